@@ -1,0 +1,1 @@
+//! Band-pass, common spatial patterns and trial rejection for motor-imagery EEG.

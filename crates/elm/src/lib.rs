@@ -1,0 +1,1 @@
+//! The online sequential extreme learning machine.

@@ -1,0 +1,1 @@
+//! What the gain controller asks of a network.

@@ -1,0 +1,109 @@
+use crate::{Description, Error, Reader, Sample, Shape, Step, Target, Writer};
+
+/// Anything that maps inputs to outputs.
+pub trait Predictor: Send + Sync {
+    /// The task, and the present lengths of inputs and outputs.
+    fn shape(&self) -> Shape;
+
+    /// The number of hidden units or rules.
+    fn units(&self) -> usize;
+
+    /// Writes one value for each target, or one score for each class (the highest wins).
+    ///
+    /// Changes nothing and, once warm, allocates nothing. Any finite input gives finite outputs.
+    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error>;
+
+    /// Predicts many rows, laid one after another. Agrees with [`Predictor::predict`] to rounding.
+    fn predict_batch(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
+        let shape = self.shape();
+        shape.check_batch(xs, outputs)?;
+        let mut rows = xs.chunks(shape.inputs.max(1)).zip(outputs.chunks_mut(shape.outputs.max(1)));
+        rows.try_for_each(|(x, outputs)| self.predict(x, outputs))
+    }
+}
+
+/// A frozen predictor. It holds no buffer of rows, though unit centres may be training rows.
+pub trait Model: Predictor {
+    /// Every parameter, in the coordinates of the inputs it was given.
+    fn describe(&self) -> Description;
+
+    /// Writes each unit's firing at `x`, in the order of [`Model::describe`]: the number that
+    /// multiplies its output weights.
+    fn firings(&self, x: &[f64], firings: &mut [f64]) -> Result<(), Error>;
+
+    /// Writes all that the model type's `load` needs.
+    fn save(&self, to: &mut Writer<'_>);
+}
+
+/// Learns one row at a time, in bounded memory.
+///
+/// A call that returns an error leaves the learner unchanged.
+pub trait Learner: Predictor {
+    /// Learns one weighted row.
+    fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error>;
+
+    /// Learns one row of weight 1.
+    fn learn_one(&mut self, x: &[f64], y: Target<'_>) -> Result<Step, Error> {
+        self.learn(Sample::new(x, y))
+    }
+
+    /// Learns rows in order and appends one step for each.
+    ///
+    /// May be faster than [`Learner::learn`], and predicts the same afterwards, to rounding.
+    /// A step's error may be measured against the learner as it stood some rows earlier.
+    fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
+        let shape = self.shape();
+        chunk.iter().try_for_each(|&sample| shape.check(sample))?;
+        chunk.iter().try_for_each(|&sample| self.learn(sample).map(|step| steps.push(step)))
+    }
+
+    /// The chunk length from which [`Learner::learn_chunk`] would now run at its best speed.
+    fn chunk_size(&self) -> usize {
+        1
+    }
+
+    /// Ends a finite pass, for example by trying reserved rows again. Learning may go on afterwards.
+    fn finish(&mut self) {}
+
+    /// Learns the last chunk and finishes, which lets a learner skip work that finishing would redo.
+    fn finish_with(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
+        self.learn_chunk(chunk, steps)?;
+        self.finish();
+        Ok(())
+    }
+
+    /// Outputs for remembered rows as if each had not been learnt, from a learner that can tell.
+    ///
+    /// Callers calibrate on these. Given `None`, they must predict rows before learning them.
+    /// A learner that answers at all answers from its first row on.
+    fn held_out(&self) -> Option<HeldOut> {
+        None
+    }
+
+    /// A copy of the part that predicts.
+    fn model(&self) -> Box<dyn Model>;
+
+    /// Writes all that is needed to go on learning, but for the settings.
+    fn save(&self, to: &mut Writer<'_>);
+
+    /// Takes the state that [`Learner::save`] wrote, so that learning goes on bit for bit.
+    ///
+    /// `self` must be newly built with the same settings, task and inputs. After an error, drop it.
+    fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error>;
+
+    /// Adds what another learner saved, as if this one had learnt its rows too.
+    ///
+    /// `classes[i]` is this learner's number for the other's class `i`; it is empty for regression.
+    fn merge(&mut self, _other: &Reader<'_>, _classes: &[usize]) -> Result<(), Error> {
+        Err(Error::CannotMerge("what this learner builds depends on the order of its rows".into()))
+    }
+}
+
+/// Predictions that did not see their own rows, with the right answers.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct HeldOut {
+    /// The outputs, one row after another.
+    pub outputs: Vec<f64>,
+    /// The targets in the same layout, as [`Target::coded`] gives them.
+    pub targets: Vec<f64>,
+}

@@ -1,0 +1,5 @@
+//! Gaussian networks that grow one row at a time.
+
+pub mod cognitive;
+pub mod gain;
+pub mod ran;

@@ -1,0 +1,2 @@
+//! The seqcog command.
+fn main() {}

@@ -1,0 +1,5 @@
+//! OS-ELM and the linear learner.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

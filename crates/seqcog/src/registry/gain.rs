@@ -1,0 +1,5 @@
+//! The default learner.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! The published meta-cognitive learners.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

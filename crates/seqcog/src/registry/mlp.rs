@@ -1,0 +1,5 @@
+//! The recursively trained perceptron.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

@@ -1,0 +1,143 @@
+//! The one list of learners. Help text, docs, benchmarks, tests and the Python package all read it.
+
+mod elm;
+mod gain;
+mod metacognitive;
+mod mlp;
+mod ran;
+mod rules;
+
+use learner::{Learner, Model, Reader, Shape, Task};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Error;
+
+/// The learner used when none is named.
+pub const DEFAULT: &str = "gain-rbf";
+
+/// Values by setting name.
+pub type Settings = serde_json::Map<String, Value>;
+
+/// Every learner, the default first.
+pub fn all() -> impl Iterator<Item = &'static Entry> {
+    [gain::ENTRIES, rules::ENTRIES, elm::ENTRIES, ran::ENTRIES, metacognitive::ENTRIES, mlp::ENTRIES]
+        .into_iter()
+        .flatten()
+}
+
+/// The learner of that name, in any letter case and with `_` for `-` if need be.
+pub fn find(name: &str) -> Result<&'static Entry, Error> {
+    let wanted = name.trim().to_lowercase().replace('_', "-");
+    all().find(|entry| entry.name == wanted).ok_or_else(|| Error::UnknownLearner {
+        name: name.to_owned(),
+        known: all().map(|entry| entry.name).collect::<Vec<_>>().join(", "),
+    })
+}
+
+/// One learner.
+#[derive(Debug)]
+pub struct Entry {
+    /// Its name on the command line and in files.
+    pub name: &'static str,
+    /// What it is and when to use it, in a line.
+    pub summary: &'static str,
+    /// The work it follows.
+    pub citation: &'static str,
+    /// What it can predict.
+    pub tasks: &'static [Task],
+    /// How its inputs and targets are scaled.
+    pub inputs: InputRange,
+    /// Each setting's name and meaning.
+    pub parameters: &'static [(&'static str, &'static str)],
+    /// Every setting's default, for a task.
+    pub defaults: fn(Task) -> Settings,
+    build: Build,
+    load: Load,
+}
+
+/// Builds a learner from its complete settings, a shape and a seed.
+type Build = fn(&Settings, Shape, u64) -> Result<Box<dyn Learner>, Error>;
+type Load = fn(&Reader<'_>) -> Result<Box<dyn Model>, learner::Error>;
+
+/// The scale on which a learner's defaults are meant to work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum InputRange {
+    /// Mean 0 and standard deviation 1.
+    Standard,
+    /// From −1 to 1.
+    Symmetric,
+}
+
+impl Entry {
+    /// The defaults for `task` with `overrides` laid over them. Refuses a name that is not a setting.
+    pub fn resolve(&self, task: Task, overrides: &Settings) -> Result<Settings, Error> {
+        if !self.tasks.contains(&task) {
+            return Err(Error::UnsupportedTask { learner: self.name, task });
+        }
+        let mut settings = (self.defaults)(task);
+        for (name, value) in overrides {
+            match settings.get_mut(&name.trim().to_lowercase().replace('-', "_")) {
+                Some(setting) => *setting = value.clone(),
+                None => {
+                    let known = settings.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                    return Err(Error::UnknownSetting { learner: self.name, name: name.clone(), known });
+                }
+            }
+        }
+        Ok(settings)
+    }
+
+    /// A new learner, with `overrides` in place of the defaults that they name.
+    pub fn build(&self, overrides: &Settings, shape: Shape, seed: u64) -> Result<Box<dyn Learner>, Error> {
+        let settings = self.resolve(shape.task, overrides)?;
+        (self.build)(&settings, shape, seed).map_err(|error| match error {
+            Error::BadSetting { .. } => self.blame(&settings, shape).unwrap_or(error),
+            other => other,
+        })
+    }
+
+    /// Reads a model that a learner of this kind handed over.
+    pub fn load(&self, from: &Reader<'_>) -> Result<Box<dyn Model>, Error> {
+        Ok((self.load)(from)?)
+    }
+
+    /// serde does not say which field it refused, so try the settings one at a time.
+    fn blame(&self, settings: &Settings, shape: Shape) -> Option<Error> {
+        let defaults = (self.defaults)(shape.task);
+        settings.iter().filter(|(name, value)| defaults.get(*name) != Some(value)).find_map(
+            |(name, value)| {
+                let mut alone = defaults.clone();
+                alone.insert(name.clone(), value.clone());
+                match (self.build)(&alone, shape, 0) {
+                    Err(Error::BadSetting { problem, .. }) => {
+                        Some(Error::BadSetting { name: name.clone(), value: value.to_string(), problem })
+                    }
+                    _ => None,
+                }
+            },
+        )
+    }
+}
+
+const BOTH_TASKS: &[Task] = &[Task::Classify, Task::Regress];
+
+/// The fields of a flat config struct.
+fn settings_of(config: impl Serialize) -> Settings {
+    match serde_json::to_value(config) {
+        Ok(Value::Object(settings)) => settings,
+        _ => Settings::new(),
+    }
+}
+
+/// A config struct from the settings that it has fields for.
+fn config_from<T: DeserializeOwned>(settings: &Settings) -> Result<T, Error> {
+    let settings = Value::Object(settings.clone());
+    T::deserialize(&settings).map_err(|problem| Error::BadSetting {
+        name: "the settings".into(),
+        value: settings.to_string(),
+        problem: problem.to_string().replace("usize", "a whole number").replace("f64", "a number"),
+    })
+}

@@ -1,0 +1,5 @@
+//! The resource-allocating family.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! Short fuzzy rules.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

@@ -1,0 +1,1 @@
+//! Files into named, typed rows.

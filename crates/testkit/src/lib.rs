@@ -1,0 +1,5 @@
+//! The conformance suite, and data for tests and benchmarks.
+
+pub mod conformance;
+pub mod data;
+pub mod synthetic;

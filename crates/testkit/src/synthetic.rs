@@ -1,0 +1,1 @@
+//! Synthetic problems from the literature.

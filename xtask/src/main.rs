@@ -1,0 +1,49 @@
+//! Benchmarks and snapshot review.
+
+mod accuracy;
+mod eeg;
+mod memory;
+mod papers;
+mod snapshots;
+mod speed;
+mod streams;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Run a benchmark
+    #[command(subcommand)]
+    Bench(Bench),
+    /// Check each learner's snapshot
+    Snapshots(snapshots::Args),
+}
+
+#[derive(Subcommand)]
+enum Bench {
+    /// Scores and sizes on fixed splits, beside the peers'
+    Accuracy(accuracy::Args),
+    /// The tables of the OS-ELM paper, beside the published figures
+    Papers(papers::Args),
+    /// Rows a second, beside the peers'
+    Speed(speed::Args),
+    /// Peak memory on long piped inputs
+    Memory(memory::Args),
+    /// Drifting streams, intervals, latency and forecasts
+    Streams(streams::Args),
+    /// Motor-imagery recordings
+    Eeg(eeg::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench(Bench::Accuracy(args)) => accuracy::run(&args),
+        Task::Bench(Bench::Papers(args)) => papers::run(&args),
+        Task::Bench(Bench::Speed(args)) => speed::run(&args),
+        Task::Bench(Bench::Memory(args)) => memory::run(&args),
+        Task::Bench(Bench::Streams(args)) => streams::run(&args),
+        Task::Bench(Bench::Eeg(args)) => eeg::run(&args),
+        Task::Snapshots(args) => snapshots::run(&args),
+    }
+}

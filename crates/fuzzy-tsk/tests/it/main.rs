@@ -1,0 +1,9 @@
+//! The rule base and the published networks, through the public interface.
+
+mod reduction;
+mod rule_base;
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance, "{found} is not within {tolerance:e} of {expected}");
+}

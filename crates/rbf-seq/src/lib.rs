@@ -2,4 +2,5 @@
 
 pub mod cognitive;
 pub mod gain;
+pub mod gaussians;
 pub mod ran;

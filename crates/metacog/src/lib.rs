@@ -1,6 +1,17 @@
 //! Controllers that decide what, when and how a network learns.
+//!
+//! A controller wraps a network and is then a [`learner::Learner`]. It knows the network only through
+//! a trait of the [`learner`] crate, so it drives those of `rbf-seq` and `fuzzy-tsk`, or one of your own.
+//!
+//! | Module | Decides by |
+//! |---|---|
+//! | [`threshold`] | self-regulating error and novelty thresholds, as in McNN, McFIS and SRIT2NFIS |
+//! | [`gain`] | what a unit would take off the loss |
+//! | [`rehearsal`] | replaying remembered rows |
 
 pub mod calibration;
 pub mod gain;
 pub mod rehearsal;
 pub mod threshold;
+
+pub use learner;

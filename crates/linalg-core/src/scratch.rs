@@ -1,0 +1,51 @@
+//! Working memory for functions that take `&self`.
+
+use std::cell::RefCell;
+
+use crate::simd::{LANES, Lanes, flat_mut};
+
+thread_local! {
+    /// A stack, so that each depth of nesting keeps meeting the buffer that it grew.
+    static SPARE: RefCell<Vec<Vec<Lanes>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Lends `work` a buffer of `len` zeros, aligned to a cache line.
+///
+/// Calls may nest. The buffers belong to the thread and are kept, so a repeated call allocates nothing.
+///
+/// ```
+/// let sum = linalg_core::with_scratch(3, |buffer| {
+///     buffer[1] = 2.0;
+///     buffer.iter().sum::<f64>()
+/// });
+/// assert_eq!(sum, 2.0);
+/// ```
+#[inline]
+pub fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f64]) -> T) -> T {
+    with_dirty_lanes(len.div_ceil(LANES), |lanes| {
+        lanes.fill(Lanes::ZERO);
+        work(&mut flat_mut(lanes)[..len])
+    })
+}
+
+/// As [`with_scratch`], but the buffer holds whatever its last user left.
+#[inline]
+pub(crate) fn with_dirty_lanes<T>(len: usize, work: impl FnOnce(&mut [Lanes]) -> T) -> T {
+    let mut buffer = borrow(len);
+    let result = work(&mut buffer[..len]);
+    give_back(buffer);
+    result
+}
+
+// `try_with`, because another thread-local's destructor may predict after this one is gone.
+fn borrow(len: usize) -> Vec<Lanes> {
+    let mut buffer = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
+    if buffer.len() < len {
+        buffer.resize(len, Lanes::ZERO);
+    }
+    buffer
+}
+
+fn give_back(buffer: Vec<Lanes>) {
+    SPARE.try_with(|spare| spare.borrow_mut().push(buffer)).ok();
+}

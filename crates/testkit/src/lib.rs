@@ -2,4 +2,5 @@
 
 pub mod conformance;
 pub mod data;
+pub mod scaling;
 pub mod synthetic;

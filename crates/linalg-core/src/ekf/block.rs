@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::triangle::{LANES, Lanes, Triangle};
+use super::MAX_VARIANCE;
+use super::triangle::{LANES, Lanes, Triangle, lower};
 
 /// Smaller derivatives and gains count as 0, which keeps subnormal numbers out of the covariance.
 const NEGLIGIBLE: f64 = 1e-60;
@@ -32,11 +33,11 @@ impl Block {
 
     pub fn append(&mut self, variances: &[f64]) {
         let first = self.len();
-        self.starting_variances.extend_from_slice(variances);
+        self.starting_variances.extend(variances.iter().map(|variance| variance.min(MAX_VARIANCE)));
         self.covariance.grow_to(self.len());
         self.gradient.resize(self.len().div_ceil(LANES), [0.0; LANES]);
         self.gain.resize(self.gradient.len(), [0.0; LANES]);
-        for (i, &variance) in (first..).zip(variances) {
+        for (i, &variance) in self.starting_variances.iter().enumerate().skip(first) {
             self.covariance.set(i, i, variance);
         }
     }
@@ -57,6 +58,16 @@ impl Block {
                 self.covariance.set(i, j, old.covariance.get(old_i, old_j));
             }
         }
+    }
+
+    /// These positions as a block of their own.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        let mut part = Self::default();
+        part.append(&self.starting_variances[range.clone()]);
+        for (i, j) in lower(range.len()) {
+            part.covariance.set(i, j, self.covariance.get(range.start + i, range.start + j));
+        }
+        part
     }
 
     /// Takes this block's part of `row` as `j`, and works out `g = P j`.

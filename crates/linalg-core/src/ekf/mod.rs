@@ -134,6 +134,17 @@ impl Ekf {
         self.renumber();
     }
 
+    /// Cuts a block into blocks of these sizes, and drops the covariances between them.
+    pub fn split(&mut self, block: usize, sizes: &[usize]) {
+        let (whole, mut end) = (std::mem::take(&mut self.blocks[block]), 0);
+        let parts = sizes.iter().map(|size| {
+            end += size;
+            whole.part(end - size..end)
+        });
+        self.blocks.splice(block..=block, parts);
+        self.renumber();
+    }
+
     /// Learns one row, and returns the correction Δ to add to θ: 0 outside `blocks`, and always finite.
     ///
     /// `errors` holds `e = y − f(x)` for each output. `noise` is the measurement variance R, above 0;

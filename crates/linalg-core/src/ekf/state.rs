@@ -1,5 +1,7 @@
 //! The filter as plain slices, for saving.
 
+use super::block::Block;
+use super::triangle::lower;
 use super::{Ekf, MAX_VARIANCE};
 
 /// Why [`Ekf::import`] refused a state. The message completes a sentence that names the field.
@@ -54,7 +56,7 @@ impl Ekf {
         let mut filter = Self::default();
         let (mut starts, mut entries) = (starting_variances, covariances.iter());
         for &size in block_sizes {
-            let mut block = super::Block::default();
+            let mut block = Block::default();
             block.append(&starts[..size]);
             starts = &starts[size..];
             lower(size).zip(&mut entries).for_each(|((i, j), &entry)| block.covariance.set(i, j, entry));
@@ -63,8 +65,4 @@ impl Ekf {
         filter.renumber();
         Ok(filter)
     }
-}
-
-fn lower(size: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..size).flat_map(|i| (0..=i).map(move |j| (i, j)))
 }

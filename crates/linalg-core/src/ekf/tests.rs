@@ -111,6 +111,14 @@ fn inserting_and_removing_keep_the_other_entries() {
 }
 
 #[test]
+fn splitting_drops_only_the_entries_between_the_parts() {
+    let mut filter = used(&[7]);
+    let before = dense(&filter);
+    filter.split(0, &[2, 5]);
+    assert_close(&dense(&filter), &Mat::from_fn(7, 7, |i, j| before[(i, j)] * f64::from((i < 2) == (j < 2))));
+}
+
+#[test]
 fn noise_and_forgetting_stop_at_the_starting_variances() {
     let mut filter = used(&[2]);
     let before = dense(&filter);

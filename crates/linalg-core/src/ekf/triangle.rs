@@ -27,6 +27,11 @@ fn tiles_before(bands: usize) -> usize {
     bands * (bands + 1) / 2
 }
 
+/// The positions on and below the diagonal, row by row.
+pub(super) fn lower(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..size).flat_map(|i| (0..=i).map(move |j| (i, j)))
+}
+
 impl Triangle {
     /// Makes room for `size` rows. New entries are 0.
     pub fn grow_to(&mut self, size: usize) {

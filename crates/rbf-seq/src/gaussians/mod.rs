@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub const MIN_WIDTH: f64 = 1e-9;
 
 /// No parameter's size passes this, so that outputs and derivatives are always finite.
-const MAX_PARAMETER: f64 = 1e100;
+const MAX_PARAMETER: f64 = 1e60;
 
 /// A Gaussian network. It computes and can be edited; when to do so is for a learner to decide.
 #[derive(Debug, Clone, PartialEq)]

@@ -4,9 +4,11 @@
 //! Slices whose lengths do not fit each other are a bug in the caller, and panic.
 
 mod activation;
+mod affine;
 mod distance;
 
 pub use activation::{exp, gaussians, normalised_firings, sigmoid, tanh};
+pub use affine::Affine;
 pub use distance::{FARTHEST, squared_distance, squared_distances, squared_distances_batch};
 
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch};

@@ -34,7 +34,7 @@ const LARGEST: f64 = 1e60;
 /// a ridge as small as 1e-20 is safe.
 ///
 /// A call that returns an error changes nothing. Updates and predictions allocate nothing once warm.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct LeastSquares {
     factor: Factor,
     ridge: f64,
@@ -46,10 +46,31 @@ pub struct LeastSquares {
     losses: Vec<f64>,
 }
 
+impl Clone for LeastSquares {
+    fn clone(&self) -> Self {
+        Self {
+            factor: self.factor.clone(),
+            penalties: self.penalties.clone(),
+            losses: self.losses.clone(),
+            ..*self
+        }
+    }
+
+    /// Reuses the memory already held.
+    fn clone_from(&mut self, source: &Self) {
+        (self.ridge, self.forgetting, self.anchor) = (source.ridge, source.forgetting, source.anchor);
+        (self.factor.features, self.factor.outputs) = (source.features(), source.outputs());
+        self.factor.pivots.clone_from(&source.factor.pivots);
+        self.factor.tiles.clone_from(&source.factor.tiles);
+        self.penalties.clone_from(&source.penalties);
+        self.losses.clone_from(&source.losses);
+    }
+}
+
 impl LeastSquares {
     /// A fit with no rows, whose weights are 0. Either size may be 0. The ridge is from 1e-60 to 1e60.
     pub fn new(features: usize, outputs: usize, ridge: f64) -> Result<Self, Error> {
-        check_range("ridge", ridge, 1.0 / LARGEST, LARGEST)?;
+        check_range("ridge", ridge, 1e-60, LARGEST)?;
         check_size(features, outputs)?;
         Ok(Self {
             factor: Factor::new(features, outputs, ridge),

@@ -1,0 +1,7 @@
+//! The least-squares core, the kernels and the dense wrappers, against plain references.
+
+mod dense;
+mod kernels;
+mod least_squares;
+mod reference;
+mod stress;

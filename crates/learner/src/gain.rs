@@ -1,1 +1,90 @@
 //! What the gain controller asks of a network.
+
+use crate::{Cognitive, Sample, Target};
+
+/// A network that is linear in its output weights, and so can tell exactly what a unit is worth.
+///
+/// It takes the steps of [`Cognitive`] for many rows at once. It keeps sums over the rows that
+/// *count*, and lowers the weighted sum of their [`shortfall`]s plus a penalty of its own. Prices
+/// are in the units of that loss. Every row has passed [`Shape::check`](crate::Shape::check), and
+/// its class has been added.
+pub trait GainNetwork: Cognitive {
+    /// The most units that it can keep in `bytes`, if it had `outputs` outputs.
+    fn units_within(&self, bytes: usize, outputs: usize) -> usize;
+
+    /// Forgets everything, and picks the form of up to `budget` future units to suit `rows`, which
+    /// are in random order.
+    fn reset(&mut self, rows: &[Sample<'_>], budget: usize);
+
+    /// Whether [`GainNetwork::reset`] would pick a clearly better form than the present one.
+    fn is_stale(&self, rows: &[Sample<'_>], budget: usize) -> bool;
+
+    /// Starts to count `rows`. The weights stay as they are.
+    fn enlist(&mut self, rows: &[Sample<'_>]);
+
+    /// Stops counting `rows`. The weights stay as they are.
+    fn dismiss(&mut self, rows: &[Sample<'_>]);
+
+    /// Stops counting all but the retired rows.
+    fn dismiss_all(&mut self);
+
+    /// Keeps for good the evidence of `rows`, which count and will not be shown again.
+    fn retire(&mut self, rows: &[Sample<'_>]);
+
+    /// Adds a unit for each of `rows` on trust. The outputs stay as they are.
+    fn grow_all(&mut self, rows: &[Sample<'_>]);
+
+    /// Adds units for up to `room` of `candidates`: those that lower the loss by more than `price`.
+    /// `rows` are all that count and are not retired. The outputs stay as they are.
+    fn grow_best(&mut self, rows: &[Sample<'_>], candidates: &[Sample<'_>], price: f64, room: usize);
+
+    /// Starts to count `rows`, and adjusts the weights to them.
+    fn update_all(&mut self, rows: &[Sample<'_>]);
+
+    /// Fits the weights to `rows` and the retired rows, with about `passes` looks at each.
+    fn refit(&mut self, rows: &[Sample<'_>], passes: usize);
+
+    /// Removes the units that are worth less than `price`, and the least useful beyond `budget`.
+    fn prune_worst(&mut self, price: f64, budget: usize);
+}
+
+/// The lead over every other class at which a row has nothing more to teach.
+pub const MARGIN: f64 = 2.0;
+
+/// Replaces `outputs` by the error e, the least change that would make them right, and returns ‖e‖².
+///
+/// Values are right when they equal the target. Scores are right when the true class c leads by
+/// [`MARGIN`]; for two classes this gives the usual hinge error. The nearest such scores are
+///
+/// ```text
+/// t_c = τ + 2        tⱼ = min(fⱼ, τ)        with τ such that Σ t = Σ f
+/// ```
+///
+/// ```
+/// let mut scores = [0.0, 1.0, -3.0];
+/// assert_eq!(learner::gain::shortfall(learner::Target::Class(0), &mut scores), 4.5);
+/// assert_eq!(scores, [1.5, -1.5, 0.0]);
+/// ```
+#[inline]
+pub fn shortfall(y: Target<'_>, outputs: &mut [f64]) -> f64 {
+    match y {
+        Target::Values(values) => outputs.iter_mut().zip(values).for_each(|(f, y)| *f = y - *f),
+        Target::Class(class) => {
+            let Some(own) = outputs.get_mut(class) else { return MARGIN * MARGIN };
+            let floor = std::mem::replace(own, f64::NEG_INFINITY) - MARGIN;
+            // τ only rises, and is final once no rival drops below it (Michelot 1986).
+            let (mut ceiling, mut rivals) = (floor, usize::MAX);
+            loop {
+                let above = outputs.iter().filter(|&&score| score > ceiling);
+                let (sum, count) = above.fold((floor, 0), |(sum, count), score| (sum + score, count + 1));
+                if count == 0 || count >= rivals {
+                    break;
+                }
+                (ceiling, rivals) = (sum / (count + 1) as f64, count);
+            }
+            outputs.iter_mut().for_each(|score| *score = (ceiling - *score).min(0.0));
+            outputs[class] = ceiling - floor;
+        }
+    }
+    outputs.iter().map(|error| error * error).sum()
+}

@@ -1,0 +1,216 @@
+//! A row-major matrix, and the products that the projection needs.
+
+use std::ops::{Index, IndexMut, Range};
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, MatMut, MatRef, Par, Side};
+
+/// A dense matrix, stored row after row. Of a symmetric one, only the lower triangle is read.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Matrix {
+    rows: usize,
+    columns: usize,
+    values: Vec<f64>,
+}
+
+/// A borrowed matrix, or a block or the transpose of one.
+#[derive(Debug, Clone, Copy)]
+pub struct View<'a>(pub(super) MatRef<'a, f64>);
+
+impl Matrix {
+    /// A matrix of zeros.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, columns, values: vec![0.0; rows * columns] }
+    }
+
+    /// Takes values laid row after row.
+    ///
+    /// # Panics
+    /// Unless there are `rows × columns` of them.
+    pub fn new(rows: usize, columns: usize, values: Vec<f64>) -> Self {
+        assert_eq!(values.len(), rows * columns);
+        Self { rows, columns, values }
+    }
+
+    /// A matrix whose entries are `entry(row, column)`.
+    pub fn from_fn(rows: usize, columns: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Self {
+        let mut values = Vec::with_capacity(rows * columns);
+        (0..rows).for_each(|row| values.extend((0..columns).map(|column| entry(row, column))));
+        Self { rows, columns, values }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// All entries, row after row.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// All entries, row after row.
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    /// One row.
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.columns..][..self.columns]
+    }
+
+    /// One row.
+    pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.columns..][..self.columns]
+    }
+
+    /// The whole matrix, as a factor for a product.
+    pub fn view(&self) -> View<'_> {
+        View::new(self.rows, self.columns, &self.values)
+    }
+
+    /// The transpose, as a factor for a product.
+    pub fn t(&self) -> View<'_> {
+        self.view().t()
+    }
+
+    /// Changes the shape and keeps the allocation. The entries are left unspecified.
+    pub fn reshape(&mut self, rows: usize, columns: usize) {
+        self.values.resize(rows * columns, 0.0);
+        (self.rows, self.columns) = (rows, columns);
+    }
+
+    /// A copy of these rows.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self::from_fn(rows.len(), self.columns, |row, column| self[(rows[row], column)])
+    }
+
+    /// This matrix with the rows of `below` under it.
+    pub fn stack(&self, below: &Self) -> Self {
+        Self::new(self.rows + below.rows, self.columns, [&self.values[..], &below.values[..]].concat())
+    }
+
+    /// Multiplies one row by `factor`.
+    pub fn scale_row(&mut self, row: usize, factor: f64) {
+        if factor != 1.0 {
+            self.row_mut(row).iter_mut().for_each(|value| *value *= factor);
+        }
+    }
+
+    /// Adds `factor · other`.
+    pub fn add(&mut self, factor: f64, other: &Self) {
+        self.values.iter_mut().zip(&other.values).for_each(|(value, other)| *value += factor * other);
+    }
+
+    /// The sum of the products of corresponding entries.
+    pub fn dot(&self, other: &Self) -> f64 {
+        self.values.iter().zip(&other.values).map(|(a, b)| a * b).sum()
+    }
+
+    /// Adds `factor · left · right`.
+    pub fn add_product(&mut self, factor: f64, left: View<'_>, right: View<'_>) {
+        matmul(self.faer(), Accum::Add, left.0, right.0, factor, Par::Seq);
+    }
+
+    /// Adds `factor · rowsᵀ rows` to the lower triangle.
+    pub fn add_gram(&mut self, factor: f64, rows: View<'_>) {
+        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        triangular::matmul(self.faer(), lower, Accum::Add, rows.t().0, full, rows.0, full, factor, Par::Seq);
+    }
+
+    /// The product of this symmetric matrix and `right`.
+    pub fn symmetric_times(&self, right: View<'_>) -> Self {
+        let mut product = Self::zeros(self.rows, right.0.ncols());
+        let full = BlockStructure::Rectangular;
+        for (half, part) in [
+            (self.view(), BlockStructure::TriangularLower),
+            (self.t(), BlockStructure::StrictTriangularUpper),
+        ] {
+            triangular::matmul(product.faer(), full, Accum::Add, half.0, part, right.0, full, 1.0, Par::Seq);
+        }
+        product
+    }
+
+    /// The entry of a symmetric matrix, wherever it lies.
+    pub fn symmetric(&self, row: usize, column: usize) -> f64 {
+        self[(row.max(column), row.min(column))]
+    }
+
+    /// The eigenvalues of this symmetric matrix, and its eigenvectors as columns.
+    pub fn eigen(&self) -> Option<(Vec<f64>, Self)> {
+        if !self.values.iter().all(|value| value.is_finite()) {
+            return None;
+        }
+        let eigen = self.view().0.self_adjoint_eigen(Side::Lower).ok()?;
+        Some((eigen.S().column_vector().iter().copied().collect(), View(eigen.U()).to_matrix()))
+    }
+
+    pub(super) fn faer(&mut self) -> MatMut<'_, f64> {
+        MatMut::from_row_major_slice_mut(&mut self.values, self.rows, self.columns)
+    }
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+
+    #[inline]
+    fn index(&self, (row, column): (usize, usize)) -> &f64 {
+        &self.values[row * self.columns + column]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Matrix {
+    #[inline]
+    fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
+        &mut self.values[row * self.columns + column]
+    }
+}
+
+impl<'a> View<'a> {
+    /// Borrows values laid row after row.
+    ///
+    /// # Panics
+    /// Unless there are `rows × columns` of them.
+    pub fn new(rows: usize, columns: usize, values: &'a [f64]) -> Self {
+        Self(MatRef::from_row_major_slice(values, rows, columns))
+    }
+
+    /// The transpose.
+    pub fn t(self) -> Self {
+        Self(self.0.transpose())
+    }
+
+    /// A block of columns.
+    pub fn columns(self, range: Range<usize>) -> Self {
+        Self(self.0.subcols(range.start, range.len()))
+    }
+
+    /// A block of rows.
+    pub fn rows(self, range: Range<usize>) -> Self {
+        self.t().columns(range).t()
+    }
+
+    /// The product of this and `right`.
+    pub fn times(self, right: View<'_>) -> Matrix {
+        let mut product = Matrix::zeros(self.0.nrows(), right.0.ncols());
+        self.times_into(right, &mut product.values);
+        product
+    }
+
+    /// Writes the product of this and `right`, row after row.
+    pub fn times_into(self, right: View<'_>, product: &mut [f64]) {
+        let product = MatMut::from_row_major_slice_mut(product, self.0.nrows(), right.0.ncols());
+        matmul(product, Accum::Replace, self.0, right.0, 1.0, Par::Seq);
+    }
+
+    /// A copy.
+    pub fn to_matrix(self) -> Matrix {
+        Matrix::from_fn(self.0.nrows(), self.0.ncols(), |row, column| self.0[(row, column)])
+    }
+}

@@ -1,0 +1,75 @@
+//! Ridge regression for every ridge at once, with exact leave-one-out outputs.
+
+use super::Matrix;
+use super::cholesky::Cholesky;
+
+/// The minimisers of `‖Y − H W‖² + λ tr(Wᵀ R W)`, for any λ.
+///
+/// One eigendecomposition finds a basis T with `Tᵀ R T = I` and `Tᵀ Hᵀ H T = diag(s)`. Then, with
+/// `P = H T`, each λ costs a single product:
+///
+/// ```text
+/// W = T diag(1 / (s + λ)) Pᵀ Y        leverage qᵢ = Σⱼ Pᵢⱼ² / (sⱼ + λ)
+/// ```
+#[derive(Debug, Clone)]
+pub struct RidgePath<'a> {
+    targets: &'a Matrix,
+    basis: Matrix,
+    spectrum: Vec<f64>,
+    rotated: Matrix,
+    moments: Matrix,
+}
+
+impl<'a> RidgePath<'a> {
+    /// Takes H, R and Y. Gives `None` unless R is positive definite and all is finite.
+    pub fn new(design: &Matrix, penalty: &Matrix, targets: &'a Matrix) -> Option<Self> {
+        let size = design.columns();
+        let root = Cholesky::new(penalty)?;
+        let mut gram = Matrix::zeros(size, size);
+        gram.add_gram(1.0, design.view());
+        let half = root.forward(Matrix::from_fn(size, size, |row, column| gram.symmetric(row, column)));
+        let (mut spectrum, vectors) = root.forward(half.t().to_matrix()).eigen()?;
+        spectrum.iter_mut().for_each(|value| *value = value.max(0.0));
+        let basis = root.backward(vectors);
+        let rotated = design.view().times(basis.view());
+        let moments = rotated.t().times(targets.view());
+        Some(Self { targets, basis, spectrum, rotated, moments })
+    }
+
+    /// W.
+    pub fn weights(&self, ridge: f64) -> Matrix {
+        self.basis.view().times(self.shrunk(ridge).view())
+    }
+
+    /// The effective number of parameters: the sum of the leverages.
+    pub fn freedom(&self, ridge: f64) -> f64 {
+        self.spectrum.iter().map(|value| value / (value + ridge)).sum()
+    }
+
+    /// For each ridge, every row's outputs from a fit to the other rows: `yᵢ − (yᵢ − fᵢ) / (1 − qᵢ)`.
+    pub fn left_out(&self, ridges: &[f64]) -> impl Iterator<Item = Matrix> {
+        let mut squares = self.rotated.clone();
+        squares.values_mut().iter_mut().for_each(|value| *value *= *value);
+        let gains =
+            Matrix::from_fn(self.spectrum.len(), ridges.len(), |j, r| 1.0 / (self.spectrum[j] + ridges[r]));
+        let leverages = squares.view().times(gains.view());
+        ridges.iter().enumerate().map(move |(index, &ridge)| {
+            let mut outputs = self.rotated.view().times(self.shrunk(ridge).view());
+            for row in 0..outputs.rows() {
+                let inflation = 1.0 / (1.0 - leverages[(row, index)]).max(1e-9);
+                let pairs = outputs.row_mut(row).iter_mut().zip(self.targets.row(row));
+                pairs.for_each(|(output, target)| *output = target - (target - *output) * inflation);
+            }
+            outputs
+        })
+    }
+
+    fn shrunk(&self, ridge: f64) -> Matrix {
+        let mut shrunk = self.moments.clone();
+        self.spectrum
+            .iter()
+            .enumerate()
+            .for_each(|(row, value)| shrunk.scale_row(row, 1.0 / (value + ridge)));
+        shrunk
+    }
+}

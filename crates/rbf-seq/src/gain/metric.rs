@@ -1,0 +1,114 @@
+//! The map from inputs to the space in which every unit has width 1.
+
+use learner::{Error, Reader, Sample, Writer};
+use linalg_core::gain::{Gaussians, Matrix, View};
+
+/// Scaled inputs are cut off here, far beyond any unit's reach, so that distances keep their digits.
+const REACH: f64 = 1e3;
+
+/// `u = (x − origin) ⊙ scales`, then `z = u L` if there is a mixing matrix L.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Metric {
+    pub origin: Vec<f64>,
+    pub scales: Vec<f64>,
+    pub mixing: Option<Matrix>,
+}
+
+impl Metric {
+    /// The inputs as they are.
+    pub fn identity(inputs: usize) -> Self {
+        Self { origin: vec![0.0; inputs], scales: vec![1.0; inputs], mixing: None }
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.origin.len()
+    }
+
+    /// The room that one point takes on its way to the units.
+    pub fn padded(&self) -> usize {
+        self.inputs() + Gaussians::PADDING
+    }
+
+    /// Writes u.
+    pub fn scale(&self, x: &[f64], scaled: &mut [f64]) {
+        for (u, ((x, origin), scale)) in scaled.iter_mut().zip(x.iter().zip(&self.origin).zip(&self.scales)) {
+            *u = ((x - origin) * scale).clamp(-REACH, REACH);
+        }
+    }
+
+    /// u for each row.
+    pub fn scale_all(&self, rows: &[Sample<'_>]) -> Matrix {
+        let mut scaled = Matrix::zeros(rows.len(), self.inputs());
+        rows.iter().enumerate().for_each(|(index, row)| self.scale(row.x, scaled.row_mut(index)));
+        scaled
+    }
+
+    /// z for each u.
+    pub fn mix(&self, scaled: Matrix) -> Matrix {
+        match &self.mixing {
+            Some(mixing) => scaled.view().times(mixing.view()),
+            None => scaled,
+        }
+    }
+
+    /// Writes z for each x, [`Metric::padded`] apart. `spare` is as long as `points`.
+    pub fn map<'a>(&self, xs: impl Iterator<Item = &'a [f64]>, points: &mut [f64], spare: &mut [f64]) {
+        let (inputs, padded) = (self.inputs(), self.padded());
+        xs.zip(points.chunks_exact_mut(padded)).for_each(|(x, point)| self.scale(x, point));
+        if let Some(mixing) = &self.mixing {
+            let rows = points.len() / padded;
+            let mixed = &mut spare[..rows * inputs];
+            View::new(rows, padded, points).columns(0..inputs).times_into(mixing.view(), mixed);
+            let pairs = points.chunks_exact_mut(padded).zip(mixed.chunks_exact(inputs));
+            pairs.for_each(|(point, z)| point[..inputs].copy_from_slice(z));
+        }
+    }
+
+    /// Multiplies every squared distance by `factor`.
+    pub fn sharpened(mut self, factor: f64) -> Self {
+        self.scales.iter_mut().for_each(|scale| *scale *= factor.sqrt());
+        self
+    }
+
+    /// The rows of M, where `z = M (x − origin)`.
+    pub fn rows(&self) -> Vec<Vec<f64>> {
+        let mixing =
+            |input, axis| self.mixing.as_ref().map_or(f64::from(input == axis), |l| l[(input, axis)]);
+        let row = |axis| (0..self.inputs()).map(|input| self.scales[input] * mixing(input, axis)).collect();
+        (0..self.inputs()).map(row).collect()
+    }
+
+    /// An x that has this u.
+    pub fn unscale(&self, scaled: &[f64]) -> Vec<f64> {
+        let inputs = scaled.iter().zip(&self.origin).zip(&self.scales);
+        inputs.map(|((u, origin), &scale)| if scale > 0.0 { origin + u / scale } else { *origin }).collect()
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.reals("origin", &self.origin);
+        to.reals("scales", &self.scales);
+        if let Some(mixing) = &self.mixing {
+            to.singles("mixing", mixing.values());
+        }
+    }
+
+    pub fn load(from: &Reader<'_>, inputs: usize) -> Result<Self, Error> {
+        let origin = bounded(from, "origin", inputs, 1e60)?;
+        let scales = from.reals("scales", inputs)?;
+        from.ensure("scales", scales.iter().all(|&scale| scale >= 0.0), "is negative")?;
+        let mixing = from.has("mixing").then(|| bounded(from, "mixing", inputs * inputs, 1e9)).transpose()?;
+        Ok(Self { origin, scales, mixing: mixing.map(|values| Matrix::new(inputs, inputs, values)) })
+    }
+}
+
+/// Rounds to single precision, so that saving at half the size changes nothing.
+pub(super) fn rounded(mut matrix: Matrix) -> Matrix {
+    matrix.values_mut().iter_mut().for_each(|value| *value = f64::from(*value as f32));
+    matrix
+}
+
+/// Reads `length` numbers, none larger than `limit`, beyond which outputs could overflow.
+pub(super) fn bounded(from: &Reader<'_>, name: &str, length: usize, limit: f64) -> Result<Vec<f64>, Error> {
+    let values = from.reals(name, length)?;
+    from.ensure(name, values.iter().all(|value| value.abs() <= limit), "is out of range").map(|()| values)
+}

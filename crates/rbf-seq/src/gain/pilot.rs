@@ -1,0 +1,308 @@
+//! Chooses the metric and the ridge, by small pilot fits that are judged on left-out rows.
+
+use learner::gain::shortfall;
+use learner::{Sample, Shape, Target, Task};
+use linalg_core::gain::{Matrix, RidgePath};
+
+use super::layer::Layer;
+use super::metric::{Metric, rounded};
+
+/// The ridges tried, for rows of weight 1.
+const RIDGES: [f64; 9] = [1e-4, 4e-4, 0.0016, 0.0064, 0.025, 0.1, 0.4, 1.6, 6.4];
+
+/// The sharpness g and the ridge λ that few rows are drawn towards. At sharpness g, the mapped
+/// rows have a total variance of g.
+const USUAL: Setting = Setting { sharpness: 0.35, ridge: 0.2 };
+
+/// Fewer rows than this cannot tell settings apart.
+const FEWEST_ROWS: usize = 12;
+
+/// The most inputs that get a full metric.
+const MOST_MIXED: usize = 64;
+
+#[derive(Debug, Clone, Copy)]
+struct Setting {
+    sharpness: f64,
+    ridge: f64,
+}
+
+/// A metric and a ridge for a network of up to `budget` units on `rows`, which are in random order.
+pub(super) fn choose(shape: Shape, rows: &[Sample<'_>], budget: usize) -> (Metric, f64) {
+    let pilot = Pilot::new(shape, rows, budget);
+    let start = standardise(shape, rows);
+    let (metric, setting) = pilot.search(start.clone(), rows.len(), budget).unwrap_or((start, USUAL));
+    (metric.sharpened(setting.sharpness), setting.ridge * pilot.mean_weight)
+}
+
+/// Whether a metric chosen on half of `rows` clearly beats `present` on the other half.
+pub(super) fn can_beat(present: &Metric, shape: Shape, rows: &[Sample<'_>], budget: usize) -> bool {
+    let (first, second) = rows.split_at(rows.len() / 2);
+    let judge = Pilot::new(shape, second, budget);
+    let loss = |metric: Metric| judge.fit(metric, 1.0).map(|fit| fit.loss);
+    let needed = 0.1 + 3.0 / (judge.rows.len() as f64).sqrt();
+    loss(present.clone())
+        .zip(loss(choose(shape, first, budget).0))
+        .is_some_and(|(old, new)| old - new > needed)
+}
+
+/// Scales each input by `ω / deviation`, so that the total variance is 1.
+///
+/// ```text
+/// ω ∝ min(1, 6 deviation / range) / √(1.1 − η)
+/// ```
+///
+/// The first factor tames heavy tails and rare categories. η is the share of the input's variance
+/// that lies between classes.
+fn standardise(shape: Shape, rows: &[Sample<'_>]) -> Metric {
+    let (inputs, count) = (shape.inputs, rows.len().max(1) as f64);
+    let mut origin = vec![0.0; inputs];
+    rows.iter().for_each(|row| origin.iter_mut().zip(row.x).for_each(|(mean, x)| *mean += x / count));
+    let (mut squares, mut low, mut high) = (vec![0.0; inputs], vec![0.0f64; inputs], vec![0.0f64; inputs]);
+    let (mut sums, mut sizes) =
+        (Matrix::zeros(shape.outputs.max(1), inputs), vec![0.0f64; shape.outputs.max(1)]);
+    for row in rows {
+        let class = if let Target::Class(class) = row.y { class } else { 0 };
+        sizes[class] += 1.0;
+        for (input, sum) in sums.row_mut(class).iter_mut().enumerate() {
+            let offset = row.x[input] - origin[input];
+            *sum += offset;
+            squares[input] += offset * offset;
+            (low[input], high[input]) = (low[input].min(offset), high[input].max(offset));
+        }
+    }
+    let mut total = 0.0;
+    let scale = |input: usize| {
+        let deviation = (squares[input] / count).sqrt();
+        if deviation <= 1e-11 * origin[input].abs() + 1e-100 {
+            return 0.0;
+        }
+        let between: f64 =
+            sizes.iter().enumerate().map(|(c, size)| sums[(c, input)].powi(2) / size.max(1.0)).sum();
+        let share = (between / squares[input]).min(1.0);
+        let weight = (6.0 * deviation / (high[input] - low[input])).min(1.0) / (1.1 - share).sqrt();
+        total += weight * weight;
+        weight / deviation
+    };
+    let scales = (0..inputs).map(scale).collect();
+    Metric { origin, scales, mixing: None }.sharpened(1.0 / total.max(1e-9))
+}
+
+/// Some rows, to fit with units on the first few of them.
+struct Pilot<'a> {
+    rows: &'a [Sample<'a>],
+    units: usize,
+    mean_weight: f64,
+    /// The root of each row's weight over the mean weight.
+    roots: Vec<f64>,
+    /// The coded targets, times `roots`.
+    targets: Matrix,
+    /// A loss so small that going below it is not worth anything.
+    negligible: f64,
+}
+
+/// A pilot fit.
+struct Fit {
+    layer: Layer,
+    sharpness: f64,
+    /// ln of the mean leave-one-out loss at each of [`RIDGES`], and the least of them.
+    losses: [f64; RIDGES.len()],
+    loss: f64,
+    /// The firings, and the weights and effective number of parameters at the best ridge.
+    design: Matrix,
+    weights: Matrix,
+    freedom: f64,
+}
+
+impl<'a> Pilot<'a> {
+    fn new(shape: Shape, rows: &'a [Sample<'a>], budget: usize) -> Self {
+        let units = (rows.len() / 64).clamp(96, 256).min(rows.len()).min(budget);
+        let rows = &rows[..rows.len().min((12 * units).max(1000))];
+        let count = rows.len().max(1) as f64;
+        let mean_weight = (rows.iter().map(|row| row.weight).sum::<f64>() / count).max(1e-9);
+        let roots: Vec<_> = rows.iter().map(|row| (row.weight / mean_weight).sqrt()).collect();
+        let targets = Matrix::from_fn(rows.len(), shape.outputs, |row, o| roots[row] * rows[row].y.coded(o));
+        let negligible = match shape.task {
+            Task::Classify => 0.01,
+            Task::Regress => {
+                let steps = rows.windows(2).flat_map(|pair| {
+                    (0..shape.outputs)
+                        .map(|output| (pair[0].y.coded(output) - pair[1].y.coded(output)).powi(2))
+                });
+                1e-5 * steps.sum::<f64>() / count + f64::MIN_POSITIVE
+            }
+        };
+        Self { rows, units, mean_weight, roots, targets, negligible }
+    }
+
+    /// Finds a sharpness, then reshapes the metric while that pays, then settles both settings.
+    fn search(&self, metric: Metric, all_rows: usize, budget: usize) -> Option<(Metric, Setting)> {
+        let crowding = metric.inputs() as f64 / self.rows.len() as f64;
+        let mixes = (2..=MOST_MIXED.min(budget)).contains(&metric.inputs());
+        let first = self.fit(metric.sharpened(USUAL.sharpness), USUAL.sharpness)?;
+        let mut fits = self.climb(first, 3.0);
+        let mut fit = fits.swap_remove(self.favourite(&fits));
+
+        // A metric made from these rows flatters their left-out loss, the more so with many inputs.
+        for (mix, flattery) in [(false, 0.01 + 0.3 * crowding), (true, 0.01 + 2.5 * crowding)] {
+            for _ in 0..if mix && !mixes { 0 } else { 4 } {
+                let Some(next) = self.reshape(&fit, mix).and_then(|metric| self.fit(metric, fit.sharpness))
+                else {
+                    break;
+                };
+                let gain = fit.loss - next.loss;
+                if gain > 0.5 * flattery {
+                    fit = next;
+                }
+                if gain <= flattery {
+                    break;
+                }
+            }
+        }
+
+        let fits = self.climb(fit, 2.0);
+        let (best, mut setting) = (&fits[self.favourite(&fits)], self.average(&fits));
+        // A pilot that uses all its freedom wants more units, and more units can be narrower.
+        let strain = best.freedom / self.units as f64;
+        let growth = (budget as f64).min(all_rows as f64 / 8.0) / self.units as f64;
+        setting.sharpness *= growth.max(1.0).powf(0.4 * strain * strain);
+        Some((best.layer.metric.clone().sharpened(1.0 / best.sharpness), setting))
+    }
+
+    /// Fits at sharpnesses `ratio` apart, on each side of `start`, until they stop improving.
+    fn climb(&self, start: Fit, ratio: f64) -> Vec<Fit> {
+        let mut fits = vec![start];
+        for factor in [ratio, 1.0 / ratio] {
+            let mut from = 0;
+            while self.favourite(&fits) == from && (0.01..=100.0).contains(&(fits[from].sharpness * factor)) {
+                let metric = fits[from].layer.metric.clone().sharpened(factor);
+                let Some(next) = self.fit(metric, fits[from].sharpness * factor) else { break };
+                from = fits.len();
+                fits.push(next);
+            }
+        }
+        fits
+    }
+
+    /// Each of a fit's settings with the log of its plausibility: its evidence and a prior around [`USUAL`].
+    fn preferences(&self, fit: &Fit) -> impl Iterator<Item = (Setting, f64)> {
+        let (evidence, sharpness) = (self.rows.len().min(600) as f64 / 4.0, fit.sharpness);
+        RIDGES.into_iter().zip(fit.losses).map(move |(ridge, loss)| {
+            let oddity =
+                (sharpness / USUAL.sharpness).ln().powi(2) + (ridge / USUAL.ridge).ln().powi(2) / 4.0;
+            (Setting { sharpness, ridge }, -evidence * loss - oddity / 4.0)
+        })
+    }
+
+    fn preference(&self, fit: &Fit) -> f64 {
+        self.preferences(fit).map(|(_, preference)| preference).fold(f64::MIN, f64::max)
+    }
+
+    fn favourite(&self, fits: &[Fit]) -> usize {
+        learner::best_class(&fits.iter().map(|fit| self.preference(fit)).collect::<Vec<_>>()).unwrap_or(0)
+    }
+
+    /// The geometric mean of all settings by plausibility, which is steadier than the best one.
+    fn average(&self, fits: &[Fit]) -> Setting {
+        let top = self.preference(&fits[self.favourite(fits)]);
+        let (mut total, mut sharpness, mut ridge) = (0.0, 0.0, 0.0);
+        for (setting, preference) in fits.iter().flat_map(|fit| self.preferences(fit)) {
+            let share = (preference - top).exp();
+            total += share;
+            sharpness += share * setting.sharpness.ln();
+            ridge += share * setting.ridge.ln();
+        }
+        Setting { sharpness: (sharpness / total).exp(), ridge: (ridge / total).exp() }
+    }
+
+    /// Fits with `metric`, which has that sharpness.
+    fn fit(&self, metric: Metric, sharpness: f64) -> Option<Fit> {
+        if self.rows.len() < FEWEST_ROWS {
+            return None;
+        }
+        let layer = Layer::new(metric, &self.rows[..self.units]);
+        let mut design = Vec::with_capacity(self.rows.len() * (self.units + 1));
+        for block in self.rows.chunks(super::layer::BLOCK) {
+            layer.fire(block.iter().map(|row| row.x), |firings| design.extend_from_slice(firings));
+        }
+        let mut design = Matrix::new(self.rows.len(), self.units + 1, design);
+        self.roots.iter().enumerate().for_each(|(row, &root)| design.scale_row(row, root));
+        let path = RidgePath::new(&design, &layer.penalty(0), &self.targets)?;
+        let mut losses = [0.0; RIDGES.len()];
+        for (loss, mut outputs) in losses.iter_mut().zip(path.left_out(&RIDGES)) {
+            for (index, (row, root)) in self.rows.iter().zip(&self.roots).enumerate() {
+                outputs.scale_row(index, root.recip());
+                *loss += root * root * shortfall(row.y, outputs.row_mut(index));
+            }
+            *loss = (*loss / self.rows.len() as f64 + self.negligible).ln();
+        }
+        let best = learner::best_class(&losses.map(|loss| -loss))?;
+        let (weights, freedom) = (path.weights(RIDGES[best]), path.freedom(RIDGES[best]));
+        let fit = Fit { layer, sharpness, losses, loss: losses[best], design, weights, freedom };
+        losses.iter().all(|loss| loss.is_finite()).then_some(fit)
+    }
+
+    /// Stretches the metric along the directions in which the fit changes, after the recursive
+    /// feature machines of Radhakrishnan et al. 2024: `z ← z G^¼`, for `G = Σ ∇f ∇fᵀ` or its diagonal.
+    fn reshape(&self, fit: &Fit, mix: bool) -> Option<Metric> {
+        let mut metric = fit.layer.metric.clone();
+        let inputs = metric.inputs();
+        let gradients = self.gradients(fit);
+        if mix {
+            let mut outer = Matrix::zeros(inputs, inputs);
+            outer.add_gram(1.0, gradients.view());
+            let (values, mut vectors) = outer.eigen()?;
+            let mean = values.iter().sum::<f64>() / inputs as f64;
+            let stretch = |axis: usize| (values[axis].max(0.0) / mean + 1e-3).powf(0.25);
+            vectors = Matrix::from_fn(inputs, inputs, |input, axis| vectors[(input, axis)] * stretch(axis));
+            let mixing =
+                metric.mixing.map_or_else(|| vectors.clone(), |old| old.view().times(vectors.view()));
+            metric.mixing = Some(rounded(mixing));
+        } else {
+            let mut squares = vec![0.0; inputs];
+            gradients
+                .values()
+                .chunks(inputs)
+                .for_each(|g| squares.iter_mut().zip(g).for_each(|(s, g)| *s += g * g));
+            let mean = squares.iter().sum::<f64>() / inputs as f64;
+            metric
+                .scales
+                .iter_mut()
+                .zip(squares)
+                .for_each(|(s, square)| *s *= (square / mean + 1e-3).powf(0.25));
+        }
+        let spread = |metric: &Metric| {
+            let points = metric.mix(metric.scale_all(self.rows));
+            points.dot(&points)
+        };
+        let factor = spread(&fit.layer.metric) / spread(&metric);
+        factor.is_normal().then(|| metric.sharpened(factor))
+    }
+
+    /// For each row, `∇f ∝ Σₖ hₖ wₖ (cₖ − z)` of one output: for a class, its lead over its nearest rival.
+    fn gradients(&self, fit: &Fit) -> Matrix {
+        let Fit { layer, design, weights, .. } = fit;
+        let mut outputs = design.view().times(weights.view());
+        let by_output = weights.t().to_matrix();
+        let mut pulls = design.clone();
+        for (index, row) in self.rows.iter().enumerate() {
+            let (own, rival) = match row.y {
+                Target::Values(values) => (index % values.len(), None),
+                Target::Class(class) => {
+                    outputs[(index, class)] = f64::MIN;
+                    (class, learner::best_class(outputs.row(index)))
+                }
+            };
+            for (unit, pull) in pulls.row_mut(index).iter_mut().enumerate() {
+                *pull *= by_output[(own, unit)] - rival.map_or(0.0, |rival| by_output[(rival, unit)]);
+            }
+        }
+        let centres = layer.metric.mix(layer.centres.clone());
+        let mut gradients = pulls.view().columns(1..self.units + 1).times(centres.view());
+        let points = layer.metric.mix(layer.metric.scale_all(self.rows));
+        for index in 0..self.rows.len() {
+            let total: f64 = pulls.row(index)[1..].iter().sum();
+            gradients.row_mut(index).iter_mut().zip(points.row(index)).for_each(|(g, z)| *g -= total * z);
+        }
+        gradients
+    }
+}

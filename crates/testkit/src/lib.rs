@@ -2,5 +2,6 @@
 
 pub mod conformance;
 pub mod data;
+pub mod ranges;
 pub mod scaling;
 pub mod synthetic;

@@ -11,6 +11,7 @@ mod description;
 mod error;
 pub mod gain;
 pub mod random;
+pub mod rehearsal;
 pub mod require;
 mod sample;
 mod step;

@@ -22,6 +22,7 @@ mod error;
 pub mod gain;
 pub mod kernels;
 mod least_squares;
+pub mod per_row;
 mod scratch;
 mod simd;
 

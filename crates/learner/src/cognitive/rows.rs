@@ -63,6 +63,11 @@ impl Rows {
         self.rows.iter().map(Row::sample)
     }
 
+    /// The row at `index`, counting from the oldest.
+    pub fn get(&self, index: usize) -> Option<Sample<'_>> {
+        self.rows.get(index).map(Row::sample)
+    }
+
     /// Adds a copy of the sample.
     pub fn push(&mut self, sample: Sample<'_>) {
         let spare = if self.len() < self.capacity { Some(Row::default()) } else { self.rows.pop_front() };

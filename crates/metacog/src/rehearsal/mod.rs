@@ -1,1 +1,251 @@
-//! The rehearsal controller.
+//! Learning by rehearsal: remember a sample of the rows, practise on it, and keep only what pays.
+//!
+//! The controller decides when a [`Rehearse`] network takes a step, gains a unit or loses one. It
+//! judges a network by its loss on the n remembered rows, in nats, plus a price for its size:
+//!
+//! ```text
+//! n · loss + simplicity · (1 + n / 5000) · Σ over units (3 + min(parts, 8) / 2)
+//! ```
+//!
+//! The price rises with n, because on a long stream even a useless gain is significant.
+
+mod consolidate;
+
+use learner::cognitive::{Memory, Rows};
+use learner::rehearsal::{Appraisal, BATCH, Pace, Parts, Rehearse};
+use learner::{
+    Action, Error, Learner, MAX_CLASSES, Model, Predictor, Random, Reader, Sample, Shape, Step, Target, Task,
+    Writer, require,
+};
+use serde::{Deserialize, Serialize};
+
+/// New rows in each batch. The rest of it is remembered rows.
+const FRESH: usize = 4;
+/// Rows tried as the place for a new unit.
+const CANDIDATES: usize = 6;
+
+/// The settings of [`Rehearsal`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RehearsalConfig {
+    /// The most rows remembered.
+    pub memory: usize,
+    /// Multiplies the loss that each unit and each of its parts must save to stay.
+    pub simplicity: f64,
+}
+
+impl Default for RehearsalConfig {
+    fn default() -> Self {
+        Self { memory: 8000, simplicity: 1.0 }
+    }
+}
+
+/// A network under the control of rehearsal.
+#[derive(Debug, Clone)]
+pub struct Rehearsal<N> {
+    network: N,
+    config: RehearsalConfig,
+    memory: Memory,
+    /// The latest rows. Every row is in one batch, whether or not it is remembered.
+    latest: Rows,
+    /// How many of those have not been in a batch yet.
+    waiting: usize,
+    random: Random,
+    seen: u64,
+    next_review: u64,
+    /// For each class, whether a row of it has come.
+    met: Vec<bool>,
+    appraisals: Vec<Appraisal>,
+}
+
+impl<N: Rehearse> Rehearsal<N> {
+    /// Puts `network` under control. The seed decides which rows are remembered and rehearsed.
+    pub fn new(network: N, config: RehearsalConfig, seed: u64) -> Result<Self, Error> {
+        require::that("memory", config.memory, config.memory >= BATCH, format_args!("at least {BATCH}"))?;
+        require::within("simplicity", config.simplicity, 0.0..=1000.0)?;
+        require::fits_in_memory("memory", Rows::reals(config.memory, network.shape()))?;
+        let mut random = Random::new(seed);
+        Ok(Self {
+            network,
+            config,
+            memory: Memory::new(config.memory, random.bits()),
+            latest: Rows::new(FRESH),
+            waiting: 0,
+            random,
+            seen: 0,
+            next_review: 16,
+            met: vec![false; MAX_CLASSES],
+            appraisals: Vec::new(),
+        })
+    }
+
+    /// The network.
+    pub fn network(&self) -> &N {
+        &self.network
+    }
+
+    /// n.
+    fn evidence(&self) -> f64 {
+        self.memory.rows().len().max(1) as f64
+    }
+
+    /// The price of one nat of size, in nats a row.
+    fn tariff(&self) -> f64 {
+        self.config.simplicity * (1.0 / self.evidence() + 1.0 / 5000.0)
+    }
+
+    fn price(&self, unit: &Appraisal) -> f64 {
+        self.tariff() * (3.0 + 0.5 * unit.parts.min(8) as f64)
+    }
+
+    /// The number of units that the rows seen so far can support.
+    fn cap(&self) -> usize {
+        let shape = self.network.shape();
+        let classes = if shape.task == Task::Classify { shape.outputs } else { 0 };
+        ((0.5 * (self.seen as f64).sqrt()) as usize).max(2 * classes).max(4).min(self.network.room())
+    }
+
+    /// One step on the `fresh` latest rows and random remembered ones.
+    fn step(&mut self, fresh: usize, rate: f64, parts: Parts) {
+        let pace = Pace { rate, evidence: self.evidence(), parts };
+        let (rows, random) = (self.memory.rows(), &mut self.random);
+        let latest = self.latest.iter().skip(self.latest.len().saturating_sub(fresh));
+        let remembered = (fresh..BATCH).filter_map(|_| rows.get(random.below(rows.len())));
+        self.network.rehearse(&mut latest.chain(remembered), pace);
+    }
+
+    /// Tries a unit at a few rows, each the worst predicted of a random batch.
+    fn grow(&mut self) -> bool {
+        let rows = self.memory.rows();
+        let mut candidates = [Sample::new(&[], Target::Class(0)); CANDIDATES];
+        let mut found = 0;
+        for _ in 0..CANDIDATES {
+            let batch = (0..BATCH).filter_map(|_| rows.get(self.random.below(rows.len())));
+            let errors = batch.map(|row| (self.network.assess(row).largest_error, row));
+            if let Some((_, row)) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|worst| worst.0 > 0.01) {
+                candidates[found] = row;
+                found += 1;
+            }
+        }
+        self.network.grow_best(&candidates[..found], &mut spread(rows, 512))
+    }
+
+    /// Appraises the units on up to `most` rows, and returns the loss plus the price of them all.
+    fn appraise(&mut self, most: usize) -> f64 {
+        let loss = self.network.appraise(&mut spread(self.memory.rows(), most), &mut self.appraisals);
+        loss + self.appraisals.iter().map(|unit| self.price(unit)).sum::<f64>()
+    }
+
+    /// By the last appraisal, the unit that gains least over its price, and that gain.
+    fn weakest(&self, eligible: impl Fn(usize, &Appraisal) -> bool) -> Option<(usize, f64)> {
+        let units = self.appraisals.iter().enumerate();
+        units
+            .filter(|&(index, unit)| unit.worth.is_finite() && eligible(index, unit))
+            .map(|(index, unit)| (index, unit.worth - self.price(unit)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// Removes the weakest unit of at least `age` steps, if it does not pay its price on `most` rows.
+    fn prune(&mut self, age: usize, most: usize) -> bool {
+        self.appraise(most);
+        let weakest = self.weakest(|_, unit| unit.age >= age).filter(|&(_, gain)| gain < 0.0);
+        weakest.inspect(|&(unit, _)| self.network.remove(unit)).is_some()
+    }
+}
+
+/// Up to `most` rows, evenly spaced, since a memory that is not yet full is in the order of arrival.
+fn spread(rows: &Rows, most: usize) -> impl Iterator<Item = Sample<'_>> {
+    let count = rows.len().min(most);
+    (0..count).filter_map(move |index| rows.get(index * rows.len() / count))
+}
+
+impl<N: Rehearse> Predictor for Rehearsal<N> {
+    fn shape(&self) -> Shape {
+        self.network.shape()
+    }
+
+    fn units(&self) -> usize {
+        self.network.units()
+    }
+
+    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
+        self.network.predict(x, outputs)
+    }
+}
+
+impl<N: Rehearse> Learner for Rehearsal<N> {
+    /// Remembers the row, adds a unit if its class is new, and rehearses. Now and then, ever less often,
+    /// it removes a unit that does not pay and tries a new one.
+    fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
+        self.shape().check(sample)?;
+        let known = self.shape().outputs;
+        (known..self.shape().outputs_after(sample.y)).for_each(|_| self.network.add_class());
+        let error = self.network.assess(sample).error;
+        self.memory.offer(sample);
+        self.latest.push(sample);
+        self.seen += 1;
+
+        let (error, first) = match sample.y {
+            Target::Class(class) => {
+                (if class < known { error } else { 1.0 }, !std::mem::replace(&mut self.met[class], true))
+            }
+            Target::Values(_) => (error, self.seen <= 2),
+        };
+        // A unit of the usual breadth would swamp units that have had time to sharpen.
+        let grew = first
+            && if self.seen < 200 {
+                self.network.grow(sample)
+            } else {
+                self.network.grow_best(&[sample], &mut spread(self.memory.rows(), 512))
+            };
+        let mut step = Step::new(if grew { Action::Grew } else { Action::Updated }, error);
+
+        self.waiting += 1;
+        if self.waiting as u64 > (self.seen / 64).min(FRESH as u64 - 1) {
+            let fresh = std::mem::take(&mut self.waiting);
+            self.step(fresh, 1.0, Parts::Free);
+        }
+        if self.seen >= self.next_review {
+            self.next_review = self.seen + (16 + self.seen / 40).min(1000);
+            step.pruned += usize::from(self.prune(100, 1024));
+            step.grown += usize::from(self.units() < self.cap() && self.grow());
+        }
+        Ok(step)
+    }
+
+    fn finish(&mut self) {
+        if !self.memory.rows().is_empty() {
+            self.consolidate();
+        }
+    }
+
+    fn model(&self) -> Box<dyn Model> {
+        self.network.model()
+    }
+
+    fn save(&self, to: &mut Writer<'_>) {
+        self.network.save(&mut to.section("network"));
+        self.memory.save(&mut to.section("memory"));
+        self.latest.save(&mut to.section("latest"));
+        self.random.save(&mut to.section("random"));
+        to.count("waiting", self.waiting);
+        to.bits("seen", self.seen);
+        to.bits("next_review", self.next_review);
+        to.counts("met", self.met.iter().take(self.shape().outputs).map(|&met| met.into()));
+    }
+
+    fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
+        self.network.restore(&from.section("network"))?;
+        let shape = self.shape();
+        self.memory.restore(&from.section("memory"), shape)?;
+        self.latest.restore(&from.section("latest"), shape)?;
+        self.random = Random::load(&from.section("random"))?;
+        self.waiting = from.count("waiting", FRESH - 1)?;
+        self.seen = from.total("seen")?;
+        self.next_review = from.total("next_review")?;
+        for (met, saved) in self.met.iter_mut().zip(from.counts("met", shape.outputs, 1)?) {
+            *met = saved == 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,247 @@
+//! One step on a batch.
+//!
+//! The loss L is `−ln f` of the true class, or `‖f − y‖² / 2v`. With `u = x − μ`:
+//!
+//! ```text
+//! gₖ = ∂L/∂sₖ = hₖ (∂L/∂f)ᵀ(wₖ − f)        ∂aₖⱼ = −gₖ uⱼ²        ∂μₖⱼ = 2 aₖⱼ gₖ uⱼ
+//! ```
+//!
+//! Each parameter moves by its mean gradient over its root mean square gradient, as in Adam. The factor
+//! `2a` cancels in that ratio and is left out. So the centre of a forgotten condition goes on moving to
+//! where the condition would help most, and it returns if it then outweighs the forgetting.
+
+use learner::rehearsal::{Pace, Parts};
+use linalg_core::per_row::{LANES, PerRow, vectorised};
+
+use super::ShortRules;
+use super::batch::LEAST_SHARE;
+use super::table::{LEAST_PRECISION, MOST_PRECISION, OLDEST};
+
+/// η.
+const STEP: f64 = 0.04;
+/// Added to a root mean square, so that a gradient of nothing moves nothing.
+const STILL: f64 = 1e-5;
+/// λ₁.
+const LASSO: f64 = 0.07;
+/// λ₂.
+const RIDGE: f64 = 0.5;
+
+impl ShortRules {
+    pub(super) fn descend(&mut self, pace: Pace) {
+        self.batch.fire(&self.table);
+        vectorised(
+            #[inline(always)]
+            || {
+                self.widen_ranges();
+                let weights = self.batch.weights / self.batch.weights.sum();
+                if !self.batch.classifies {
+                    self.track_variance(weights);
+                }
+                // ∂L/∂f is this times 1 for a class, or times f − y.
+                let slope = match self.batch.classifies {
+                    true => weights * -1.0 / (self.batch.outputs[0] + LEAST_SHARE),
+                    false => weights / self.variance,
+                };
+                for rule in 0..self.table.len() {
+                    self.table.ages[rule] = OLDEST.min(self.table.ages[rule] + 1);
+                    let pull = self.batch.shares[rule] * slope;
+                    let gradient = match self.batch.classifies {
+                        true => self.move_shares(rule, pull, pace),
+                        false => self.move_values(rule, pull, pace),
+                    };
+                    self.set_gradients(rule, gradient, pace.parts);
+                    self.move_conditions(rule, pace);
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn widen_ranges(&mut self) {
+        let columns = self.batch.inputs.iter().chain(&self.batch.targets);
+        for ((low, high), values) in self.table.lows.iter_mut().zip(&mut self.table.highs).zip(columns) {
+            if values.0.iter().fold(false, |outside, value| outside | (value < low) | (value > high)) {
+                *low = values.0.into_iter().fold(*low, f64::min);
+                *high = values.0.into_iter().fold(*high, f64::max);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn track_variance(&mut self, weights: PerRow) {
+        let mut squares = PerRow::ZERO;
+        for (&output, &target) in self.batch.outputs.iter().zip(&self.batch.targets) {
+            squares += (output - target) * (output - target);
+        }
+        let mean = (squares * weights).sum() / self.batch.outputs.len() as f64;
+        self.variance += 0.02 * (mean + 1e-4 - self.variance);
+    }
+
+    /// A step of online EM: a rule's class shares are those of the rows that it explains, each row
+    /// counting `h w / f`. Returns g.
+    #[inline(always)]
+    fn move_shares(&mut self, rule: usize, pull: PerRow, pace: Pace) -> PerRow {
+        let (table, batch) = (&mut self.table, &self.batch);
+        let own = batch.pick(table.consequent(rule), 0);
+        let (span, step) = (table.outputs_of(rule), 0.03 * pace.rate);
+        let (tallies, shares) = (&mut table.tallies[span.clone()], &mut table.consequents[span]);
+        tallies.iter_mut().for_each(|tally| *tally = *tally * (1.0 - step) + 1e-12);
+        let explained = pull * own * -step;
+        for lane in 0..LANES {
+            if let Some(tally) = tallies.get_mut(batch.classes[lane]) {
+                *tally += explained.0[lane];
+            }
+        }
+        // Three tenths of a row, spread over the classes, keeps every share above 0.
+        let prior = 0.3 / pace.evidence / shares.len() as f64;
+        let total = tallies.iter().map(|tally| tally + prior).sum::<f64>();
+        shares.iter_mut().zip(tallies).for_each(|(share, tally)| *share = (*tally + prior) / total);
+        pull * (own - batch.outputs[0])
+    }
+
+    /// Moves a rule's target values, never outside the range seen. Returns g.
+    #[inline(always)]
+    fn move_values(&mut self, rule: usize, pull: PerRow, pace: Pace) -> PerRow {
+        let (table, batch) = (&mut self.table, &self.batch);
+        let blend = (1.0 / table.ages[rule] as f64).max(0.01);
+        let mut gradient = PerRow::ZERO;
+        for (channel, at) in table.outputs_of(rule).enumerate() {
+            let pull = pull * (batch.outputs[channel] - batch.targets[channel]);
+            gradient = gradient - pull * (batch.outputs[channel] - table.consequents[at]);
+            let slope = pull.sum();
+            table.tallies[at] += blend * (slope * slope - table.tallies[at]);
+            let moved =
+                table.consequents[at] - 0.5 * STEP * pace.rate * slope / (table.tallies[at].sqrt() + STILL);
+            let column = table.shape.inputs + channel;
+            table.consequents[at] = moved.max(table.lows[column]).min(table.highs[column]);
+        }
+        gradient
+    }
+
+    /// Leaves `∂a` and `∂μ / 2a`, summed over the batch, in the working space.
+    #[inline(always)]
+    fn set_gradients(&mut self, rule: usize, gradient: PerRow, parts: Parts) {
+        let [of_precisions, of_centres] = &mut self.for_each_input;
+        for (input, at) in self.table.inputs_of(rule).enumerate() {
+            (of_precisions[input], of_centres[input]) = (0.0, 0.0);
+            if parts != Parts::Fixed || self.table.precisions[at] > 0.0 {
+                let offset = self.batch.inputs[input] - self.table.centres[at];
+                of_centres[input] = (gradient * offset).sum();
+                of_precisions[input] = -(gradient * offset * offset).sum();
+            }
+        }
+    }
+
+    /// Forgetting is the gradient of `Σ λ₁ a / √n + λ₂ a² (1 + μ²) / 2n`. The first term is of the size of
+    /// a useless condition's gradient on n rows. The second keeps rules soft while rows are few.
+    #[inline(always)]
+    fn move_conditions(&mut self, rule: usize, pace: Pace) {
+        let most = self.max_conditions() + usize::from(pace.parts == Parts::OneSpare);
+        let table = &mut self.table;
+        let (span, inputs) = (table.inputs_of(rule), table.shape.inputs);
+        let youth = 1.0 / table.ages[rule] as f64;
+        let (quick, slow, step) = (youth.max(0.2), youth.max(0.01), STEP * pace.rate);
+        let lasso = self.config.decay * LASSO / pace.evidence.sqrt();
+        let ridge = self.config.decay * RIDGE / pace.evidence;
+
+        let (precisions, centres) = (&mut table.precisions[span.clone()], &mut table.centres[span.clone()]);
+        let [a_mean, a_square, mu_mean, mu_square] =
+            table.moments.each_mut().map(|all| &mut all[span.clone()]);
+        let [of_precisions, of_centres] = self.for_each_input.each_mut().map(|all| &mut all[..inputs]);
+        let (lows, highs) = (&table.lows[..inputs], &table.highs[..inputs]);
+        follow(a_mean, a_square, of_precisions, quick, slow);
+        follow(mu_mean, mu_square, of_centres, quick, slow);
+
+        // The gradients are spent, so their space takes the new precisions.
+        let next = of_precisions;
+        for (((next, &a), &centre), (mean, square)) in
+            next.iter_mut().zip(&*precisions).zip(&*centres).zip(a_mean.iter().zip(&*a_square))
+        {
+            let decay = lasso + ridge * a * (1.0 + centre * centre);
+            let moved = a - step * (0.3 + a) * (mean + decay) / ((square + decay * decay).sqrt() + STILL);
+            let stays = (moved >= LEAST_PRECISION) & ((a > 0.0) | (pace.parts != Parts::Fixed));
+            *next = if stays { moved.min(MOST_PRECISION) } else { 0.0 };
+        }
+        for (((centre, &a), (mean, square)), (low, high)) in
+            centres.iter_mut().zip(&*next).zip(mu_mean.iter().zip(&*mu_square)).zip(lows.iter().zip(highs))
+        {
+            let slope = (mean + 0.5 * ridge * a * *centre) / ((square.sqrt() + STILL) * (1.0 + a).sqrt());
+            // A centre a little outside the data makes a one-sided condition: "high" or "low".
+            let margin = (0.5 * (high - low)).min(1.5);
+            *centre = (*centre - step * slope.clamp(-10.0, 10.0)).max(low - margin).min(high + margin);
+        }
+        if most < inputs {
+            // Conditions that a rule has keep their places, and the keenest newcomers take any left.
+            self.order.clear();
+            self.order.extend((0..inputs).filter(|&input| next[input] > 0.0 && precisions[input] == 0.0));
+            let held = next.iter().filter(|&&a| a > 0.0).count() - self.order.len();
+            spare_largest(&mut self.order, most.saturating_sub(held), |input| next[input]);
+            self.order.iter().for_each(|&input| next[input] = 0.0);
+        }
+        precisions.copy_from_slice(next);
+    }
+}
+
+/// Updates the running means of gradients and of their squares. The tiny terms keep both from going subnormal.
+#[inline(always)]
+fn follow(means: &mut [f64], squares: &mut [f64], gradients: &[f64], quick: f64, slow: f64) {
+    for ((mean, square), gradient) in means.iter_mut().zip(squares).zip(gradients) {
+        *mean += quick * (gradient + 1e-30 - *mean);
+        *square += slow * (gradient * gradient + 1e-12 - *square);
+    }
+}
+
+/// Takes the `count` inputs of largest `size` out of `inputs`, which leaves those to be dropped.
+pub(super) fn spare_largest(inputs: &mut Vec<usize>, count: usize, size: impl Fn(usize) -> f64) {
+    if count > 0 {
+        inputs.sort_unstable_by(|&a, &b| size(a).total_cmp(&size(b)).then(b.cmp(&a)));
+        inputs.truncate(inputs.len().saturating_sub(count));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use learner::{Cognitive, Random, Sample, Shape, Target};
+
+    use super::*;
+    use crate::short::ShortRulesConfig;
+
+    #[test]
+    fn gradients_match_finite_differences() {
+        let mut random = Random::new(1);
+        let rows: Vec<[f64; 4]> = (0..20).map(|_| [(); 4].map(|()| random.normal())).collect();
+        for shape in [Shape { outputs: 3, ..Shape::classifier(2) }, Shape::regressor(2, 2)] {
+            let sample = |at: usize| Sample {
+                x: &rows[at][..2],
+                y: if shape.outputs == 3 { Target::Class(at % 3) } else { Target::Values(&rows[at][2..]) },
+                weight: 1.0 + at as f64,
+            };
+            let mut network = ShortRules::new(shape, ShortRulesConfig::default()).unwrap();
+            assert!((0..4).all(|at| network.grow(sample(at))));
+            network.batch.load(&mut (0..20).map(sample));
+            // A step of no length leaves the first gradients in the running means.
+            let table = network.table.clone();
+            network.descend(Pace { rate: 0.0, evidence: 20.0, parts: Parts::Free });
+
+            let loss = |change: &dyn Fn(&mut crate::short::Table)| {
+                let (mut table, mut f) = (table.clone(), vec![0.0; shape.outputs]);
+                change(&mut table);
+                let losses = (0..20).map(sample).map(|row| {
+                    table.predict(row.x, &mut f);
+                    row.weight
+                        * match row.y {
+                            Target::Class(class) => -f[class].ln(),
+                            Target::Values(_) => row.y.error(&f).powi(2) / network.variance,
+                        }
+                });
+                losses.sum::<f64>() / 210.0
+            };
+            for at in 0..8 {
+                let of_a = (loss(&|t| t.precisions[at] += 1e-6) - loss(&|t| t.precisions[at] -= 1e-6)) / 2e-6;
+                let of_mu = (loss(&|t| t.centres[at] += 1e-6) - loss(&|t| t.centres[at] -= 1e-6)) / 2e-6;
+                assert!(of_a.abs() > 1e-4 && (network.table.moments[0][at] - of_a).abs() < 1e-5);
+                assert!((2.0 * table.precisions[at] * network.table.moments[2][at] - of_mu).abs() < 1e-5);
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+/// What the caller knows about a file. Whatever is left unset is told from the content.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// A WHATWG encoding label, such as `windows-1252`. Unset means UTF-8. A byte-order mark overrides it.
+    pub encoding: Option<String>,
+    /// The ASCII character between cells. A space stands for any run of spaces and tabs.
+    pub delimiter: Option<u8>,
+    /// Whether a row of names comes before the data.
+    pub header: Option<bool>,
+    /// The decimal mark.
+    pub decimal: Option<Decimal>,
+    /// How to read `01/02/2024`.
+    pub date_order: Option<DateOrder>,
+    /// A workbook's sheet, by name or by position from 1.
+    pub sheet: Option<String>,
+    /// The input is a sensor's pipe: never wait for more of it than the next row needs.
+    pub live: bool,
+    /// Names that the caller hopes for. They help to find the header, and give a LIBSVM file its width.
+    pub expected_columns: Vec<String>,
+}
+
+/// The mark between a number's whole part and its fraction. The other of the two may group thousands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decimal {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+/// The order of a date that ends with its year.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DateOrder {
+    /// `31/01/2024`
+    DayFirst,
+    /// `01/31/2024`
+    MonthFirst,
+}

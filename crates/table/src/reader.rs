@@ -1,0 +1,203 @@
+use std::collections::{HashMap, VecDeque};
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::excerpt;
+use crate::format::{self, Input, Progress, Source};
+use crate::limits::{SAMPLE_BYTES, SAMPLE_ROWS};
+use crate::record::Record;
+use crate::row::{Dialect, Style};
+use crate::survey::Survey;
+use crate::{Error, Options, Row, escape_controls};
+
+/// A file, or a pipe, read one [`Row`] at a time.
+pub struct Table {
+    source: Box<dyn Source>,
+    /// The rows that were sampled, with the errors among them, to be handed over first.
+    sample: VecDeque<Result<Record, Error>>,
+    has_ended: bool,
+    survey: Survey,
+    dialect: Arc<Dialect>,
+    columns: Vec<Column>,
+    has_header: bool,
+    notes: Vec<String>,
+    progress: Option<Progress>,
+}
+
+/// A column's name and what it holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Column {
+    /// Trimmed, and unique ignoring case. An unnamed column is `column1`, `column2`… by its position.
+    pub name: String,
+    /// Only [`Kind::Unknown`] ever changes, when the column's first value is read.
+    pub kind: Kind,
+}
+
+/// What a column's cells are, by the format's declaration or by the first rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Numbers. A stray word among them is an error in that cell.
+    Number,
+    /// Dates, times of day, or both.
+    Time,
+    /// Anything else.
+    Text,
+    /// Nothing but missing cells so far.
+    Unknown,
+}
+
+impl Table {
+    /// Opens a file, or standard input for `-`, and samples its first rows.
+    ///
+    /// # Errors
+    /// The file cannot be read, is empty, is past a [limit](crate::limits) or is not valid in its format.
+    pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
+        if path == Path::new("-") {
+            return Self::from_reader(std::io::stdin(), "standard input", options);
+        }
+        let name = path.display().to_string();
+        Input::open(path)
+            .and_then(|input| Self::new(input, &name, options))
+            .map_err(|error| error.in_file(&name))
+    }
+
+    /// As [`Table::open`], from any bytes. Messages call them `name`.
+    pub fn from_reader(
+        reader: impl Read + Send + 'static,
+        name: &str,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        Self::new(Input::stream(reader), name, options).map_err(|error| error.in_file(name))
+    }
+
+    fn new(input: Input, name: &str, options: &Options) -> Result<Self, Error> {
+        let progress = input.progress();
+        let options = &Options { live: options.live && progress.is_none(), ..options.clone() };
+        let mut notes = Vec::new();
+        let opened = format::open(input, options, &mut notes)?;
+        let names = unique_names(opened.columns.iter().map(|(name, _)| name.as_str()), &mut notes);
+        let mut table = Self {
+            source: opened.source,
+            sample: VecDeque::new(),
+            has_ended: false,
+            survey: Survey::new(opened.columns.iter().map(|&(_, kind)| kind), options, opened.presume_point),
+            columns: names.iter().map(|name| Column { name: name.clone(), kind: Kind::Unknown }).collect(),
+            dialect: Arc::new(Dialect {
+                file: name.to_owned(),
+                styles: vec![Style::default(); names.len()],
+                names,
+            }),
+            has_header: opened.has_header,
+            notes,
+            progress,
+        };
+        table.take_sample();
+        table.settle();
+        Ok(table)
+    }
+
+    fn take_sample(&mut self) {
+        let (mut record, mut bytes) = (Record::default(), 0);
+        while !self.has_ended && bytes < SAMPLE_BYTES {
+            let rows = self.sample.len();
+            if rows > 0
+                && (!self.source.is_ready() || rows.is_multiple_of(SAMPLE_ROWS) && !self.survey.is_in_doubt())
+            {
+                break;
+            }
+            match self.read_source(&mut record) {
+                Ok(false) => {}
+                Ok(true) => {
+                    self.survey.observe(&record);
+                    self.sample.push_back(Ok(record.clone()));
+                }
+                Err(error) => self.sample.push_back(Err(error)),
+            }
+            bytes += record.bytes();
+        }
+    }
+
+    fn settle(&mut self) {
+        self.survey.settle(&mut self.columns, &mut Arc::make_mut(&mut self.dialect).styles, &mut self.notes);
+        self.escape_notes(0);
+    }
+
+    fn escape_notes(&mut self, first: usize) {
+        self.notes[first..].iter_mut().for_each(|note| *note = escape_controls(note).into_owned());
+    }
+
+    fn read_source(&mut self, record: &mut Record) -> Result<bool, Error> {
+        let noted = self.notes.len();
+        let result = self.source.read(record, &mut self.notes);
+        self.escape_notes(noted);
+        self.has_ended = result.as_ref().map_or_else(|error| !error.is_bad_row(), |more| !more);
+        result.map_err(|error| error.in_file(&self.dialect.file))
+    }
+
+    /// Reads the next row into `row`, reusing its buffers. Returns `false` at the end.
+    ///
+    /// # Errors
+    /// After an error that [`is_bad_row`](Error::is_bad_row), reading can go on. Any other ends the table.
+    pub fn read_row(&mut self, row: &mut Row) -> Result<bool, Error> {
+        if let Some(sampled) = self.sample.pop_front() {
+            row.record = sampled?;
+        } else if self.has_ended || !self.read_source(&mut row.record)? {
+            return Ok(false);
+        } else if self.survey.observe(&row.record) {
+            self.settle();
+        }
+        if !Arc::ptr_eq(&row.dialect, &self.dialect) {
+            row.dialect = Arc::clone(&self.dialect);
+        }
+        Ok(true)
+    }
+
+    /// The columns, in the file's order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Whether the names come from the file. If not, they only stand for positions.
+    pub fn has_header(&self) -> bool {
+        self.has_header
+    }
+
+    /// What was assumed or left out, in lines that are safe to print. Reading may add to them.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The share of a file that has been read, from 0 to 1; `None` for a pipe.
+    pub fn progress(&self) -> Option<f64> {
+        self.progress.as_ref().map(|progress| self.source.progress().unwrap_or_else(|| progress.share()))
+    }
+}
+
+/// Names the unnamed columns by position, and numbers the repeats of a name: `x`, `x_2`.
+fn unique_names<'a>(written: impl Iterator<Item = &'a str> + Clone, notes: &mut Vec<String>) -> Vec<String> {
+    // For each name in use, how many columns have asked for it.
+    let mut claims: HashMap<String, usize> = written.clone().map(|name| (name.to_lowercase(), 0)).collect();
+    let mut first_renamed = None;
+    let name_column = |(index, written): (usize, &str)| {
+        let stem = if written.is_empty() { format!("column{}", index + 1) } else { written.to_owned() };
+        loop {
+            let claim = claims.entry(stem.to_lowercase()).or_default();
+            *claim += 1;
+            if *claim == 1 {
+                return stem;
+            }
+            let name = format!("{stem}_{claim}");
+            if let std::collections::hash_map::Entry::Vacant(free) = claims.entry(name.to_lowercase()) {
+                free.insert(1);
+                first_renamed.get_or_insert_with(|| (excerpt(&stem), excerpt(&name)));
+                return name;
+            }
+        }
+    };
+    let names = written.enumerate().map(name_column).collect();
+    if let Some((stem, name)) = first_renamed {
+        notes.push(format!("several columns are named `{stem}`; repeats are numbered, as in `{name}`"));
+    }
+    names
+}

@@ -1,0 +1,107 @@
+//! One row's cells as text, whatever the format that they came from.
+
+use crate::Problem;
+use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
+use crate::value::trim;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Record {
+    pub line: u64,
+    /// Every span lies in here. Offsets fit in 32 bits because a row's length is limited.
+    pub text: String,
+    pub spans: Vec<Span>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+    /// The format stored a number, so the text has a decimal point whatever the column's other cells have.
+    pub is_native: bool,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32, is_native: false }
+    }
+}
+
+impl Record {
+    pub fn clear(&mut self, line: u64) {
+        self.line = line;
+        self.text.clear();
+        self.spans.clear();
+    }
+
+    /// Starts a sparse row, in which every cell reads `filler` until it is set.
+    pub fn fill(&mut self, line: u64, width: usize, filler: &str) {
+        self.clear(line);
+        let span = self.store(filler, true);
+        self.spans.resize(width, span);
+    }
+
+    /// Keeps `cell` in the row's text, for the caller to place.
+    pub fn store(&mut self, cell: &str, is_native: bool) -> Span {
+        let start = self.text.len();
+        self.text.push_str(cell);
+        Span { is_native, ..Span::new(start, self.text.len()) }
+    }
+
+    pub fn push(&mut self, cell: &str) {
+        let span = self.store(cell, false);
+        self.spans.push(span);
+    }
+
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// A cell as written; empty past the row's end.
+    #[inline]
+    pub fn raw(&self, column: usize) -> &str {
+        self.spans.get(column).map_or("", |span| &self.text[span.start as usize..span.end as usize])
+    }
+
+    #[inline]
+    pub fn cell(&self, column: usize) -> &str {
+        trim(self.raw(column))
+    }
+
+    #[inline]
+    pub fn is_native(&self, column: usize) -> bool {
+        self.spans.get(column).is_some_and(|span| span.is_native)
+    }
+
+    pub fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator + Clone {
+        (0..self.len()).map(|column| self.cell(column))
+    }
+
+    /// How many cells are not empty.
+    pub fn filled(&self) -> usize {
+        self.cells().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// The width without empty cells at the end.
+    pub fn extent(&self) -> usize {
+        self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.cells().all(str::is_empty)
+    }
+
+    /// The memory that a copy takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.text.len() + size_of_val(self.spans.as_slice())
+    }
+
+    pub fn check_limits(&self) -> Result<(), Problem> {
+        if self.len() > MAX_COLUMNS {
+            Err(Problem::TooManyColumns)
+        } else if self.text.len() > MAX_LINE_BYTES {
+            Err(Problem::LineTooLong)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,92 @@
+use std::fmt::Write;
+
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Field, MONTHS, Part, Stamp, WEEKDAYS};
+use crate::DateOrder;
+
+/// Writes other instants in the spelling, and at the UTC offset, of one cell. See [`Row::time_format`].
+///
+/// [`Row::time_format`]: crate::Row::time_format
+#[derive(Debug, Clone)]
+pub struct TimeFormat {
+    example: String,
+    stamp: Stamp,
+    order: DateOrder,
+}
+
+impl TimeFormat {
+    pub(crate) fn new(example: &str, stamp: Stamp, order: DateOrder) -> Self {
+        Self { example: example.to_owned(), stamp, order }
+    }
+
+    /// The cell's offset from UTC, in seconds east; 0 if it names none.
+    pub fn offset_seconds(&self) -> i32 {
+        self.stamp.offset
+    }
+
+    /// Spells `seconds` since 1970, to the precision of the cell. `None` outside the years −9999 to 9999.
+    pub fn format(&self, seconds: f64) -> Option<String> {
+        let decimals = self.stamp.part(Field::Fraction).map_or(0, |part| part.length);
+        let ticks_per_second = 10_f64.powi(decimals.into());
+        let ticks = ((seconds - seconds.floor()) * ticks_per_second).round();
+        let whole =
+            SignedDuration::try_from_secs_f64(seconds.floor() + (ticks / ticks_per_second).floor()).ok()?;
+        let time =
+            Offset::from_seconds(self.stamp.offset).ok()?.to_datetime(Timestamp::from_duration(whole).ok()?);
+
+        let mut parts: Vec<Part> = self.stamp.parts.into_iter().flatten().collect();
+        parts.sort_by_key(|part| part.start);
+        let is_date =
+            |part: &&Part| matches!(part.field, Field::Day | Field::Month | Field::Former | Field::Latter);
+        let date_digits =
+            parts.iter().filter(is_date).map(|part| usize::from(part.length)).min().unwrap_or(2);
+        let (mut text, mut copied) = (String::new(), 0);
+        for part in parts {
+            let (start, length) = (usize::from(part.start), usize::from(part.length));
+            text.push_str(&self.example[copied..start]);
+            copied = start + length;
+            let written = &self.example[start..copied];
+            let is_day = (part.field == Field::Former) == (self.order == DateOrder::DayFirst);
+            let (value, digits): (i32, usize) = match part.field {
+                Field::Weekday | Field::MonthName | Field::Meridiem => {
+                    let word = match part.field {
+                        Field::Weekday => WEEKDAYS[time.weekday().to_monday_zero_offset() as usize],
+                        Field::MonthName => MONTHS[time.month() as usize - 1],
+                        _ => ["AM", "PM"][usize::from(time.hour() >= 12)],
+                    };
+                    text.push_str(&spell_like(word, written));
+                    continue;
+                }
+                Field::Year if length == 2 => ((time.year() % 100).into(), 2),
+                Field::Year => (time.year().into(), 4),
+                Field::Quarter => (((time.month() + 2) / 3).into(), 1),
+                Field::Day => (time.day().into(), date_digits),
+                Field::Former | Field::Latter if is_day => (time.day().into(), date_digits),
+                Field::Month | Field::Former | Field::Latter => (time.month().into(), date_digits),
+                Field::Hour if self.stamp.part(Field::Meridiem).is_some() => {
+                    (((time.hour() + 11) % 12 + 1).into(), 1 + usize::from(written.starts_with('0')))
+                }
+                Field::Hour => (time.hour().into(), length),
+                Field::Minute => (time.minute().into(), 2),
+                Field::Second => (time.second().into(), 2),
+                Field::Fraction => ((ticks % ticks_per_second) as i32, length),
+            };
+            write!(text, "{value:0digits$}").ok()?;
+        }
+        Some(text + &self.example[copied..])
+    }
+}
+
+/// `word`, cut short and cased as `written` is.
+fn spell_like(word: &str, written: &str) -> String {
+    let word = if written.len() == 3 { &word[..3] } else { word };
+    if written.bytes().all(|byte| byte.is_ascii_uppercase()) {
+        word.to_ascii_uppercase()
+    } else if written.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        word.to_ascii_lowercase()
+    } else {
+        word.to_owned()
+    }
+}

@@ -90,10 +90,17 @@ macro_rules! dispatch {
         }
     };
     (@on $simd:ident, $body:expr) => {
-        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+        pulp::Simd::vectorize($simd, $crate::simd::once(#[inline(always)] || $body))
     };
 }
 pub(crate) use dispatch;
+
+/// Makes a closure `FnOnce`. Any other kind is called through a shim that need not be inlined, and
+/// then every vector instruction in it becomes a call.
+#[inline(always)]
+pub(crate) fn once<T, F: FnOnce() -> T>(work: F) -> F {
+    work
+}
 
 /// Keeps the portable path's stack frame out of the caller, which would pay for it on every path.
 #[inline(never)]

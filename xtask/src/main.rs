@@ -1,6 +1,7 @@
 //! Benchmarks and snapshot review.
 
 mod accuracy;
+mod cli;
 mod eeg;
 mod memory;
 mod papers;

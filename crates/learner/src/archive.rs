@@ -20,7 +20,7 @@ use crate::Error;
 
 /// Named arrays. Any serde format can store one. Its serialised form is frozen.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Archive(BTreeMap<String, Field>);
+pub struct Archive(BTreeMap<Text, Field>);
 
 /// Stored files number these variants by position: add new ones at the end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,7 +28,30 @@ enum Field {
     Whole(Vec<u64>),
     Reals(Vec<f64>),
     Singles(Vec<f32>),
-    Text(String),
+    Text(Text),
+}
+
+/// A string that is read as a borrowed one, so that a codec checks its length before allocating.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(transparent)]
+struct Text(String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl serde::de::Visitor<'_> for Visitor {
+            type Value = Text;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("text")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Text, E> {
+                Ok(Text(text.to_owned()))
+            }
+        }
+        deserializer.deserialize_str(Visitor)
+    }
 }
 
 impl Archive {
@@ -55,14 +78,14 @@ impl Archive {
             Field::Whole(values) => size_of_val(&values[..]),
             Field::Reals(values) => size_of_val(&values[..]),
             Field::Singles(values) => size_of_val(&values[..]),
-            Field::Text(text) => text.len(),
+            Field::Text(text) => text.0.len(),
         };
         self.0.values().map(size).sum()
     }
 
     /// The names of all fields, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.0.keys().map(|name| name.0.as_str())
     }
 }
 
@@ -116,11 +139,11 @@ impl Writer<'_> {
 
     /// Text.
     pub fn text(&mut self, name: &str, text: &str) {
-        self.put(name, Field::Text(text.to_owned()));
+        self.put(name, Field::Text(Text(text.to_owned())));
     }
 
     fn put(&mut self, name: &str, field: Field) {
-        self.archive.0.insert(format!("{}{name}", self.prefix), field);
+        self.archive.0.insert(Text(format!("{}{name}", self.prefix)), field);
     }
 }
 
@@ -200,7 +223,7 @@ impl<'a> Reader<'a> {
     /// Text.
     pub fn text(&self, name: &str) -> Result<&'a str, Error> {
         match self.field(name)? {
-            Field::Text(text) => Ok(text),
+            Field::Text(text) => Ok(&text.0),
             _ => Err(self.damaged(name, "is not text")),
         }
     }
@@ -231,6 +254,9 @@ impl<'a> Reader<'a> {
     }
 
     fn field(&self, name: &str) -> Result<&'a Field, Error> {
-        self.archive.0.get(&format!("{}{name}", self.prefix)).ok_or_else(|| self.damaged(name, "is missing"))
+        self.archive
+            .0
+            .get(&Text(format!("{}{name}", self.prefix)))
+            .ok_or_else(|| self.damaged(name, "is missing"))
     }
 }

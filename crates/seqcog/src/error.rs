@@ -1,3 +1,9 @@
+use std::io;
+
+use learner::Task;
+
+use crate::limits::{MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES};
+
 /// Why a setting, a row or a file was refused.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -5,6 +11,8 @@
 pub enum Error {
     #[error(transparent)]
     Learner(#[from] learner::Error),
+    #[error(transparent)]
+    Numerics(#[from] linalg_core::Error),
     #[error("there is no learner `{name}`; choose one of {known}")]
     UnknownLearner { name: String, known: String },
     #[error("`{learner}` has no setting `{name}`; it has {known}")]
@@ -12,5 +20,62 @@ pub enum Error {
     #[error("`{name}` cannot be {value}: {problem}")]
     BadSetting { name: String, value: String, problem: String },
     #[error("`{learner}` cannot do {task}; choose another learner, such as `gain-rbf`")]
-    UnsupportedTask { learner: &'static str, task: learner::Task },
+    UnsupportedTask { learner: &'static str, task: Task },
+
+    #[error("there must be at least one input column and one target")]
+    NoColumns,
+    #[error("every input column is empty or an identifier, so there is nothing to learn from")]
+    NoUsableInputs,
+    #[error("the columns make {0} inputs, over the limit of {MAX_FEATURES}; leave some out")]
+    TooManyFeatures(usize),
+    #[error("classification takes one target, but {0} were named")]
+    SeveralClassTargets(usize),
+    #[error(
+        "class weights need classes, but the task is regression; leave them off, or set the task to classify"
+    )]
+    BalanceNeedsClasses,
+    #[error("the row has {found} {what}, but {expected} were declared")]
+    RowLength { what: &'static str, expected: usize, found: usize },
+    #[error("column `{column}` holds numbers, but this cell is `{found}`; correct it or leave it empty")]
+    NotANumber { column: String, found: String },
+    #[error(
+        "the target `{0}` has over {MAX_CLASSES} classes; if it is a quantity, set the task to regress, or else choose another target"
+    )]
+    TooManyClasses(String),
+    #[error("a label in `{0}` is over {MAX_LABEL_BYTES} bytes long; is that the right target column?")]
+    LongLabel(String),
+    #[error("there are no rows with a target to learn from")]
+    NoRows,
+    #[error("cross-validation needs at least 2 rows with a target, but there are {0}")]
+    TooFewRows(usize),
+    #[error(
+        "over {MAX_DATASET_CELLS} cells are too many to hold in memory; use fewer rows, or train a model and evaluate that"
+    )]
+    DatasetTooLarge,
+    #[error("intervals are for regression, but this predicts classes; ask for probabilities")]
+    IntervalNeedsRegression,
+    #[error("stopped before the end")]
+    Interrupted,
+
+    #[error("{path}: {error}")]
+    File { path: String, error: Box<Error> },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("not a seqcog model or checkpoint")]
+    NotAModel,
+    #[error("the file has format version {0}, which is newer than this seqcog reads; upgrade seqcog")]
+    NewerFormat(u32),
+    #[error("the file is damaged ({0}); restore it from a copy, or train again")]
+    Damaged(String),
+    #[error("a model or checkpoint may be at most {} MB", MAX_FILE_BYTES / 1_000_000)]
+    FileTooLarge,
+    #[error("this is a model, which only predicts; going on learning needs a checkpoint")]
+    NotACheckpoint,
+}
+
+impl Error {
+    /// Whether the fault is in one row, so that the caller may skip it and go on.
+    pub fn is_bad_row(&self) -> bool {
+        matches!(self, Self::RowLength { .. } | Self::NotANumber { .. } | Self::LongLabel(_))
+    }
 }

@@ -99,6 +99,23 @@ impl Entry {
         })
     }
 
+    /// Refuses bad settings before any row is read. With the task open, one task must accept them.
+    pub fn check(&self, overrides: &Settings, task: Option<Task>) -> Result<(), Error> {
+        let build = |task| {
+            let outputs = usize::from(task == Task::Regress);
+            self.build(overrides, Shape { task, inputs: 1, outputs }, 0).map(drop)
+        };
+        match task {
+            Some(task) => build(task),
+            None => self
+                .tasks
+                .iter()
+                .map(|&task| build(task))
+                .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
+                .unwrap_or(Ok(())),
+        }
+    }
+
     /// Reads a model that a learner of this kind handed over.
     pub fn load(&self, from: &Reader<'_>) -> Result<Box<dyn Model>, Error> {
         Ok((self.load)(from)?)

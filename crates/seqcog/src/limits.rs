@@ -1,0 +1,27 @@
+//! Bounds on what is taken and kept.
+
+pub use learner::MAX_CLASSES;
+
+/// Inputs to a learner, once categories have been spread over columns of their own.
+pub const MAX_FEATURES: usize = 10_000;
+
+/// Levels of a category that get an input each. Rarer ones count as unseen.
+pub const MAX_LEVELS: usize = 100;
+
+/// Bytes in a class label. A category level that is longer counts as unseen.
+pub const MAX_LABEL_BYTES: usize = 1000;
+
+/// Bytes in a model or checkpoint file.
+pub const MAX_FILE_BYTES: u64 = 1_000_000_000;
+
+/// Cells in a [`Dataset`](crate::evaluation::Dataset), which is held in memory.
+pub const MAX_DATASET_CELLS: usize = 20_000_000;
+
+/// Rows by which a stream's labels may be late.
+pub const MAX_DELAY: usize = 100_000;
+
+/// The size of the buffer through which rows are shuffled.
+pub const SHUFFLE_BYTES: usize = 48_000_000;
+
+/// The most rows in that buffer.
+pub const SHUFFLE_ROWS: usize = 500_000;

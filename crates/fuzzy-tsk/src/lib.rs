@@ -27,11 +27,20 @@
 //! assert!(0.85 < spread[0].low && spread[0].low < speed[0] && speed[0] < spread[0].high);
 //! # Ok::<(), fuzzy_tsk::learner::Error>(())
 //! ```
+//!
+//! | To learn | Use |
+//! |---|---|
+//! | the consequents of rules that you wrote | [`Tuner`] |
+//! | a few short rules, for people to read | [`short`], under a controller from `metacog` |
+//! | rules as McFIS, PBL-McFIS, SRIT2NFIS and McIT2FIS do | [`network`], likewise |
 
 mod base;
+pub mod network;
 pub mod reduction;
 pub mod short;
+mod tuner;
 
 pub use base::{FuzzySet, RuleBase, RuleBaseBuilder};
 pub use learner;
 pub use reduction::{Interval, Reduction};
+pub use tuner::Tuner;

@@ -1,9 +1,11 @@
 //! The seam between a network, which computes, and a controller, which decides.
 
+mod fitting;
 mod growth;
 mod rows;
 
 use crate::{Error, Model, Predictor, Reader, Sample, Target, Writer};
+pub use fitting::{Filtering, Projection};
 pub use growth::{Familiarity, Growth, Placement, Unit};
 pub use rows::{Memory, Rows};
 

@@ -53,6 +53,39 @@ impl Antecedents {
         self.complete &= self.inputs[start..].iter().copied().eq(0..self.input_count);
     }
 
+    /// Removes a rule. The others keep their order.
+    pub fn remove(&mut self, rule: usize) {
+        let span = self.span(rule);
+        self.inputs.drain(span.clone());
+        for values in [&mut self.centres, &mut self.deviations, &mut self.scales, &mut self.half_intervals] {
+            values.drain(span.clone());
+        }
+        self.starts.remove(rule + 1);
+        self.starts[rule + 1..].iter_mut().for_each(|start| *start -= span.len());
+    }
+
+    pub fn centre(&self, rule: usize) -> &[f64] {
+        &self.centres[self.span(rule)]
+    }
+
+    pub fn centre_mut(&mut self, rule: usize) -> &mut [f64] {
+        let span = self.span(rule);
+        &mut self.centres[span]
+    }
+
+    /// σ and δ of the first of a rule's conditions, which it must have.
+    pub fn size(&self, rule: usize) -> (f64, f64) {
+        (self.deviations[self.starts[rule]], self.half_intervals[self.starts[rule]])
+    }
+
+    /// Gives all of a rule's conditions this σ and δ.
+    pub fn resize(&mut self, rule: usize, deviation: f64, half_interval: f64) {
+        let span = self.span(rule);
+        self.deviations[span.clone()].fill(deviation);
+        self.scales[span.clone()].fill(FRAC_1_SQRT_2 / deviation);
+        self.half_intervals[span].fill(half_interval);
+    }
+
     pub fn is_complete(&self) -> bool {
         self.complete
     }

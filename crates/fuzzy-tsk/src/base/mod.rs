@@ -2,14 +2,18 @@
 
 mod antecedents;
 mod builder;
+mod edit;
 mod store;
 
 use learner::{Condition, Description, Error, Hidden, Model, Predictor, Rule, Shape, Writer, require};
+use linalg_core::kernels::{add_weighted_rows, exp};
+use linalg_core::with_scratch;
 
 use crate::reduction::least_mean;
 use crate::{Interval, Reduction};
 use antecedents::Antecedents;
 pub use builder::{FuzzySet, RuleBaseBuilder};
+pub(crate) use edit::Round;
 
 /// The largest size of a centre, deviation or consequent. Sums of their products stay finite.
 pub(crate) const LARGEST: f64 = 1e150;
@@ -119,7 +123,7 @@ impl RuleBase {
         &self.weights[rule * self.shape.outputs..][..self.shape.outputs]
     }
 
-    fn lower_share(&self, rule: usize) -> f64 {
+    pub(crate) fn lower_share(&self, rule: usize) -> f64 {
         if self.reduction == Reduction::Blend { self.lower_shares[rule] } else { 0.5 }
     }
 
@@ -131,12 +135,13 @@ impl RuleBase {
             largest = largest.max(*upper);
         }
         // Below e⁻²³⁰ ≈ 1e-100 a firing changes nothing, and its products would be slow subnormals.
-        let relative = |log: f64| if log - largest < -230.0 { 0.0 } else { (log - largest).exp() };
-        for (lower, upper) in lower.iter_mut().zip(upper) {
-            let type_1 = lower == upper;
-            *upper = relative(*upper);
-            *lower = if type_1 { *upper } else { relative(*lower) };
-        }
+        let relative = |logs: &mut [f64]| {
+            logs.iter_mut()
+                .for_each(|log| *log = if *log - largest < -230.0 { f64::MIN } else { *log - largest });
+            exp(logs);
+        };
+        relative(lower);
+        relative(upper);
         largest
     }
 
@@ -155,9 +160,7 @@ impl RuleBase {
     /// Writes the consequents' mean under normalised `strengths`.
     pub(crate) fn conclude(&self, strengths: &[f64], outputs: &mut [f64]) {
         outputs.fill(0.0);
-        for (strength, weights) in strengths.iter().zip(self.weights.chunks_exact(outputs.len().max(1))) {
-            outputs.iter_mut().zip(weights).for_each(|(output, weight)| *output += strength * weight);
-        }
+        add_weighted_rows(strengths, &self.weights, outputs);
     }
 
     fn each_spread(&self, x: &[f64], mut report: impl FnMut(usize, Interval)) {
@@ -257,8 +260,4 @@ fn in_rule(index: usize, error: Error) -> Error {
         }
         other => other,
     }
-}
-
-fn with_scratch<T>(length: usize, work: impl FnOnce(&mut [f64]) -> T) -> T {
-    work(&mut vec![0.0; length])
 }

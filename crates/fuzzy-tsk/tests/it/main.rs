@@ -2,6 +2,7 @@
 
 mod reduction;
 mod rule_base;
+mod tuner;
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64, tolerance: f64) {

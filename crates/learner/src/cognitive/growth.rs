@@ -21,13 +21,15 @@ pub struct Growth {
     pub overlap: f64,
     /// η: the same under [`Placement::Nearest`], when the neighbour has another class.
     pub rival_overlap: f64,
+    /// The distance, over √inputs, that stands in when a unit has no neighbour to go by.
+    pub first_distance: f64,
     /// ζ: how far [`Placement::ClassOverlap`] moves a centre away from another class.
     pub shift: f64,
     /// How ψ sums up the firings of the units of the row's class.
     pub familiarity: Familiarity,
 }
 
-/// How a new unit is placed. A first unit sits at x, with width `κ √inputs / 2`.
+/// How a new unit is placed. A first unit sits at x, with width `κ · first_distance · √inputs`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Placement {
@@ -76,6 +78,7 @@ impl Default for Growth {
             placement: Placement::ClassOverlap,
             overlap: 0.7,
             rival_overlap: 0.7,
+            first_distance: 0.4,
             shift: 0.1,
             familiarity: Familiarity::Mean,
         }
@@ -89,6 +92,7 @@ impl Growth {
         require::within("max_units_per_class", self.max_units_per_class.unwrap_or(1), 1..=100_000)?;
         require::positive("overlap", self.overlap)?;
         require::positive("rival_overlap", self.rival_overlap)?;
+        require::positive("first_distance", self.first_distance)?;
         require::within("shift", self.shift, 0.0..=1.0)
     }
 
@@ -134,7 +138,7 @@ impl Growth {
         if own.is_some_and(|own| own.distance < NARROWEST) {
             return None;
         }
-        let first_width = self.overlap * (x.len() as f64).sqrt() / 2.0;
+        let first_width = self.overlap * self.first_distance * (x.len() as f64).sqrt();
         let by_overlap = self.placement == Placement::ClassOverlap && matches!(sample.y, Target::Class(_));
         let (centre, width) = match (own, rival) {
             (Some(own), Some(rival)) if by_overlap && !(own.is_remote() && rival.is_remote()) => {
@@ -229,7 +233,7 @@ mod tests {
 
     #[test]
     fn each_case_of_class_overlap_follows_its_formula() {
-        let growth = Growth { overlap: 0.5, ..Growth::default() };
+        let growth = Growth { overlap: 0.5, first_distance: 0.5, ..Growth::default() };
         assert_eq!(place(growth, 0.4, 0), Some((0.4, 0.2)));
         assert_eq!(place(growth, 0.55, 0), Some((0.45, 0.225)));
         assert_eq!(place(growth, 0.8, 0), Some((0.78, 0.11)));

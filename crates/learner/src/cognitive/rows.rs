@@ -82,6 +82,32 @@ impl Rows {
         self.rows.retain(|row| keep(row.sample()));
     }
 
+    /// Lays the rows out for a least-squares fit, a block at a time.
+    ///
+    /// `fire(x, h)` writes a row's `features` firings. `fold(H, Y, c)` takes a block's firings, its
+    /// targets as [`Target::coded`] gives them for `outputs` outputs, and its weights.
+    pub fn design<E>(
+        &self,
+        [features, outputs]: [usize; 2],
+        mut fire: impl FnMut(&[f64], &mut [f64]),
+        mut fold: impl FnMut(&[f64], &[f64], &[f64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        const BLOCK: usize = 128;
+        let (mut firings, mut targets, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, sample) in self.iter().enumerate() {
+            let start = firings.len();
+            firings.resize(start + features, 0.0);
+            fire(sample.x, &mut firings[start..]);
+            targets.extend((0..outputs).map(|output| sample.y.coded(output)));
+            weights.push(sample.weight);
+            if weights.len() == BLOCK || at + 1 == self.len() {
+                fold(&firings, &targets, &weights)?;
+                [&mut firings, &mut targets, &mut weights].into_iter().for_each(Vec::clear);
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the rows.
     pub fn save(&self, to: &mut Writer<'_>) {
         to.reals("weights", &self.rows.iter().map(|row| row.weight).collect::<Vec<_>>());

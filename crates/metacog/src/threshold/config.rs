@@ -46,7 +46,7 @@ pub enum Trend {
 }
 
 impl ThresholdConfig {
-    /// For McNN and PBL-McRBFN (after Babu and Suresh 2012, 2013). This is the default.
+    /// For McNN (after Babu and Suresh 2012). This is the default.
     pub fn mcnn() -> Self {
         Self {
             skip_confidence: Some(0.9),
@@ -57,7 +57,7 @@ impl ThresholdConfig {
             novelty: 0.7,
             update_error: 0.4,
             update_trend: Trend::Rising,
-            update_mistakes: true,
+            update_mistakes: false,
             inertia: 0.99,
             per_class: false,
             reserve: 1000,
@@ -65,7 +65,19 @@ impl ThresholdConfig {
         }
     }
 
-    /// For the McFIS and PBL-McFIS classifiers (after Subramanian, Suresh and Sundararajan 2013).
+    /// For PBL-McRBFN (after Babu and Suresh 2013).
+    ///
+    /// Departure: mistakes update the weights, or a class that once led at some input would lead there for ever.
+    pub fn pbl_mcrbfn() -> Self {
+        Self { update_mistakes: true, ..Self::mcnn() }
+    }
+
+    /// For PBL-McFIS (after Subramanian and Suresh), with the same departure.
+    pub fn pbl_mcfis() -> Self {
+        Self { per_class: true, ..Self::pbl_mcrbfn() }
+    }
+
+    /// For the McFIS classifier (after Subramanian, Suresh and Sundararajan 2013).
     pub fn mcfis_classifier() -> Self {
         Self { per_class: true, ..Self::mcnn() }
     }
@@ -98,7 +110,7 @@ impl ThresholdConfig {
             novelty: 1.0,
             update_error: 0.3,
             update_trend: Trend::Falling,
-            ..Self::mcnn()
+            ..Self::pbl_mcrbfn()
         }
     }
 
@@ -106,6 +118,7 @@ impl ThresholdConfig {
     pub fn mcit2fis() -> Self {
         Self {
             skip_error: 0.001,
+            grow_error: 0.1,
             novelty: 0.5,
             update_error: 0.0,
             update_trend: Trend::Fixed,

@@ -82,9 +82,9 @@ fn each_policy_takes_the_first_rule_that_fits() {
     use Action::{Grew, Reserved, Skipped, Updated};
     let rows =
         [SURE, NEARLY_SURE, UNSURE, RIGHT_FAR_OFF_NOVEL, WRONG_NARROWLY_NOVEL, WRONG_NOVEL, WRONG_FAMILIAR];
-    let strict = ThresholdConfig { update_mistakes: false, ..ThresholdConfig::mcnn() };
+    let strict = ThresholdConfig::mcnn();
     let cases = [
-        (ThresholdConfig::mcnn(), 9, [Skipped, Reserved, Updated, Grew, Grew, Grew, Updated]),
+        (ThresholdConfig::pbl_mcrbfn(), 9, [Skipped, Reserved, Updated, Grew, Grew, Grew, Updated]),
         (strict, 9, [Skipped, Reserved, Updated, Grew, Grew, Grew, Reserved]),
         (strict, 1, [Skipped, Reserved, Updated, Updated, Updated, Updated, Reserved]),
         (ThresholdConfig::srit2nfis(), 9, [Reserved, Reserved, Updated, Updated, Updated, Grew, Grew]),

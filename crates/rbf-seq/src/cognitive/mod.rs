@@ -1,1 +1,213 @@
-//! Networks for the threshold controller.
+//! The radial basis networks of McNN and PBL-McRBFN (after Babu and Suresh 2012, 2013).
+//!
+//! ```text
+//! hₖ = exp(−‖x − μₖ‖² / σₖ²)        f = Wᵀh
+//! ```
+//!
+//! An [`RbfNetwork`] computes; a controller from `metacog` decides what it learns. Departures: there
+//! is no bias, widths are filtered as logarithms, and a projection is refitted to a bounded memory of
+//! real rows instead of to pseudo-samples, which can leave its matrix indefinite.
+//!
+//! ```
+//! use learner::{Learner, Predictor, Shape, Target, best_class};
+//! use metacog::threshold::{ThresholdConfig, ThresholdController};
+//! use rbf_seq::cognitive::{ProjectedConfig, RbfNetwork};
+//!
+//! let network = RbfNetwork::projected(Shape::classifier(2), ProjectedConfig::default(), 0)?;
+//! let mut mcrbfn = ThresholdController::new(network, ThresholdConfig::pbl_mcrbfn())?;
+//! for (x, class) in [([-0.5, -0.5], 0), ([0.5, -0.5], 1), ([0.5, 0.5], 0), ([-0.5, 0.5], 1)] {
+//!     mcrbfn.learn_one(&x, Target::Class(class))?;
+//! }
+//!
+//! let mut scores = [0.0; 2];
+//! mcrbfn.predict(&[-0.4, 0.6], &mut scores)?;
+//! assert_eq!(best_class(&scores), Some(1));
+//! # Ok::<(), learner::Error>(())
+//! ```
+
+mod filter;
+mod projector;
+
+use learner::cognitive::{Filtering, Growth, Projection, Rows, Unit};
+use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Writer};
+use serde::{Deserialize, Serialize};
+
+use crate::gaussians::{self, GaussianNetwork, Head, Pass};
+use filter::Filter;
+use projector::Projector;
+
+const NO_HEAD: Head = Head { bias: false, link: false };
+
+/// Settings for [`RbfNetwork::projected`]. The default is PBL-McRBFN, for inputs within [−1, 1].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProjectedConfig {
+    /// How units are added.
+    #[serde(flatten)]
+    pub growth: Growth,
+    /// How their weights are fitted.
+    #[serde(flatten)]
+    pub projection: Projection,
+}
+
+/// Settings for [`RbfNetwork::filtered`]. The default is McNN, also known as EKF-McRBFN, for inputs within [−1, 1].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct FilteredConfig {
+    /// How units are added.
+    #[serde(flatten)]
+    pub growth: Growth,
+    /// How they are adjusted.
+    #[serde(flatten)]
+    pub filtering: Filtering,
+}
+
+/// Gaussian units that each belong to a class. Its model is a [`GaussianNetwork`]. See the [module](self).
+#[derive(Debug, Clone)]
+pub struct RbfNetwork {
+    network: GaussianNetwork,
+    /// Each unit's class.
+    classes: Vec<usize>,
+    growth: Growth,
+    fit: Fit,
+    /// The firings and errors at the row last assessed.
+    pass: Pass,
+    errors: Vec<f64>,
+}
+
+#[derive(Debug, Clone)]
+enum Fit {
+    Projector(Projector),
+    Filter(Filter),
+}
+
+impl RbfNetwork {
+    /// Units that stay where they were placed, with weights fitted by least squares.
+    ///
+    /// The seed picks the rows remembered once the memory is full.
+    pub fn projected(shape: Shape, config: ProjectedConfig, seed: u64) -> Result<Self, Error> {
+        Self::new(shape, config.growth, Fit::Projector(Projector::new(config.projection, seed)))
+    }
+
+    /// Units whose every parameter is adjusted by an extended Kalman filter. A new unit's weights are the errors.
+    pub fn filtered(shape: Shape, config: FilteredConfig) -> Result<Self, Error> {
+        Self::new(shape, config.growth, Fit::Filter(Filter::new(config.filtering)))
+    }
+
+    /// The learnt rows that a projected network remembers.
+    pub fn memory(&self) -> Option<&Rows> {
+        match &self.fit {
+            Fit::Projector(projector) => Some(projector.rows()),
+            Fit::Filter(_) => None,
+        }
+    }
+
+    fn new(shape: Shape, growth: Growth, fit: Fit) -> Result<Self, Error> {
+        shape.validate()?;
+        growth.validate()?;
+        let network = GaussianNetwork::new(shape, NO_HEAD);
+        let new =
+            Self { network, classes: Vec::new(), growth, fit, pass: Pass::default(), errors: Vec::new() };
+        new.check_classes(shape.outputs).map(|()| new)
+    }
+}
+
+fn units<'a>(
+    network: &'a GaussianNetwork,
+    classes: &'a [usize],
+) -> impl ExactSizeIterator<Item = Unit<'a>> + Clone {
+    classes.iter().enumerate().map(|(unit, &class)| {
+        let gaussians::Unit { centre, width, .. } = network.unit(unit);
+        Unit { centre, width, class }
+    })
+}
+
+impl Predictor for RbfNetwork {
+    fn shape(&self) -> Shape {
+        self.network.shape()
+    }
+
+    fn units(&self) -> usize {
+        self.classes.len()
+    }
+
+    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
+        self.network.predict(x, outputs)
+    }
+}
+
+impl Cognitive for RbfNetwork {
+    fn check_classes(&self, classes: usize) -> Result<(), Error> {
+        let shape = Shape { outputs: classes, ..self.shape() };
+        match &self.fit {
+            Fit::Projector(projector) => projector.config.validate(shape, self.growth.max_units),
+            Fit::Filter(filter) => filter.config.validate(shape, self.growth.max_units),
+        }
+    }
+
+    fn add_class(&mut self) {
+        self.network.add_output();
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.refit(&mut self.network),
+            Fit::Filter(filter) => filter.add_class(&mut self.network, &self.classes),
+        }
+    }
+
+    fn assess(&mut self, sample: Sample<'_>) -> Assessment {
+        self.network.forward(sample.x, &mut self.pass);
+        self.errors.resize(self.pass.outputs.len(), 0.0);
+        let familiarity = self.growth.familiarity(sample, &self.classes, &self.pass.firings);
+        Assessment::measure(sample.y, &self.pass.outputs, familiarity, &mut self.errors)
+    }
+
+    fn lacks_unit(&self, sample: Sample<'_>) -> bool {
+        !self.classes.contains(&Growth::class_of(sample))
+    }
+
+    fn grow(&mut self, sample: Sample<'_>) -> bool {
+        let Some((centre, width)) = self.growth.place(sample, units(&self.network, &self.classes)) else {
+            return false;
+        };
+        self.network.push(gaussians::Unit { weights: &self.errors, centre: &centre, width });
+        self.classes.push(Growth::class_of(sample));
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.add_unit(&mut self.network, sample),
+            Fit::Filter(filter) => filter.add_unit(&self.network),
+        }
+        true
+    }
+
+    fn update(&mut self, sample: Sample<'_>) {
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.update(&mut self.network, &self.pass.firings, sample),
+            Fit::Filter(filter) => {
+                let nearest = || Growth::winner(sample, units(&self.network, &self.classes));
+                let winner = filter.config.nearest_only.then(nearest).flatten();
+                filter.update(&mut self.network, winner, (&self.pass, &self.errors), sample);
+            }
+        }
+    }
+
+    fn model(&self) -> Box<dyn Model> {
+        Box::new(self.network.clone())
+    }
+
+    fn save(&self, to: &mut Writer<'_>) {
+        self.network.save(to);
+        to.counts("unit_classes", self.classes.iter().copied());
+        match &self.fit {
+            Fit::Projector(projector) => projector.save(to),
+            Fit::Filter(filter) => filter.save(to),
+        }
+    }
+
+    fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
+        let network = GaussianNetwork::load(from)?;
+        from.ensure("has_bias", network.head() == NO_HEAD, "belongs to another kind of network")?;
+        self.classes = self.growth.load_classes(from, [self.shape(), network.shape()], network.units())?;
+        self.network = network;
+        self.check_classes(self.shape().outputs)?;
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.restore(from, &self.network),
+            Fit::Filter(filter) => filter.restore(from, &self.network),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The growing rule bases of McFIS, PBL-McFIS, SRIT2NFIS and McIT2FIS.
+//!
+//! Each rule has a centre, one width σ and a half-interval δ, and the outputs are the q-blend of a
+//! [`RuleBase`]. A [`FuzzyNetwork`] computes; a controller from `metacog` decides what it learns.
+//!
+//! ```
+//! use fuzzy_tsk::learner::{Learner, Predictor, Shape, Target, best_class};
+//! use fuzzy_tsk::network::{FuzzyNetwork, ProjectedConfig};
+//! use metacog::threshold::{ThresholdConfig, ThresholdController};
+//!
+//! let network = FuzzyNetwork::projected(Shape::classifier(2), ProjectedConfig::srit2nfis(), 0)?;
+//! let mut srit2nfis = ThresholdController::new(network, ThresholdConfig::srit2nfis())?;
+//! for (x, class) in [([-0.5, -0.4], 0), ([0.6, 0.5], 1), ([-0.3, -0.7], 0), ([0.4, 0.8], 1)] {
+//!     srit2nfis.learn_one(&x, Target::Class(class))?;
+//! }
+//! srit2nfis.finish();
+//!
+//! let mut scores = [0.0; 2];
+//! srit2nfis.predict(&[0.5, 0.6], &mut scores)?;
+//! assert_eq!(best_class(&scores), Some(1));
+//! # Ok::<(), fuzzy_tsk::learner::Error>(())
+//! ```
+
+mod config;
+mod filter;
+mod layer;
+mod projector;
+
+use learner::cognitive::{Growth, Rows};
+use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Writer, require};
+
+use crate::RuleBase;
+pub use config::{FilteredConfig, ProjectedConfig};
+use filter::Filter;
+use layer::Layer;
+use projector::Projector;
+
+/// A rule base that can grow and be adjusted. See the [module](self).
+#[derive(Debug, Clone)]
+pub struct FuzzyNetwork {
+    layer: Layer,
+    fit: Fit,
+}
+
+#[derive(Debug, Clone)]
+enum Fit {
+    Projector(Projector),
+    Filter(Filter),
+}
+
+impl FuzzyNetwork {
+    /// Rules that stay where they were placed, with consequents fitted by least squares.
+    ///
+    /// A new rule alters every normalised firing, so it costs a fresh fit to the memory:
+    /// O(memory × rules × (rules + inputs)). The seed picks the rows remembered once that is full.
+    pub fn projected(shape: Shape, config: ProjectedConfig, seed: u64) -> Result<Self, Error> {
+        let layer = Layer::new(shape, config.growth, config.half_interval)?;
+        config.projection.validate(shape, config.growth.max_units)?;
+        Ok(Self { layer, fit: Fit::Projector(Projector::new(shape, config.projection, seed)?) })
+    }
+
+    /// Rules whose every parameter is adjusted by an extended Kalman filter.
+    pub fn filtered(shape: Shape, config: FilteredConfig) -> Result<Self, Error> {
+        let layer = Layer::new(shape, config.growth, config.half_interval)?;
+        config.filtering.validate(shape, config.growth.max_units)?;
+        require::within("interval_variance", config.interval_variance, 0.0..=1e6)?;
+        require::within("prune_share", config.prune_share, 0.0..=1.0)?;
+        require::within("prune_patience", config.prune_patience, 1..=1_000_000_000)?;
+        Ok(Self { layer, fit: Fit::Filter(Filter::new(config)) })
+    }
+
+    /// The rules as they stand.
+    pub fn rule_base(&self) -> &RuleBase {
+        &self.layer.base
+    }
+
+    /// The learnt rows that a projected network remembers.
+    pub fn memory(&self) -> Option<&Rows> {
+        match &self.fit {
+            Fit::Projector(projector) => Some(projector.rows()),
+            Fit::Filter(_) => None,
+        }
+    }
+}
+
+impl Predictor for FuzzyNetwork {
+    fn shape(&self) -> Shape {
+        self.layer.base.shape()
+    }
+
+    fn units(&self) -> usize {
+        self.layer.base.units()
+    }
+
+    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
+        self.layer.base.predict(x, outputs)
+    }
+}
+
+impl Cognitive for FuzzyNetwork {
+    fn check_classes(&self, classes: usize) -> Result<(), Error> {
+        let (shape, units) = (Shape { outputs: classes, ..self.shape() }, self.layer.growth.max_units);
+        match &self.fit {
+            Fit::Projector(projector) => projector.config.validate(shape, units),
+            Fit::Filter(filter) => filter.config.filtering.validate(shape, units),
+        }
+    }
+
+    fn add_class(&mut self) {
+        // No rule so far was made for the new class.
+        self.layer.base.add_output(-1.0);
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.add_class(&mut self.layer.base),
+            Fit::Filter(filter) => filter.add_class(&self.layer),
+        }
+    }
+
+    fn assess(&mut self, sample: Sample<'_>) -> Assessment {
+        self.layer.assess(sample)
+    }
+
+    fn lacks_unit(&self, sample: Sample<'_>) -> bool {
+        !self.layer.classes.contains(&Growth::class_of(sample))
+    }
+
+    fn strongest_share(&self) -> f64 {
+        self.layer.pass.strengths.iter().fold(0.0, |most, strength| strength.max(most))
+    }
+
+    fn grow(&mut self, sample: Sample<'_>) -> bool {
+        if !self.layer.grow(sample) {
+            return false;
+        }
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.add_rule(&mut self.layer.base, sample),
+            Fit::Filter(filter) => filter.add_rule(&self.layer),
+        }
+        true
+    }
+
+    fn update(&mut self, sample: Sample<'_>) {
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.update(&mut self.layer, sample),
+            Fit::Filter(filter) => filter.update(&mut self.layer, sample),
+        }
+    }
+
+    fn prune(&mut self, sample: Sample<'_>) -> usize {
+        match &mut self.fit {
+            Fit::Projector(_) => 0,
+            Fit::Filter(filter) => filter.prune(&mut self.layer, sample),
+        }
+    }
+
+    fn model(&self) -> Box<dyn Model> {
+        Box::new(self.layer.base.clone())
+    }
+
+    fn save(&self, to: &mut Writer<'_>) {
+        self.layer.save(to);
+        match &self.fit {
+            Fit::Projector(projector) => projector.save(to),
+            Fit::Filter(filter) => filter.save(to),
+        }
+    }
+
+    fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
+        self.layer.restore(from)?;
+        self.check_classes(self.shape().outputs)?;
+        match &mut self.fit {
+            Fit::Projector(projector) => projector.restore(from, &self.layer.base),
+            Fit::Filter(filter) => filter.restore(from, &self.layer),
+        }
+    }
+}

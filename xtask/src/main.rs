@@ -5,6 +5,7 @@ mod cli;
 mod eeg;
 mod memory;
 mod papers;
+mod presets;
 mod snapshots;
 mod speed;
 mod streams;
@@ -27,6 +28,8 @@ enum Bench {
     Accuracy(accuracy::Args),
     /// The tables of the OS-ELM paper, beside the published figures
     Papers(papers::Args),
+    /// The meta-cognitive and type-2 learners, under the protocols of their literature
+    Presets(presets::Args),
     /// Rows a second, beside the peers'
     Speed(speed::Args),
     /// Peak memory on long piped inputs
@@ -41,6 +44,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(Bench::Accuracy(args)) => accuracy::run(&args),
         Task::Bench(Bench::Papers(args)) => papers::run(&args),
+        Task::Bench(Bench::Presets(args)) => presets::run(&args),
         Task::Bench(Bench::Speed(args)) => speed::run(&args),
         Task::Bench(Bench::Memory(args)) => memory::run(&args),
         Task::Bench(Bench::Streams(args)) => streams::run(&args),

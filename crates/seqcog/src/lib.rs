@@ -19,6 +19,7 @@
 
 mod calibration;
 mod census;
+pub mod chart;
 mod context;
 mod dictionary;
 mod encoder;
@@ -37,9 +38,11 @@ mod options;
 mod prediction;
 pub mod refit;
 pub mod registry;
+pub mod report;
 mod rows;
 mod schema;
 mod stream;
+pub mod text;
 pub mod tracking;
 mod trainer;
 mod value;

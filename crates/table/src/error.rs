@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use crate::limits::{MAX_BLANK_LINES, MAX_COLUMNS, MAX_LINE_BYTES, MAX_UNPACKED_BYTES};
+use crate::limits::{MAX_BLANK_LINES, MAX_COLUMNS, MAX_EXPANSION, MAX_LINE_BYTES, MAX_UNPACKED_BYTES};
 
 /// A [`Problem`] and where it is. It displays as one line that is safe to print on a terminal.
 #[derive(Debug)]
@@ -47,6 +47,8 @@ pub enum Problem {
     TooManyBlankLines,
     #[error("{0} is larger than the limit of {mib} MiB; save the data as CSV", mib = MAX_UNPACKED_BYTES >> 20)]
     TooLarge(&'static str),
+    #[error("the workbook unpacks to more than the limit of {MAX_EXPANSION} times its size")]
+    TooCompressed,
 
     #[error(
         "`{0}` could have a decimal mark or a thousands separator; pass --decimal point or --decimal comma"

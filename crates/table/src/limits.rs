@@ -8,8 +8,11 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 pub const MAX_QUOTED_LINES: usize = 1_000;
 /// Blank or comment lines in a row: twice what a spreadsheet can leave below its data.
 pub const MAX_BLANK_LINES: u64 = 2 << 20;
-/// Bytes that must be unpacked at once: a workbook, a Parquet page, or either kind of file from a pipe.
+/// Bytes that must be unpacked at once: a workbook, one page of each column of a Parquet file, or either
+/// kind of file from a pipe.
 pub const MAX_UNPACKED_BYTES: u64 = 256 << 20;
+/// How many times its packed size a large part of a workbook may unpack to. Real ones stay below 50.
+pub const MAX_EXPANSION: u64 = 200;
 
 /// Rows from which the layout and the columns' kinds are told.
 pub const SAMPLE_ROWS: usize = 1_000;

@@ -135,7 +135,10 @@ fn score(records: &[Record], separator: Separator) -> f64 {
         cells += 1.0;
         if is_missing(cell) || is_value(cell) {
             values += 1.0;
-        } else if !cell.contains(SEPARATING) {
+        } else if !cell.contains(SEPARATING)
+            && !cell.starts_with('"')
+            && !cell.split_whitespace().all(is_value)
+        {
             words += 1.0;
         }
     }
@@ -144,7 +147,7 @@ fn score(records: &[Record], separator: Separator) -> f64 {
     if width < 2 || regularity < 0.25 || is_prose {
         return 0.0;
     }
-    regularity * (0.5 + (values + 0.6 * words) / cells) * if separator.is_blank() { 0.7 } else { 1.0 }
+    regularity * (0.5 + (values + 0.6 * words) / cells) * if separator.is_blank() { 0.9 } else { 1.0 }
 }
 
 /// The records among `lines`, the first of which is line `first`. One with an unclosed quote is left out.

@@ -13,7 +13,7 @@ pub(crate) struct Input {
     bytes: Box<dyn Read + Send>,
     /// Set for a regular file, which can be read again.
     file: Option<(PathBuf, Progress)>,
-    is_compressed: bool,
+    pub is_compressed: bool,
 }
 
 /// How much of a file has been read.
@@ -105,6 +105,10 @@ impl Input {
             }
         }
         start.truncate(length);
+        // The decoder would wait for a third byte, in case the first two begin a byte-order mark.
+        if let [b'0'..=b'9', b'\n'] = start[..] {
+            start.insert(1, b'\r');
+        }
         let signature = SIGNATURES.iter().find(|(bytes, _)| start.starts_with(bytes));
         self.bytes = Box::new(Cursor::new(start).chain(self.take_bytes()));
         Ok(signature.map_or(Container::Text, |&(_, container)| container))

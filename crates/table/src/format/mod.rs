@@ -5,7 +5,13 @@ mod delimited;
 mod input;
 mod json;
 mod libsvm;
+#[cfg(any(feature = "parquet", feature = "xlsx"))]
+mod packed;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod split;
+#[cfg(feature = "xlsx")]
+mod xlsx;
 
 use input::Container;
 pub(crate) use input::{Input, Progress};
@@ -51,6 +57,10 @@ impl Opened {
 pub(crate) fn open(mut input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
     match input.unpack()? {
         Container::Text => open_text(input, options, notes),
+        #[cfg(feature = "xlsx")]
+        Container::Zip => xlsx::open(input, options, notes),
+        #[cfg(feature = "parquet")]
+        Container::Parquet => parquet::open(input, notes),
         other => Err(Problem::Unsupported(other.refusal()).into()),
     }
 }

@@ -170,7 +170,8 @@ impl<'a> Head<'a> {
     fn is_wide(&self, row: &Record) -> bool {
         match self.spacing {
             Spacing::Aligned => row.len() == self.width,
-            _ => 2 * row.filled() > self.used,
+            // pandas leaves the first name empty.
+            _ => 2 * row.filled() + usize::from(row.cell(0).is_empty()) > self.used,
         }
     }
 

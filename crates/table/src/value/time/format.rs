@@ -1,5 +1,6 @@
 use std::fmt::Write;
 
+use jiff::civil::Time;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
@@ -75,7 +76,13 @@ impl TimeFormat {
             };
             write!(text, "{value:0digits$}").ok()?;
         }
-        Some(text + &self.example[copied..])
+        text.push_str(&self.example[copied..]);
+        // Spreadsheets leave the time of day off at midnight.
+        let has = |field| self.stamp.part(field).is_some();
+        if (has(Field::Day) || has(Field::Former)) && !has(Field::Hour) && time.time() != Time::midnight() {
+            write!(text, " {}", time.time()).ok()?;
+        }
+        Some(text)
     }
 }
 

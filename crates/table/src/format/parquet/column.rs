@@ -1,0 +1,231 @@
+//! A Parquet column's values as cells.
+
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, Time};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
+use parquet::column::page::PageReader;
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::data_type::{
+    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
+    Int96Type,
+};
+use parquet::errors::{ParquetError, Result};
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+
+use crate::Kind;
+use crate::format::packed::{push_moment, push_number, push_real, push_text};
+use crate::record::Record;
+
+const SECOND: i128 = 1_000_000_000;
+
+/// What a column's stored values stand for.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Meaning {
+    Number,
+    Unsigned,
+    /// An integer with this many decimals.
+    Decimal(i32),
+    Half,
+    /// Ticks of this many nanoseconds, since 1970 or since midnight.
+    Moment(i128),
+    Clock(i128),
+    Text,
+}
+
+impl Meaning {
+    /// `None` for what is not one plain value in each row.
+    pub fn of(column: &ColumnDescriptor) -> Option<Self> {
+        use ConvertedType as Old;
+        let tick = |unit: &TimeUnit| match unit {
+            TimeUnit::MILLIS => 1_000_000,
+            TimeUnit::MICROS => 1_000,
+            TimeUnit::NANOS => 1,
+        };
+        (column.max_rep_level() == 0).then_some(())?;
+        Some(match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
+            (Some(LogicalType::Timestamp(stamp)), ..) => Self::Moment(tick(&stamp.unit)),
+            (Some(LogicalType::Time(time)), ..) => Self::Clock(tick(&time.unit)),
+            (Some(LogicalType::Float16), ..) => Self::Half,
+            (_, Old::DECIMAL, _) => Self::Decimal(column.type_scale()),
+            (_, Old::DATE, _) => Self::Moment(86_400 * SECOND),
+            (_, Old::TIMESTAMP_MILLIS, _) => Self::Moment(1_000_000),
+            (_, Old::TIMESTAMP_MICROS, _) => Self::Moment(1_000),
+            (_, Old::TIME_MILLIS, _) => Self::Clock(1_000_000),
+            (_, Old::TIME_MICROS, _) => Self::Clock(1_000),
+            (_, Old::UINT_32 | Old::UINT_64, _) => Self::Unsigned,
+            (.., Type::INT96) => Self::Moment(1),
+            (.., Type::BOOLEAN | Type::BYTE_ARRAY) => Self::Text,
+            (.., Type::FIXED_LEN_BYTE_ARRAY) => return None,
+            _ => Self::Number,
+        })
+    }
+
+    /// Text is left to the sample, since it may hold dates or numbers as in any CSV file.
+    pub fn kind(self) -> Option<Kind> {
+        match self {
+            Self::Text => None,
+            Self::Moment(_) | Self::Clock(_) => Some(Kind::Time),
+            _ => Some(Kind::Number),
+        }
+    }
+
+    fn push_integer(self, record: &mut Record, value: i128) {
+        let after = |tick: i128| {
+            let nanoseconds = value.checked_mul(tick)?;
+            Some(SignedDuration::new((nanoseconds / SECOND).try_into().ok()?, (nanoseconds % SECOND) as i32))
+        };
+        let epoch = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+        match self {
+            Self::Decimal(scale @ 1..=76) => {
+                let digits = format!("{:01$}", value.unsigned_abs(), scale as usize + 1);
+                let (whole, fraction) = digits.split_at(digits.len() - scale as usize);
+                push_number(record, format_args!("{}{whole}.{fraction}", if value < 0 { "-" } else { "" }));
+            }
+            Self::Moment(tick)
+                if let Some(moment) = after(tick).and_then(|span| epoch.checked_add(span).ok()) =>
+            {
+                push_moment(record, moment);
+            }
+            Self::Clock(tick)
+                if let Some(time) = after(tick).and_then(|span| Time::midnight().checked_add(span).ok()) =>
+            {
+                push_text(record, time);
+            }
+            _ => push_number(record, value),
+        }
+    }
+
+    fn push_bytes(self, record: &mut Record, bytes: &[u8]) {
+        match (self, bytes) {
+            (Self::Half, &[low, high]) => push_real(record, half(u16::from_le_bytes([low, high]))),
+            (Self::Decimal(_), [first, ..]) => {
+                let sign = i128::from(first.cast_signed() >> 7);
+                match bytes
+                    .iter()
+                    .try_fold(sign, |value, &byte| Some(value.checked_mul(256)? | i128::from(byte)))
+                {
+                    Some(value) => self.push_integer(record, value),
+                    None => record.push("a decimal of more than 38 digits"),
+                }
+            }
+            _ => record.push(&String::from_utf8_lossy(bytes)),
+        }
+    }
+}
+
+/// An IEEE 754 number of 16 bits.
+fn half(bits: u16) -> f64 {
+    let fraction = f64::from(bits & 0x3ff) / 1024.0;
+    let size = match (bits >> 10) & 0x1f {
+        0 => fraction * 2_f64.powi(-14),
+        31 if fraction == 0.0 => f64::INFINITY,
+        31 => f64::NAN,
+        exponent => (1.0 + fraction) * 2_f64.powi(i32::from(exponent) - 15),
+    };
+    if bits >> 15 == 1 { -size } else { size }
+}
+
+/// One column of a row group.
+pub(super) trait Values: Send {
+    /// Decodes the next `rows` values.
+    fn decode(&mut self, rows: usize) -> Result<()>;
+    /// Appends the next decoded value to a row.
+    fn push_next(&mut self, record: &mut Record);
+}
+
+pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning: Meaning) -> Box<dyn Values> {
+    match (column.physical_type(), meaning) {
+        (Type::BOOLEAN, _) => {
+            Batch::<BoolType>::boxed(column, pages, meaning, |_, row, truth| push_text(row, truth))
+        }
+        (Type::FLOAT, _) => {
+            Batch::<FloatType>::boxed(column, pages, meaning, |_, row, &real| push_real(row, real))
+        }
+        (Type::DOUBLE, _) => {
+            Batch::<DoubleType>::boxed(column, pages, meaning, |_, row, &real| push_real(row, real))
+        }
+        (Type::INT32, Meaning::Unsigned) => {
+            Batch::<Int32Type>::boxed(column, pages, meaning, |_, row, value| {
+                push_number(row, value.cast_unsigned())
+            })
+        }
+        (Type::INT64, Meaning::Unsigned) => {
+            Batch::<Int64Type>::boxed(column, pages, meaning, |_, row, value| {
+                push_number(row, value.cast_unsigned())
+            })
+        }
+        (Type::INT32, _) => Batch::<Int32Type>::boxed(column, pages, meaning, |meaning, row, &value| {
+            meaning.push_integer(row, value.into())
+        }),
+        (Type::INT64, _) => Batch::<Int64Type>::boxed(column, pages, meaning, |meaning, row, &value| {
+            meaning.push_integer(row, value.into())
+        }),
+        (Type::INT96, _) => Batch::<Int96Type>::boxed(column, pages, meaning, |meaning, row, value| {
+            meaning.push_integer(row, i128::from(value.to_micros()) * 1_000)
+        }),
+        (Type::BYTE_ARRAY, _) => {
+            Batch::<ByteArrayType>::boxed(column, pages, meaning, |meaning, row, value| {
+                meaning.push_bytes(row, value.data())
+            })
+        }
+        (Type::FIXED_LEN_BYTE_ARRAY, _) => {
+            Batch::<FixedLenByteArrayType>::boxed(column, pages, meaning, |meaning, row, value| {
+                meaning.push_bytes(row, value.data())
+            })
+        }
+    }
+}
+
+type Push<T> = fn(Meaning, &mut Record, &<T as DataType>::T);
+
+struct Batch<T: DataType> {
+    reader: ColumnReaderImpl<T>,
+    meaning: Meaning,
+    push: Push<T>,
+    /// Each row's definition level, last row first. Only a row at `present` has one of the `values`.
+    levels: Vec<i16>,
+    present: i16,
+    values: Vec<T::T>,
+}
+
+impl<T: DataType> Batch<T> {
+    fn boxed(
+        column: ColumnDescPtr,
+        pages: Box<dyn PageReader>,
+        meaning: Meaning,
+        push: Push<T>,
+    ) -> Box<dyn Values> {
+        let present = column.max_def_level();
+        Box::new(Self {
+            reader: ColumnReaderImpl::new(column, pages),
+            meaning,
+            push,
+            levels: Vec::new(),
+            present,
+            values: Vec::new(),
+        })
+    }
+}
+
+impl<T: DataType> Values for Batch<T> {
+    fn decode(&mut self, rows: usize) -> Result<()> {
+        self.levels.clear();
+        self.values.clear();
+        let (decoded, ..) = self.reader.read_records(rows, Some(&mut self.levels), None, &mut self.values)?;
+        self.levels.reverse();
+        self.values.reverse();
+        if decoded == rows {
+            Ok(())
+        } else {
+            Err(ParquetError::EOF("a column is shorter than its row group".into()))
+        }
+    }
+
+    fn push_next(&mut self, record: &mut Record) {
+        let is_present = self.levels.pop().is_none_or(|level| level == self.present);
+        match self.values.pop_if(|_| is_present) {
+            Some(value) => (self.push)(self.meaning, record, &value),
+            None => record.push(""),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Input past a limit is refused, even if it never ends.
+
+use std::io::{Read, repeat};
+
+use table::limits::MAX_COLUMNS;
+use table::{Options, Table};
+
+use crate::{check, describe, open};
+
+fn read_endless(start: &'static str, byte: u8) -> String {
+    Table::from_reader(start.as_bytes().chain(repeat(byte)), "data", &Options::default())
+        .map_or_else(|error| error.to_string(), |mut table| describe(&mut table))
+}
+
+#[test]
+fn endless_input_is_refused() {
+    assert_eq!(read_endless("", b'a'), "data, line 1: the row is longer than the limit of 16 MiB");
+    assert!(read_endless("a,b\n1,\"", b'a').contains("line 2: the row is longer"));
+    assert!(read_endless("a,b\n1,2\n", b'\n').ends_with("blank than the limit of 2097152"));
+    assert!(read_endless("{\"a\":1}\n", b'\n').ends_with("blank than the limit of 2097152"));
+}
+
+#[test]
+fn columns_are_limited_in_every_format() {
+    let too_many = "data, line …: there are more columns than the limit of 100000";
+    check(&[
+        (&"1,".repeat(MAX_COLUMNS + 1), too_many),
+        ("1 1:1 4000000000:1\n", too_many),
+        ("1 1:1 99999999999999999999999:1\n", too_many),
+        (&format!("[{}1]", "1,".repeat(MAX_COLUMNS)), too_many),
+        (&"@attribute x real\n".repeat(MAX_COLUMNS + 1), too_many),
+    ]);
+    let widest = format!("{}x\n{}1\n", "x,".repeat(MAX_COLUMNS - 1), "1,".repeat(MAX_COLUMNS - 1));
+    assert_eq!(open(widest, &Options::default()).unwrap().columns().len(), MAX_COLUMNS);
+}
+
+#[cfg(feature = "gzip")]
+#[test]
+fn gzip_is_read_across_members_and_never_unpacked_whole() {
+    use crate::forms::gzip;
+    use crate::read;
+    let members = [gzip(b"a,b\n1,2\n"), gzip(b"a,b\n3,4\n")].concat();
+    assert_eq!(read(&members), "a b / 1 2 / 3 4");
+    assert!(read(&members[..members.len() - 10]).contains("cannot be read"));
+    assert!(read(gzip(&vec![b'a'; 1 << 20]).repeat(4000)).contains("the row is longer"));
+}

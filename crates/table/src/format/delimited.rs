@@ -135,10 +135,7 @@ fn score(records: &[Record], separator: Separator) -> f64 {
         cells += 1.0;
         if is_missing(cell) || is_value(cell) {
             values += 1.0;
-        } else if !cell.contains(SEPARATING)
-            && !cell.starts_with('"')
-            && !cell.split_whitespace().all(is_value)
-        {
+        } else if !looks_unsplit(cell) {
             words += 1.0;
         }
     }
@@ -148,6 +145,10 @@ fn score(records: &[Record], separator: Separator) -> f64 {
         return 0.0;
     }
     regularity * (0.5 + (values + 0.6 * words) / cells) * if separator.is_blank() { 0.9 } else { 1.0 }
+}
+
+fn looks_unsplit(cell: &str) -> bool {
+    cell.contains(SEPARATING) || cell.contains('"') || cell.contains("  ") || cell.split(' ').all(is_value)
 }
 
 /// The records among `lines`, the first of which is line `first`. One with an unclosed quote is left out.

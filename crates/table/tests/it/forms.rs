@@ -211,6 +211,6 @@ fn every_form_of_a_table_gives_the_same_rows() {
         failures.is_empty(),
         "{} failed, such as\n{}",
         failures.len(),
-        failures[..failures.len().min(12)].join("\n\n")
+        failures[..failures.len().min(3)].join("\n\n")
     );
 }

@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<()> {
         &FEW_ROWS.map(|name| (name, Some(30))),
         &["srit2nfis", "pbl-mcfis", "linear"],
     )?;
-    let title = "RMSE in % of the targets' deviation (units)";
+    let title = "RMSE over the targets' deviation (units)";
     args.split_sets(title, Task::Regress, &REGRESSION, &["mcfis", "mcit2fis", "linear"])?;
     args.far_forecast()?;
     args.near_forecast()
@@ -86,15 +86,16 @@ impl Args {
         }
         anyhow::ensure!(!names.is_empty(), "{} has none of the data sets", folder.display());
         names.push("mean");
-        let unit = |test: &Dataset| if task == Task::Classify { 0.01 } else { 0.01 * deviation(test) };
+        let unit = |test: &Dataset| if task == Task::Classify { 0.01 } else { deviation(test) };
+        let digits = if task == Task::Classify { 1 } else { 3 };
         self.table(title, &names, learners, |learner| {
             let scores = splits
                 .iter()
                 .map(|splits| self.mean_score(learner, splits, unit))
                 .collect::<Result<Vec<_>>>()?;
             let mean = scores.iter().map(|(score, _)| score).sum::<f64>() / scores.len() as f64;
-            let cells = scores.iter().map(|(score, units)| format!("{score:.1} ({units:.0})"));
-            Ok(cells.chain([format!("{mean:.1}")]).collect())
+            let cells = scores.iter().map(|(score, units)| format!("{score:.digits$} ({units:.0})"));
+            Ok(cells.chain([format!("{mean:.digits$}")]).collect())
         })
     }
 

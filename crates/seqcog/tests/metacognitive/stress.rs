@@ -1,4 +1,7 @@
+use learner::cognitive::{Filtering, Growth};
 use learner::{Archive, Hidden, Learner, Random, Shape, Target, Task, best_class};
+use metacog::threshold::{ThresholdConfig, ThresholdController};
+use rbf_seq::cognitive::{FilteredConfig, RbfNetwork};
 use serde_json::{Value, json};
 use testkit::conformance::stream;
 use testkit::synthetic::ripple;
@@ -67,8 +70,16 @@ fn a_million_rows_of_noise_stay_within_the_caps() {
 #[test]
 fn a_stuck_input_does_not_wind_the_filters_up() {
     let (before, after) = (ripple(2000, 0.05, 1), ripple(1000, 0.05, 2));
-    for name in ["mcfis", "mcit2fis"] {
-        let mut learner = build(name, &json!({"max_units": 10}), before.shape());
+    let radial = FilteredConfig {
+        growth: Growth { max_units: 10, ..Growth::default() },
+        filtering: Filtering { nearest_only: false, noise: 0.01, ..Filtering::default() },
+    };
+    let radial = RbfNetwork::filtered(before.shape(), radial).unwrap();
+    let radial: Box<dyn Learner> =
+        Box::new(ThresholdController::new(radial, ThresholdConfig::mcfis_regressor()).unwrap());
+    let fuzzy =
+        ["mcfis", "mcit2fis"].map(|name| (name, build(name, &json!({"max_units": 10}), before.shape())));
+    for (name, mut learner) in fuzzy.into_iter().chain([("the network of mcnn", radial)]) {
         let mut random = Random::new(3);
         before.train(&mut *learner).unwrap();
         for _ in 0..100_000 {

@@ -1,2 +1,82 @@
-//! The seqcog command.
-fn main() {}
+//! The `seqcog` command.
+
+mod args;
+mod checkpoint;
+mod commands;
+mod layout;
+mod output;
+mod source;
+mod summary;
+mod text;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::{
+    demo, eeg, evaluate, explain, forecast, inspect, learners, merge, predict, report, stream, train,
+};
+
+/// Learn from a table one row at a time, with nothing to tune.
+///
+/// DATA is a CSV, TSV, ARFF, LIBSVM, JSON Lines, xlsx or Parquet file, or `-` for standard input.
+/// Results go to standard output, and notes to standard error.
+#[derive(Parser)]
+#[command(name = "seqcog", version, max_term_width = 110)]
+enum Command {
+    /// Learn an embedded real data set and show the result
+    Demo(demo::Args),
+    /// List the learners, or one learner's settings
+    Learners(learners::Args),
+    /// Learn a table and write a model
+    Train(train::Args),
+    /// Write a prediction for each row
+    Predict(predict::Args),
+    /// Score learners or a model, beside a trivial baseline
+    Evaluate(evaluate::Args),
+    /// Show what a model has learnt
+    Inspect(inspect::Args),
+    /// Say why each row got its prediction
+    Explain(explain::Args),
+    /// Write an HTML page on a model and how it does on a table
+    Report(report::Args),
+    /// Predict each row and then learn it, following drift
+    Stream(stream::Args),
+    /// Continue a time series
+    Forecast(forecast::Args),
+    /// Join checkpoints of separately learnt shards into one model
+    Merge(merge::Args),
+    /// Classify motor-imagery trials in EEG recordings
+    Eeg(eeg::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Demo(args) => demo::run(&args),
+        Command::Learners(args) => learners::run(&args),
+        Command::Train(args) => train::run(&args),
+        Command::Predict(args) => predict::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Stream(args) => stream::run(&args),
+        Command::Forecast(args) => forecast::run(&args),
+        Command::Merge(args) => merge::run(&args),
+        Command::Eeg(args) => eeg::run(&args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::say(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}

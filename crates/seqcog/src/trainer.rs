@@ -155,6 +155,13 @@ impl Trainer {
         self.engine.as_mut().map_or(Ok(()), |engine| engine.flush(&mut self.context, false))
     }
 
+    /// Changes what the order of the rows to come means. A trainer that is live stays so.
+    pub fn set_order(&mut self, order: Order) {
+        if self.context.options.order != Order::Live {
+            self.context.options.order = order;
+        }
+    }
+
     /// The input columns. One of unknown kind takes the kind of its first value.
     pub fn inputs(&self) -> &[Column] {
         &self.context.schema.inputs

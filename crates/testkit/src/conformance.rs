@@ -314,7 +314,11 @@ fn model_equals_learner(subject: &Subject<'_>) -> Outcome {
 }
 
 fn weights_count(subject: &Subject<'_>) -> Outcome {
-    let data = stream(subject.task, 120, 1);
+    // The classes are made to overlap, or a learner might rightly skip every row.
+    let mut data = stream(subject.task, 120, 1);
+    for (x, noise) in data.x.iter_mut().zip(stream(Task::Regress, 120, 5).x) {
+        x.iter_mut().zip(noise).for_each(|(x, noise)| *x += 0.5 * noise);
+    }
     let weighted = |sample: Sample<'_>| if sample.x[0] > 0.0 { 5.0 } else { 0.2 };
     let samples: Vec<_> =
         data.samples().into_iter().map(|sample| Sample { weight: weighted(sample), ..sample }).collect();

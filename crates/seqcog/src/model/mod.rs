@@ -357,11 +357,6 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// Whether enough rows are waiting for [`Batch::predict`] to run at its best speed.
-    pub fn is_full(&self) -> bool {
-        self.rows.len() >= 256
-    }
-
     /// Predicts the waiting rows, in order, and empties the batch.
     pub fn predict(&mut self) -> Result<Vec<Prediction>, Error> {
         let Model { context, encoder, blend, calibration, .. } = self.model;

@@ -116,6 +116,18 @@ impl Entry {
         }
     }
 
+    /// A setting's default as a person would type it, for each task if they differ.
+    pub fn default_text(&self, name: &str) -> String {
+        let text = |&task| match (self.defaults)(task).remove(name).unwrap_or_default() {
+            Value::String(word) => word,
+            other => other.to_string(),
+        };
+        match &self.tasks.iter().map(text).collect::<Vec<_>>()[..] {
+            [classes, numbers] if classes != numbers => format!("{classes} (classes), {numbers} (numbers)"),
+            texts => texts.first().cloned().unwrap_or_default(),
+        }
+    }
+
     /// Reads a model that a learner of this kind handed over.
     pub fn load(&self, from: &Reader<'_>) -> Result<Box<dyn Model>, Error> {
         Ok((self.load)(from)?)

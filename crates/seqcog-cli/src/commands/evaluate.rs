@@ -1,0 +1,301 @@
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use seqcog::evaluation::{self, Confusion, Dataset, Evaluation, Protocol, Scorer, Scores};
+use seqcog::{Model, Options, Task, registry};
+use serde_json::json;
+
+use crate::args::{ColumnArgs, LearnArgs, ReadArgs};
+use crate::layout::Expected;
+use crate::output::{Progress, note, print, print_json, say};
+use crate::source::{Source, name_of};
+use crate::summary;
+use crate::text::{aligned, bytes, counted, figure, grouped, shortened};
+
+#[derive(clap::Args)]
+#[command(after_help = "--learner takes several names, as in `gain-rbf,rules`, or `all`.")]
+pub struct Args {
+    /// The table to cross-validate on, or `-`
+    data: PathBuf,
+    /// Train on all of DATA, and score this table
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
+    /// Score this model on DATA, and train nothing
+    #[arg(long, conflicts_with_all = ["test", "folds", "learner", "settings", "balance"])]
+    model: Option<PathBuf>,
+    /// The parts that cross-validation divides DATA into
+    #[arg(long, default_value_t = 5, value_name = "N", conflicts_with = "test")]
+    folds: usize,
+    /// Write JSON: an object, or a list of them for several learners
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    columns: ColumnArgs,
+    #[command(flatten)]
+    learn: LearnArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    if let Some(model) = &args.model {
+        return score_model(model, args);
+    }
+    let (mut source, options) = Source::to_learn(&args.data, &args.read, &args.columns, &args.learn, false)?;
+    let data = hold(&mut source)?;
+    let task =
+        evaluation::task_of(&data, &options).map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
+    let options = Options { task: Some(task), ..options };
+    let candidates = candidates(&options, task)?;
+
+    // The cheapest learner is enough to show what the columns are taken to be.
+    let mut trainer = seqcog::Trainer::new(
+        data.inputs().to_vec(),
+        data.targets(),
+        Options { learner: "linear".into(), settings: Default::default(), ..options },
+    )?;
+    data.visit(0..data.len(), |inputs, targets| trainer.learn(inputs, targets))?;
+    let surveyed = trainer.finish()?;
+    trainer.take_notes().into_iter().for_each(note);
+    summary::of_columns(&surveyed).into_iter().for_each(say);
+
+    let read_test = |path: &PathBuf| {
+        let mut file = surveyed.to_file();
+        source.parser.layout.record(&mut file);
+        let needed = surveyed.roles().into_iter().map(seqcog::Role::is_used).collect();
+        let expected = Expected {
+            inputs: surveyed.inputs(),
+            needed,
+            targets: data.targets(),
+            task: Some(task),
+            file: &file,
+        };
+        let test = hold(&mut Source::matching(path, &args.read, &expected, false)?)?;
+        ensure!(!test.is_empty(), "{} has no rows with a target to score", name_of(path));
+        Ok(test)
+    };
+    let test = args.test.as_ref().map(read_test).transpose()?;
+    let (protocol, method) = match &test {
+        Some(test) => (
+            Protocol::Test(test),
+            format!("trained on {}, scored on {}", counted(data.len(), "row"), grouped(test.len() as u64)),
+        ),
+        None => {
+            let folds = args.folds.min(data.len());
+            (
+                Protocol::CrossValidation(args.folds),
+                format!("{folds}-fold cross-validation on {}", counted(data.len(), "row")),
+            )
+        }
+    };
+    let progress = Progress::new();
+    let outcomes =
+        evaluation::evaluate(&data, protocol, &candidates, |share| progress.show(Some(share), "training"))?;
+    drop(progress);
+
+    let mut results = Vec::new();
+    for (candidate, outcome) in candidates.iter().zip(outcomes) {
+        match outcome {
+            Ok(result) => results.push(result),
+            // One learner that is too large for these columns need not stop a survey of all.
+            Err(error) if is_all(&args.learn.options().learner) => {
+                note(format_args!("`{}` is left out: {error}", candidate.learner))
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    results.sort_by(|a, b| b.scores.merit().total_cmp(&a.scores.merit()));
+    match (&results[..], args.json) {
+        ([], _) => Err(anyhow!("no learner could be trained")),
+        ([only], true) => print_json(only),
+        (_, true) => print_json(&results),
+        ([only], false) => {
+            let size = format!("{}, {}", counted(only.units.round() as u64, "unit"), bytes(only.model_bytes));
+            Ok(print(
+                [format!("{}, {method}: {size}", only.learner), String::new()]
+                    .into_iter()
+                    .chain(details(&only.scores)),
+            )?)
+        }
+        (_, false) => Ok(print([method, String::new()].into_iter().chain(ranking(&results)))?),
+    }
+}
+
+fn hold(source: &mut Source) -> Result<Dataset> {
+    let layout = &source.parser.layout;
+    layout.require_targets()?;
+    let mut data = Dataset::new(layout.input_columns(), layout.target_names());
+    source.for_each_record(|record, _| Ok(data.push(record.inputs, record.targets)?))?;
+    Ok(data)
+}
+
+fn is_all(learners: &str) -> bool {
+    learners.trim().eq_ignore_ascii_case("all")
+}
+
+/// Among several learners, a setting goes to those that have it.
+fn candidates(options: &Options, task: Task) -> Result<Vec<Options>> {
+    let entries: Vec<_> = if is_all(&options.learner) {
+        registry::all().filter(|entry| entry.tasks.contains(&task)).collect()
+    } else {
+        options.learner.split(',').map(registry::find).collect::<Result<_, _>>()?
+    };
+    let has = |entry: &registry::Entry, name: &String| {
+        entry.resolve(task, &[(name.clone(), serde_json::Value::Null)].into_iter().collect()).is_ok()
+    };
+    let candidate = |entry: &&registry::Entry| {
+        let mut settings = options.settings.clone();
+        settings.retain(|name, _| has(entry, name) || !entries.iter().any(|other| has(other, name)));
+        entry.check(&settings, Some(task))?;
+        Ok(Options { learner: entry.name.into(), settings, ..options.clone() })
+    };
+    entries.iter().map(candidate).collect()
+}
+
+fn score_model(path: &Path, args: &Args) -> Result<()> {
+    let (model, mut source) = Source::with_model(path, &args.data, &args.read)?;
+    let scored = score(&model, &mut source, |_, _| {})?;
+    if scored.was_trained_on {
+        note("the model was trained on most of these rows, so these scores flatter it");
+    }
+    if args.json {
+        let mut result =
+            json!({"learner": model.learner().name, "rows": scored.rows, "units": model.units()});
+        if let (Some(result), serde_json::Value::Object(scores)) =
+            (result.as_object_mut(), json!(scored.scores))
+        {
+            result.extend(scores);
+        }
+        return print_json(&result);
+    }
+    let heading = format!(
+        "{}, scored on {}: {}",
+        model.learner().name,
+        counted(scored.rows, "row"),
+        counted(model.units(), "unit")
+    );
+    Ok(print([heading, String::new()].into_iter().chain(details(&scored.scores)))?)
+}
+
+/// How a model did on a table.
+pub struct Scored {
+    pub scores: Scores,
+    pub rows: u64,
+    /// Whether most of the rows seem to be training rows.
+    pub was_trained_on: bool,
+}
+
+/// Scores every row that has a target, and shows each with its prediction to `see`.
+pub fn score(
+    model: &Model,
+    source: &mut Source,
+    mut see: impl FnMut(&crate::source::Record<'_>, &seqcog::Prediction),
+) -> Result<Scored> {
+    source.parser.layout.require_targets()?;
+    let (mut scorer, mut marks) = (Scorer::new(model), BTreeSet::new());
+    source.for_each_record(|record, _| {
+        if !record.targets.iter().any(|target| target.is_missing()) {
+            let prediction = model.predict(record.inputs)?;
+            scorer.add(model, &prediction, record.targets)?;
+            marks.extend(model.recognise(record.inputs, record.targets)?);
+            see(&record, &prediction);
+        }
+        Ok(())
+    })?;
+    ensure!(scorer.rows() > 0, "the data has no rows with a target to score");
+    let was_trained_on = model.trained_share(marks.len(), scorer.rows()) > 0.4;
+    Ok(Scored { scores: scorer.scores(), rows: scorer.rows(), was_trained_on })
+}
+
+/// Each measure's name, with the model's figure and the baseline's.
+pub fn measures(scores: &Scores) -> Vec<(&'static str, [String; 2])> {
+    let fixed = |value: f64| format!("{value:.4}");
+    match scores {
+        Scores::Classify { model, baseline, .. } => vec![
+            ("accuracy", [model, baseline].map(|scores| fixed(scores.accuracy))),
+            ("balanced accuracy", [model, baseline].map(|scores| fixed(scores.balanced_accuracy))),
+            ("geometric mean", [model, baseline].map(|scores| fixed(scores.geometric_mean))),
+            ("log loss", [model, baseline].map(|scores| fixed(scores.log_loss))),
+        ],
+        Scores::Regress { model, baseline, .. } => vec![
+            ("RMSE", [model, baseline].map(|scores| figure(scores.rmse))),
+            ("MAE", [model, baseline].map(|scores| figure(scores.mae))),
+            (
+                "R²",
+                [model, baseline]
+                    .map(|scores| if scores.r2 > -100.0 { fixed(scores.r2) } else { figure(scores.r2) }),
+            ),
+        ],
+    }
+}
+
+fn baseline_name(scores: &Scores) -> &'static str {
+    match scores {
+        Scores::Classify { .. } => "baseline (majority)",
+        Scores::Regress { .. } => "baseline (mean)",
+    }
+}
+
+/// Every score beside the baseline's, and the confusion matrix.
+pub fn details(scores: &Scores) -> Vec<String> {
+    let mut rows = vec![["", "model", baseline_name(scores)].map(String::from).to_vec()];
+    rows.extend(
+        measures(scores).into_iter().map(|(name, [model, baseline])| vec![name.into(), model, baseline]),
+    );
+    let mut lines = aligned(&rows, 1);
+    if let Scores::Classify { confusion, .. } = scores {
+        lines.push(String::new());
+        lines.extend(confusion_lines(confusion));
+    }
+    lines
+}
+
+fn confusion_lines(Confusion { labels, matrix }: &Confusion) -> Vec<String> {
+    const MOST_CLASSES: usize = 30;
+    if labels.len() > MOST_CLASSES {
+        return vec![format!(
+            "The confusion matrix of {} classes is too wide to show; --json has it.",
+            labels.len()
+        )];
+    }
+    // Long labels would not fit above their columns, and cut short they might look alike.
+    let numbered = labels.iter().map(|label| label.chars().count() + 2).sum::<usize>() > 80;
+    let heading = |(class, label): (usize, &String)| {
+        if numbered { format!("({})", class + 1) } else { shortened(label, 80) }
+    };
+    let mut rows = vec![
+        std::iter::once("true \\ predicted".into()).chain(labels.iter().enumerate().map(heading)).collect(),
+    ];
+    for (class, (label, counts)) in labels.iter().zip(matrix).enumerate() {
+        let number = if numbered { format!("({}) ", class + 1) } else { String::new() };
+        rows.push(
+            std::iter::once(number + &shortened(label, 40))
+                .chain(counts.iter().map(u64::to_string))
+                .collect(),
+        );
+    }
+    aligned(&rows, 1)
+}
+
+fn ranking(results: &[Evaluation]) -> Vec<String> {
+    let first = &results[0].scores;
+    let names = measures(first).into_iter().map(|(name, _)| name);
+    let mut rows = vec![
+        ["learner"].into_iter().chain(names).chain(["units", "size", "rows/s"]).map(String::from).collect(),
+    ];
+    let figures =
+        |scores, side: usize| measures(scores).into_iter().map(move |(_, figures)| figures[side].clone());
+    for result in results {
+        let costs = [
+            grouped(result.units.round() as u64),
+            bytes(result.model_bytes),
+            grouped(result.rows_per_second as u64),
+        ];
+        rows.push(
+            [result.learner.into()].into_iter().chain(figures(&result.scores, 0)).chain(costs).collect(),
+        );
+    }
+    rows.push([baseline_name(first).into()].into_iter().chain(figures(first, 1)).collect());
+    aligned(&rows, 1)
+}

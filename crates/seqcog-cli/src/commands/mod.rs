@@ -1,0 +1,14 @@
+//! One module for each command.
+
+pub mod demo;
+pub mod eeg;
+pub mod evaluate;
+pub mod explain;
+pub mod forecast;
+pub mod inspect;
+pub mod learners;
+pub mod merge;
+pub mod predict;
+pub mod report;
+pub mod stream;
+pub mod train;

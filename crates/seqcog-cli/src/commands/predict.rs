@@ -1,0 +1,160 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use seqcog::evaluation::label_order;
+use seqcog::{Batch, Model, Prediction, Repairs, Task};
+use table::{Cell, Writer};
+
+use crate::args::{FormatArgs, ReadArgs};
+use crate::layout::{select, select_names};
+use crate::output::{self, note};
+use crate::source::Source;
+use crate::{summary, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A model or a checkpoint
+    model: PathBuf,
+    /// The rows to predict, or `-`. Columns go by name, and others are ignored
+    data: PathBuf,
+    /// Add a column `p_LABEL` for each class
+    #[arg(long)]
+    probabilities: bool,
+    /// Add `lower` and `upper`, which should hold this share of the true values, such as 0.9
+    #[arg(long, value_name = "LEVEL")]
+    interval: Option<f64>,
+    /// Add `novelty`, which is above 1 for an input unlike anything learnt
+    #[arg(long)]
+    novelty: bool,
+    /// Copy these columns of DATA to the output, separated by commas
+    #[arg(long, value_name = "COLS")]
+    keep: Vec<String>,
+    #[command(flatten)]
+    format: FormatArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+/// `name`, or `name_TARGET` for each of several targets.
+pub fn per_target(name: &str, targets: &[String]) -> Vec<String> {
+    if targets.len() == 1 {
+        vec![name.into()]
+    } else {
+        targets.iter().map(|target| format!("{name}_{target}")).collect()
+    }
+}
+
+/// The label or the values: one cell for each target.
+pub fn answer_cells(prediction: &Prediction, targets: usize) -> impl Iterator<Item = Cell<'_>> {
+    let answers = prediction
+        .label
+        .as_deref()
+        .map(Cell::Text)
+        .into_iter()
+        .chain(prediction.values.iter().copied().map(Cell::Number));
+    answers.chain(std::iter::repeat(Cell::Empty)).take(targets)
+}
+
+/// The lower ends, then the upper ends.
+pub fn interval_cells(intervals: &[(f64, f64)], targets: usize) -> impl Iterator<Item = Cell<'_>> {
+    let end = move |at: usize| intervals.get(at % targets).map(|&ends| <[f64; 2]>::from(ends)[at / targets]);
+    (0..2 * targets).map(move |at| end(at).map_or(Cell::Empty, Cell::Number))
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read)?;
+    source.parser.reads_targets = false;
+    ensure!(
+        !args.probabilities || model.task() == Task::Classify,
+        "probabilities are for classes, but this model predicts numbers; ask for --interval"
+    );
+    args.interval.map(|level| model.intervals(&Prediction::default(), level)).transpose()?;
+
+    let kept = select(&source.table, &args.keep)?;
+    let classes = if args.probabilities { label_order(model.labels()) } else { Vec::new() };
+    let mut names =
+        [select_names(&source.table, &args.keep)?, per_target("prediction", model.targets())].concat();
+    names.extend(classes.iter().map(|&class| format!("p_{}", model.labels()[class])));
+    names.extend(
+        ["lower", "upper"]
+            .iter()
+            .filter(|_| args.interval.is_some())
+            .flat_map(|end| per_target(end, model.targets())),
+    );
+    names.extend(args.novelty.then(|| "novelty".into()));
+
+    let writer = output::rows(&names, &args.format)?;
+    let (batch, waiting) = (model.batch(), Vec::new());
+    let mut answers = Answers {
+        args,
+        model: &model,
+        classes,
+        batch,
+        waiting,
+        writer,
+        repairs: Repairs::default(),
+        novel: 0,
+    };
+    let outcome = source.for_each_row(|record, _| {
+        let row = match &record {
+            Ok(record) => answers.batch.push(record.inputs).map(|()| record.row)?,
+            Err(row) => row,
+        };
+        answers
+            .waiting
+            .push((record.is_ok(), kept.iter().map(|&column| row.raw(column).to_owned()).collect()));
+        if answers.waiting.len() >= 256 { answers.write() } else { Ok(()) }
+    });
+    // The rows before a bad one are still answered.
+    answers.write()?;
+    answers.writer.flush()?;
+    outcome?;
+
+    source.parser.report_skipped();
+    summary::repairs(answers.repairs).into_iter().for_each(note);
+    if answers.novel > 0 {
+        let hint = if args.novelty { "" } else { "; --novelty shows which" };
+        note(format_args!(
+            "{} out of the range that was learnt, so trust those predictions less{hint}",
+            text::counted(answers.novel, "row")
+        ));
+    }
+    Ok(())
+}
+
+struct Answers<'a, W: Write> {
+    args: &'a Args,
+    model: &'a Model,
+    /// The classes whose probabilities are written.
+    classes: Vec<usize>,
+    batch: Batch<'a>,
+    /// For each row not yet written: whether it is in the batch, and its kept cells.
+    waiting: Vec<(bool, Vec<String>)>,
+    writer: Writer<W>,
+    repairs: Repairs,
+    novel: u64,
+}
+
+impl<W: Write> Answers<'_, W> {
+    fn write(&mut self) -> Result<()> {
+        let (mut predictions, targets) = (self.batch.predict()?.into_iter(), self.model.targets().len());
+        for (answered, kept) in self.waiting.drain(..) {
+            let kept = kept.iter().map(|cell| Cell::Text(cell));
+            let Some(prediction) = answered.then(|| predictions.next()).flatten() else {
+                self.writer.write_row(kept)?;
+                continue;
+            };
+            self.repairs += prediction.repairs;
+            self.novel += u64::from(prediction.novelty > 1.0);
+            let intervals =
+                self.args.interval.map(|level| self.model.intervals(&prediction, level)).transpose()?;
+            let cells = (kept.chain(answer_cells(&prediction, targets)))
+                .chain(self.classes.iter().map(|&class| Cell::Number(prediction.probabilities[class])))
+                .chain(intervals.iter().flat_map(|intervals| interval_cells(intervals, targets)))
+                .chain([Cell::Number(prediction.novelty)]);
+            self.writer.write_row(cells)?;
+        }
+        Ok(())
+    }
+}

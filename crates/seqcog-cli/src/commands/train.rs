@@ -1,0 +1,116 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use seqcog::file::File;
+use seqcog::{Model, Options, Order, Trainer};
+
+use crate::args::{ColumnArgs, LearnArgs, ReadArgs};
+use crate::checkpoint::CheckpointArgs;
+use crate::layout::Layout;
+use crate::output::{Progress, check_destination, say};
+use crate::source::{Source, name_of};
+use crate::{summary, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The table to learn, or `-`
+    data: PathBuf,
+    /// Where to write the model
+    #[arg(short, long, value_name = "MODEL", required_unless_present = "checkpoint")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    checkpoint: CheckpointArgs,
+    /// Learn the rows in the order given, instead of shuffling them
+    #[arg(long)]
+    in_order: bool,
+    /// Start from this model's columns, scales and hidden layer, so that `seqcog merge` can join the checkpoints
+    #[arg(long, value_name = "MODEL")]
+    like: Option<PathBuf>,
+    #[command(flatten)]
+    columns: ColumnArgs,
+    #[command(flatten)]
+    learn: LearnArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    if let Some(output) = &args.output {
+        let in_use: Vec<&Path> =
+            std::iter::once(&*args.data).chain(args.checkpoint.checkpoint.as_deref()).collect();
+        check_destination(output, &in_use)?;
+    }
+    let (checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
+    let order = if args.in_order { Order::AsGiven } else { Order::Shuffled };
+    let begun = match (checkpoint.as_ref().zip(stored), &args.like) {
+        (Some((checkpoint, file)), _) => {
+            let trainer =
+                Trainer::resume(&file).map_err(|error| anyhow!("{}: {error}", checkpoint.path.display()))?;
+            checkpoint.announce(trainer.rows_taken());
+            Some((trainer, file, &checkpoint.path))
+        }
+        (None, Some(like)) => Some(File::open(like, |file| {
+            Ok((Trainer::like(&Model::from_file(file)?, order)?, file.clone(), like))
+        })?),
+        (None, None) => None,
+    };
+    let (mut trainer, mut source) = match begun {
+        Some((mut trainer, file, path)) => {
+            args.learn.check_against(trainer.options(), path)?;
+            trainer.set_order(order);
+            let source = Source::to_continue(&args.data, &args.read, &args.columns, &trainer, &file, false)?;
+            source.parser.layout.require_targets()?;
+            (trainer, source)
+        }
+        None => {
+            let (source, options) =
+                Source::to_learn(&args.data, &args.read, &args.columns, &args.learn, false)?;
+            let layout = &source.parser.layout;
+            (
+                Trainer::new(layout.input_columns(), layout.target_names(), Options { order, ..options })?,
+                source,
+            )
+        }
+    };
+
+    let progress = Progress::new();
+    source.for_each_row(|record, table| {
+        let Ok(record) = record else { return Ok(()) };
+        trainer.learn(record.inputs, record.targets)?;
+        if trainer.rows_taken() % 1024 == 0 {
+            progress
+                .show(table.progress(), format_args!("{} read", text::counted(trainer.rows_taken(), "row")));
+            progress.notes(trainer.take_notes());
+        }
+        Ok(())
+    })?;
+    // Taken before finishing, so that a run in two parts equals a run in one.
+    let state = checkpoint.as_ref().map(|checkpoint| (checkpoint, trainer.checkpoint()));
+    let model = trainer.finish_while(|share| {
+        progress.show(Some(share), "learning");
+        true
+    });
+    progress.notes(trainer.take_notes());
+    drop(progress);
+    source.parser.report_skipped();
+    let model = model.map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
+
+    if let Some((checkpoint, mut file)) = state {
+        source.parser.layout.record(&mut file);
+        checkpoint.write(file, source.parser.skipped)?;
+    }
+    save(&model, Some(&source.parser.layout), args.output.as_deref())
+}
+
+/// Writes the model, if there is a place for it, and shows its summary.
+pub fn save(model: &Model, layout: Option<&Layout>, path: Option<&Path>) -> Result<()> {
+    let mut lines = summary::of(model);
+    if let Some(path) = path {
+        let mut file = model.to_file();
+        layout.into_iter().for_each(|layout| layout.record(&mut file));
+        let size = text::bytes(file.write(path)? as f64);
+        lines.extend(summary::lined_up(vec![("model", format!("{}, {size}", path.display()))]));
+    }
+    lines.into_iter().for_each(say);
+    Ok(())
+}

@@ -1,0 +1,213 @@
+//! Which column of a file is which input or target.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use seqcog::file::File;
+use seqcog::learner::Reader;
+use seqcog::{Column, Kind, Task, position_of};
+use table::Table;
+
+use crate::args::ColumnArgs;
+use crate::output::note;
+use crate::text::{counted, listed};
+
+#[derive(Debug, Clone)]
+pub struct Layout {
+    /// Each input, and its position in the file if it is needed.
+    pub inputs: Vec<(Column, Option<usize>)>,
+    /// Each target, and its position if the file has it.
+    pub targets: Vec<(Column, Option<usize>)>,
+    pub task: Option<Task>,
+    /// The file's number of columns.
+    width: usize,
+}
+
+/// The columns that a model or a checkpoint was trained on.
+pub struct Expected<'a> {
+    pub inputs: &'a [Column],
+    /// Whether each input must be there.
+    pub needed: Vec<bool>,
+    pub targets: &'a [String],
+    pub task: Option<Task>,
+    /// Where [`Layout::record`] wrote, if the CLI made the file.
+    pub file: &'a File,
+}
+
+impl Layout {
+    /// The layout that the flags ask for, to start learning.
+    pub fn choose(table: &Table, args: &ColumnArgs, task: Option<Task>) -> Result<Self> {
+        let (ignored, categorical) = (select(table, &args.ignore)?, select(table, &args.categorical)?);
+        let kept = || (0..table.columns().len()).filter(|position| !ignored.contains(position));
+        let mut targets = select(table, &args.target)?;
+        if targets.is_empty() {
+            targets.extend(kept().next_back());
+        }
+        let column = |position: usize| {
+            let table::Column { name, kind } = &table.columns()[position];
+            let kind = if categorical.contains(&position) { Kind::Text } else { kind_of(*kind) };
+            (Column { name: name.clone(), kind }, Some(position))
+        };
+        let inputs: Vec<_> = kept().filter(|position| !targets.contains(position)).map(column).collect();
+        ensure!(
+            !inputs.is_empty(),
+            "there is no column to learn from besides the target; check --delimiter and --ignore, or use `seqcog forecast` for a single series"
+        );
+        let targets: Vec<_> = targets.into_iter().map(column).collect();
+        if let Some((time, _)) =
+            targets.iter().find(|(column, _)| column.kind == Kind::Time && task != Some(Task::Classify))
+        {
+            bail!(
+                "the target `{}` holds dates or times; name the column to predict with --target",
+                time.name
+            );
+        }
+        Ok(Self { inputs, targets, task, width: table.columns().len() })
+    }
+
+    /// Finds the columns that were trained on: by name, or by position in a file with no header.
+    pub fn find(table: &Table, expected: &Expected<'_>) -> Result<Self> {
+        let names: Vec<_> = expected.inputs.iter().map(|input| &input.name).chain(expected.targets).collect();
+        let width = table.columns().len();
+        let positions = if table.has_header() {
+            names.iter().map(|name| position_of(name, names_of(table))).collect()
+        } else {
+            by_position(expected, width)?
+        };
+        let (inputs, targets) = positions.split_at(expected.inputs.len());
+        let lacking = names
+            .iter()
+            .zip(inputs)
+            .zip(&expected.needed)
+            .filter(|((_, at), needed)| at.is_none() && **needed);
+        let lacking: Vec<_> = lacking.map(|((name, _), _)| format!("`{name}`")).collect();
+        ensure!(
+            lacking.is_empty(),
+            "the data has no column {}, which the model needs; it has {}",
+            listed(lacking),
+            listed(names_of(table))
+        );
+        let input = |((column, &at), &needed): ((&Column, &Option<usize>), _)| {
+            (column.clone(), at.filter(|_| needed))
+        };
+        let target = |(name, &at): (&String, &Option<usize>)| {
+            (
+                Column {
+                    name: name.clone(),
+                    kind: at.map_or(Kind::Unknown, |at| kind_of(table.columns()[at].kind)),
+                },
+                at,
+            )
+        };
+        Ok(Self {
+            inputs: expected.inputs.iter().zip(inputs).zip(&expected.needed).map(input).collect(),
+            targets: expected.targets.iter().zip(targets).map(target).collect(),
+            task: expected.task,
+            width,
+        })
+    }
+
+    /// Refuses a file that lacks a target.
+    pub fn require_targets(&self) -> Result<()> {
+        match self.targets.iter().find(|(_, position)| position.is_none()) {
+            Some((target, _)) => bail!("the data has no column `{}`, which is the target", target.name),
+            None => Ok(()),
+        }
+    }
+
+    pub fn input_columns(&self) -> impl Iterator<Item = Column> {
+        self.inputs.iter().map(|(column, _)| column.clone())
+    }
+
+    pub fn target_names(&self) -> Vec<String> {
+        self.targets.iter().map(|(column, _)| column.name.clone()).collect()
+    }
+
+    /// Notes in a model or checkpoint where its columns stood, for files that come with no header.
+    pub fn record(&self, file: &mut File) {
+        let positions: Option<Vec<_>> = self.inputs.iter().chain(&self.targets).map(|(_, at)| *at).collect();
+        if let Some(positions) = positions {
+            let mut to = file.archive.writer();
+            to.counts("source.positions", positions);
+            to.count("source.width", self.width);
+        }
+    }
+}
+
+fn recorded(from: &Reader<'_>, columns: usize) -> Option<(Vec<usize>, usize)> {
+    let width = from.count("source.width", table::limits::MAX_COLUMNS).ok()?;
+    Some((from.counts("source.positions", columns, width.checked_sub(1)?).ok()?, width))
+}
+
+/// A file with no header may have the training file's columns, those without the targets, or the inputs alone.
+fn by_position(expected: &Expected<'_>, width: usize) -> Result<Vec<Option<usize>>> {
+    let (inputs, columns) = (expected.inputs.len(), expected.inputs.len() + expected.targets.len());
+    let (trained, trained_width) =
+        recorded(&expected.file.archive.reader(), columns).unwrap_or(((0..columns).collect(), columns));
+    let mut positions: Vec<_> = if width == trained_width {
+        trained.iter().copied().map(Some).collect()
+    } else if width + expected.targets.len() == trained_width {
+        let shifted =
+            |&at: &usize| at.checked_sub(trained[inputs..].iter().filter(|&&target| target < at).count());
+        trained[..inputs].iter().map(|at| shifted(at).filter(|&at| at < width)).collect()
+    } else if width == inputs {
+        (0..inputs).map(Some).collect()
+    } else {
+        bail!(
+            "the data has no header and {}, but the model was trained on {trained_width}; add a header, or give the same columns with or without the target",
+            counted(width, "column")
+        );
+    };
+    positions.resize(columns, None);
+    if expected.inputs.iter().any(|input| !input.name.starts_with("column")) {
+        note("the data has no header, so its columns are taken in the order of the training file");
+    }
+    Ok(positions)
+}
+
+fn names_of(table: &Table) -> impl Iterator<Item = &str> + Clone {
+    table.columns().iter().map(|column| column.name.as_str())
+}
+
+fn kind_of(kind: table::Kind) -> Kind {
+    match kind {
+        table::Kind::Number => Kind::Number,
+        table::Kind::Time => Kind::Time,
+        table::Kind::Text => Kind::Text,
+        table::Kind::Unknown => Kind::Unknown,
+    }
+}
+
+/// The positions of the columns that a flag names, each once. A name wins over a position or a comma.
+pub fn select(table: &Table, lists: &[String]) -> Result<Vec<usize>> {
+    let named = |name: &str| position_of(name, names_of(table));
+    let numbered = |name: &str| {
+        name.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < table.columns().len())
+    };
+    let mut positions = Vec::new();
+    for list in lists {
+        let names = if named(list).is_some() { vec![list.as_str()] } else { list.split(',').collect() };
+        for name in names.into_iter().filter(|name| !name.trim().is_empty()) {
+            let position =
+                named(name).or_else(|| numbered(name)).ok_or_else(|| match table.has_header() {
+                    true => anyhow!(
+                        "there is no column `{}`; the columns are {}",
+                        name.trim(),
+                        listed(names_of(table))
+                    ),
+                    false => anyhow!(
+                        "there is no column `{}`; the data has no header, so give a position from 1 to {}",
+                        name.trim(),
+                        table.columns().len()
+                    ),
+                })?;
+            if !positions.contains(&position) {
+                positions.push(position);
+            }
+        }
+    }
+    Ok(positions)
+}
+
+/// The names of those columns.
+pub fn select_names(table: &Table, lists: &[String]) -> Result<Vec<String>> {
+    Ok(select(table, lists)?.into_iter().map(|position| table.columns()[position].name.clone()).collect())
+}

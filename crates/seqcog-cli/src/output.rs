@@ -1,0 +1,124 @@
+//! Standard output, standard error, and files that are not models.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, StdoutLock, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use atomic_write_file::AtomicWriteFile;
+use seqcog::file::{Contents, File};
+use table::{OutputFormat, Writer, WriterOptions, escape_controls};
+
+use crate::args::{Format, FormatArgs};
+
+/// One line on standard error, with control characters spelt out.
+pub fn say(line: impl Display) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(io::stderr(), "{}", escape_controls(&line.to_string()));
+}
+
+pub fn note(line: impl Display) {
+    say(format_args!("note: {line}"));
+}
+
+/// Lines on standard output, with control characters spelt out.
+pub fn print(lines: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
+    let mut output = io::BufWriter::new(io::stdout().lock());
+    lines.into_iter().try_for_each(|line| writeln!(output, "{}", escape_controls(&line.to_string())))?;
+    output.flush()
+}
+
+/// JSON on standard output. The controls that JSON allows raw are escaped too.
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let mut text = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        if c > '~' && matches!(escape_controls(c.encode_utf8(&mut [0; 4])), std::borrow::Cow::Owned(_)) {
+            text += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+    }
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+/// Starts a table of results on standard output. A name that repeats gets a number.
+pub fn rows(names: &[String], format: &FormatArgs) -> io::Result<Writer<StdoutLock<'static>>> {
+    // The command's own columns come last, and keep their names.
+    let mut taken = std::collections::HashSet::new();
+    let unique = |name: &String| {
+        let numbered = (2..).map(|copy| format!("{name}_{copy}"));
+        std::iter::once(name.clone())
+            .chain(numbered)
+            .find(|name| taken.insert(name.clone()))
+            .unwrap_or_default()
+    };
+    let names: Vec<_> = names.iter().rev().map(unique).collect();
+    let format = if format.format == Format::Csv { OutputFormat::Csv } else { OutputFormat::JsonLines };
+    let options = WriterOptions { format, flush_each_row: false, terminal: io::stdout().is_terminal() };
+    Writer::new(io::stdout().lock(), names.iter().rev(), options)
+}
+
+/// Refuses, before any work is done, a destination that cannot be written or that would lose data.
+pub fn check_destination(path: &Path, in_use: &[&Path]) -> Result<()> {
+    let name = path.display();
+    ensure!(path != Path::new("-"), "this result cannot go to standard output; give a file name");
+    ensure!(!path.is_dir(), "{name} is a folder; give a file name");
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir(), "{name} cannot be written: there is no folder {}", folder.display());
+    let is_same = |other: &&Path| {
+        let files = [path, other].map(|path| path.is_file());
+        let absolute = [path, other].map(|path| std::path::absolute(path).ok());
+        absolute[0] == absolute[1]
+            || (files == [true; 2] && same_file::is_same_file(path, other).unwrap_or(false))
+    };
+    if in_use.iter().any(is_same) {
+        bail!("{name} is also in use as another file of this command; choose another name for the result");
+    }
+    if path.is_file()
+        && File::open(path, |file| Ok(file.contents())).is_ok_and(|kind| kind == Contents::Checkpoint)
+    {
+        bail!("{name} is a checkpoint, which is never overwritten; choose another name for the result");
+    }
+    Ok(())
+}
+
+/// Writes a whole file, or leaves what was there.
+pub fn write_file(path: &Path, contents: &str) -> Result<()> {
+    let write = || {
+        // A device or a pipe cannot be replaced.
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return std::fs::write(path, contents);
+        }
+        let mut file = AtomicWriteFile::open(path.canonicalize().unwrap_or_else(|_| path.to_owned()))?;
+        file.write_all(contents.as_bytes())?;
+        file.commit()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Shows on a terminal how far a job is. It is gone once dropped.
+pub struct Progress(indicatif::ProgressBar);
+
+impl Progress {
+    pub fn new() -> Self {
+        let style = indicatif::ProgressStyle::with_template("{bar:30} {msg} ({elapsed})");
+        let bar = indicatif::ProgressBar::new(1000).with_finish(indicatif::ProgressFinish::AndClear);
+        Self(match style {
+            Ok(style) => bar.with_style(style),
+            Err(_) => bar,
+        })
+    }
+
+    pub fn show(&self, share: Option<f64>, message: impl Display) {
+        if !self.0.is_hidden() {
+            self.0.set_position((share.unwrap_or(0.0) * 1000.0) as u64);
+            self.0.set_message(message.to_string());
+        }
+    }
+
+    pub fn notes(&self, notes: Vec<String>) {
+        if !notes.is_empty() {
+            self.0.suspend(|| notes.into_iter().for_each(note));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What a model took its columns to be, and what it did with its rows.
+
+use seqcog::evaluation::label_order;
+use seqcog::{Model, Repairs, Role, Task};
+
+use crate::text::{aligned, counted, grouped, listed};
+
+pub fn of(model: &Model) -> Vec<String> {
+    let mut lines = columns(model);
+    let tally = model.tally();
+    let [learnt, reserved, skipped] = [tally.learnt, tally.reserved, tally.skipped].map(grouped);
+    let rows = grouped(model.rows_seen());
+    lines.push((
+        "rows",
+        format!("{rows}: {learnt} learnt, {reserved} reserved, {skipped} skipped as already known"),
+    ));
+    if model.rows_without_target() > 0 {
+        lines.push((
+            "",
+            format!("{} without a target, not learnt", counted(model.rows_without_target(), "row")),
+        ));
+    }
+    lines.extend(repairs(model.repairs()).map(|repairs| ("cells", repairs)));
+    if model.wild_targets() > 0 {
+        let wild = counted(model.wild_targets(), "target");
+        lines.push((
+            "warning",
+            format!("{wild} over 50 deviations from the rest; if mistaken, they have spoilt the fit"),
+        ));
+    }
+    let (units, grown, pruned) =
+        (counted(model.units(), "unit"), grouped(tally.grown), grouped(tally.pruned));
+    lines.push(("learner", format!("{}: {units} ({grown} grown, {pruned} pruned)", model.learner().name)));
+    lined_up(lines)
+}
+
+/// The target and the inputs alone.
+pub fn of_columns(model: &Model) -> Vec<String> {
+    lined_up(columns(model))
+}
+
+pub fn lined_up(lines: Vec<(&str, String)>) -> Vec<String> {
+    aligned(&lines.into_iter().map(|(name, text)| vec![format!("{name:8}"), text]).collect::<Vec<_>>(), 2)
+}
+
+fn columns(model: &Model) -> Vec<(&'static str, String)> {
+    let task = match model.task() {
+        Task::Regress => "regression".into(),
+        Task::Classify => {
+            let labels = label_order(model.labels()).into_iter().map(|class| &model.labels()[class]);
+            format!("classification, {} ({})", counted(model.labels().len(), "class"), listed(labels))
+        }
+    };
+    let mut lines = vec![("target", format!("{}: {task}", listed(model.targets())))];
+    let roles = model.roles();
+    for (role, name, what) in [
+        (Role::Number, "inputs", "numeric"),
+        (Role::Category, "inputs", "categorical"),
+        (Role::Time, "inputs", "date or time"),
+        (Role::Identifier, "left out", "identifier (--use keeps it)"),
+        (Role::Stamp, "left out", "date or time with no bearing on the target"),
+        (Role::Constant, "left out", "constant"),
+        (Role::Empty, "left out", "empty"),
+    ] {
+        let describe = |input: usize| match (&model.inputs()[input].name, role) {
+            (name, Role::Category) => format!("{name} ({})", counted(model.levels(input).len(), "level")),
+            (name, _) => name.clone(),
+        };
+        let names: Vec<_> = (0..roles.len()).filter(|&input| roles[input] == role).map(describe).collect();
+        if !names.is_empty() {
+            lines.push((name, format!("{} {what}: {}", names.len(), listed(&names))));
+        }
+    }
+    lines
+}
+
+/// Nothing if no cell was repaired.
+pub fn repairs(Repairs { filled, clipped, unseen }: Repairs) -> Option<String> {
+    let parts = [
+        (filled, "cell", "filled in for a missing value"),
+        (clipped, "value", "far out of range and clipped"),
+        (unseen, "cell", "with a rare or unseen category"),
+    ];
+    let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
+    parts
+        .map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))
+        .reduce(|all, next| format!("{all}; {next}"))
+}

@@ -1,0 +1,70 @@
+//! Numbers, lists and tables for people to read.
+
+use std::fmt::Display;
+
+/// With commas between the thousands.
+pub fn grouped(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+/// "1 row", "2,000 rows". The plural adds an `s`, or `es` after an `s`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", grouped(count))
+}
+
+pub fn bytes(size: f64) -> String {
+    match size {
+        ..1e3 => format!("{size:.0} B"),
+        ..1e6 => format!("{:.1} kB", size / 1e3),
+        _ => format!("{:.1} MB", size / 1e6),
+    }
+}
+
+/// To about four significant digits.
+pub fn figure(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 1e-4..1e7 => format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+/// The first few, and how many more there are.
+pub fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 8;
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(SHOWN).map(|name| shortened(&name.to_string(), 40)).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// At most `length` characters, with control characters spelt out.
+pub fn shortened(text: &str, length: usize) -> String {
+    let text = table::escape_controls(text);
+    if text.chars().count() > length {
+        text.chars().take(length - 1).chain(['…']).collect()
+    } else {
+        text.into()
+    }
+}
+
+/// Lines up cells in columns: the first `words` columns to the left and the others to the right.
+pub fn aligned(rows: &[Vec<String>], words: usize) -> Vec<String> {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let pad = |(column, (cell, &width)): (usize, (&String, &usize))| {
+        if column < words { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+    };
+    let line =
+        |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(pad).collect::<Vec<_>>().join("  ");
+    rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+}

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::MAX_VARIANCE;
-use super::triangle::{LANES, Lanes, Triangle, lower};
+use super::triangle::{Triangle, lower};
+use crate::simd::{LANES, Lanes, Simd, Wide, flat, flat_mut};
 
 /// Smaller derivatives and gains count as 0, which keeps subnormal numbers out of the covariance.
 const NEGLIGIBLE: f64 = 1e-60;
@@ -20,6 +21,8 @@ pub(super) struct Block {
     gradient: Vec<Lanes>,
     /// g = P j.
     gain: Vec<Lanes>,
+    /// Δ, summed over the outputs so far.
+    pub correction: Vec<Lanes>,
 }
 
 impl Block {
@@ -35,8 +38,10 @@ impl Block {
         let first = self.len();
         self.starting_variances.extend(variances.iter().map(|variance| variance.min(MAX_VARIANCE)));
         self.covariance.grow_to(self.len());
-        self.gradient.resize(self.len().div_ceil(LANES), [0.0; LANES]);
-        self.gain.resize(self.gradient.len(), [0.0; LANES]);
+        let bands = self.len().div_ceil(LANES);
+        for vector in [&mut self.gradient, &mut self.gain, &mut self.correction] {
+            vector.resize(bands, Lanes::ZERO);
+        }
         for (i, &variance) in self.starting_variances.iter().enumerate().skip(first) {
             self.covariance.set(i, i, variance);
         }
@@ -71,37 +76,43 @@ impl Block {
     }
 
     /// Takes this block's part of `row` as `j`, and works out `g = P j`.
-    pub fn load(&mut self, row: &[f64]) {
-        let row = &row[self.range()];
-        let mut heard = false;
-        for (to, &from) in self.gradient.as_flattened_mut().iter_mut().zip(row) {
-            *to = flushed(from);
-            heard |= *to != 0.0;
+    #[inline(always)]
+    pub fn load<S: Simd>(&mut self, simd: S, row: &[f64]) {
+        let (row, mut squares) = (&row[self.range()], Lanes::ZERO);
+        for (gradient, values) in self.gradient.iter_mut().zip(row.chunks(LANES)) {
+            *gradient = flushed(simd, simd.load(values));
+            squares = simd.mul_add(*gradient, *gradient, squares);
         }
-        self.silent = !heard;
-        if heard {
-            self.covariance.multiply(&self.gradient, &mut self.gain);
+        self.silent = simd.sum(squares) == 0.0;
+        if !self.silent {
+            self.covariance.multiply(simd, &self.gradient, &mut self.gain);
         }
     }
 
     pub fn gain(&self) -> &[f64] {
-        &self.gain.as_flattened()[..self.len()]
+        &flat(&self.gain)[..self.len()]
     }
 
-    /// `jᵀ g`.
-    pub fn spread(&self) -> f64 {
-        let mut sums = [0.0; LANES];
-        for (gradient, gain) in self.gradient.iter().zip(&self.gain) {
-            sums = std::array::from_fn(|lane| sums[lane] + gradient[lane] * gain[lane]);
+    /// `jᵀ g` and `jᵀ Δ`.
+    #[inline(always)]
+    pub fn projections<S: Simd>(&self, simd: S) -> (f64, f64) {
+        let (mut on_gain, mut on_correction) = (Lanes::ZERO, Lanes::ZERO);
+        for ((&gradient, &gain), &correction) in self.gradient.iter().zip(&self.gain).zip(&self.correction) {
+            on_gain = simd.mul_add(gradient, gain, on_gain);
+            on_correction = simd.mul_add(gradient, correction, on_correction);
         }
-        sums.iter().sum()
+        (simd.sum(on_gain), simd.sum(on_correction))
     }
 
     /// Whether `gᵢ² ≤ Pᵢᵢ S` throughout, as it is for any positive semidefinite `P`.
-    pub fn is_sound(&self, innovation_variance: f64) -> bool {
-        let limit = innovation_variance * (1.0 + 1e-9);
-        let gains = self.gain().iter().enumerate();
-        gains.fold(true, |sound, (i, gain)| sound & (gain * gain <= self.covariance.get(i, i) * limit))
+    #[inline(always)]
+    pub fn is_sound<S: Simd>(&self, simd: S, innovation_variance: f64) -> bool {
+        let (limit, mut excess) = (simd.splat(innovation_variance * (1.0 + 1e-9)), Lanes::ZERO);
+        for (band, &gain) in self.gain.iter().enumerate() {
+            excess = simd
+                .max(excess, simd.neg_mul_add(self.covariance.diagonal(band), limit, simd.mul(gain, gain)));
+        }
+        simd.sum(excess) == 0.0
     }
 
     /// Goes back to the starting variances.
@@ -112,23 +123,32 @@ impl Block {
         }
     }
 
-    /// `P ← P − g gᵀ / S`, given `1/√S`. Overwrites `g`.
-    pub fn downdate(&mut self, inverse_deviation: f64) {
-        self.gain.as_flattened_mut().iter_mut().for_each(|gain| *gain = flushed(*gain * inverse_deviation));
-        self.covariance.subtract_outer(&self.gain);
+    /// `Δ ← Δ + g · step` and `P ← P − g gᵀ / S`, given `1/√S`. Overwrites `g`.
+    #[inline(always)]
+    pub fn advance<S: Simd>(&mut self, simd: S, step: f64, inverse_deviation: f64) {
+        for (gain, correction) in self.gain.iter_mut().zip(&mut self.correction) {
+            *correction = simd.mul_add(*gain, simd.splat(step), *correction);
+            *gain = flushed(simd, simd.mul(*gain, simd.splat(inverse_deviation)));
+        }
+        self.covariance.subtract_outer(simd, &self.gain);
     }
 
     /// Divides `P` by `factor`, but for rows and columns whose variance would pass its start.
-    pub fn forget(&mut self, factor: f64) {
-        let scales = self.gain.as_flattened_mut().iter_mut().zip(&self.starting_variances);
-        for (i, (scale, start)) in scales.enumerate() {
-            *scale = (start / self.covariance.get(i, i)).min(factor.recip()).max(1.0).sqrt();
+    #[inline(always)]
+    pub fn forget<S: Simd>(&mut self, simd: S, factor: f64) {
+        for (band, starts) in self.starting_variances.chunks(LANES).enumerate() {
+            let variances = simd.max(self.covariance.diagonal(band), simd.splat(f64::MIN_POSITIVE));
+            let growth = simd.min(simd.div(simd.load(starts), variances), simd.splat(factor.recip()));
+            self.gain[band] = simd.max(growth, simd.splat(1.0));
         }
-        self.covariance.scale(&self.gain);
+        for growth in flat_mut(&mut self.gain) {
+            *growth = growth.sqrt();
+        }
+        self.covariance.scale(simd, &self.gain);
     }
 }
 
-#[inline]
-fn flushed(value: f64) -> f64 {
-    if value.abs() < NEGLIGIBLE { 0.0 } else { value }
+#[inline(always)]
+fn flushed<S: Simd>(simd: S, values: Lanes) -> Lanes {
+    simd.keep_if_at_least(simd.mul(values, values), simd.splat(NEGLIGIBLE * NEGLIGIBLE), values)
 }

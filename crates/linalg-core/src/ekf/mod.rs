@@ -34,6 +34,8 @@ use std::ops::Range;
 use block::Block;
 pub use state::ImportError;
 
+use crate::simd::{Lanes, Simd, dispatch, flat};
+
 /// No variance passes this, even under [`Ceiling::None`], so that products of them stay finite.
 const MAX_VARIANCE: f64 = 1e100;
 
@@ -165,11 +167,16 @@ impl Ekf {
         noise: f64,
         mut jacobian: impl FnMut(usize, &mut [f64]),
     ) -> &[f64] {
-        self.correction.fill(0.0);
+        let indices = blocks.indices(self.blocks.len());
+        indices.clone().for_each(|block| self.blocks[block].correction.fill(Lanes::ZERO));
         for (output, &error) in errors.iter().enumerate() {
             self.row.fill(0.0);
             jacobian(output, &mut self.row);
             self.absorb(blocks, error, noise);
+        }
+        self.correction.fill(0.0);
+        for block in indices.map(|block| &self.blocks[block]) {
+            self.correction[block.range()].copy_from_slice(&flat(&block.correction)[..block.len()]);
         }
         if !self.correction.iter().fold(true, |finite, change| finite & change.is_finite()) {
             self.correction.fill(0.0);
@@ -194,7 +201,9 @@ impl Ekf {
     /// `P` positive semidefinite. This, then [`Ekf::update`] with R = 1, is a step of recursive Gauss-Newton.
     pub fn forget(&mut self, factor: f64) {
         if factor < 1.0 {
-            self.blocks.iter_mut().for_each(|block| block.forget(factor));
+            dispatch!(|simd| for block in &mut self.blocks {
+                block.forget(simd, factor);
+            });
         }
     }
 
@@ -220,7 +229,7 @@ impl Ekf {
     pub fn times(&mut self, vector: &[f64]) -> &[f64] {
         self.correction.fill(0.0);
         for block in &mut self.blocks {
-            block.load(vector);
+            dispatch!(|simd| block.load(simd, vector));
             if !block.silent {
                 self.correction[block.range()].copy_from_slice(block.gain());
             }
@@ -229,44 +238,47 @@ impl Ekf {
     }
 
     /// The update for one output, whose derivatives are in `self.row`.
-    fn absorb(&mut self, blocks: Blocks<'_>, mut error: f64, noise: f64) {
-        let indices = blocks.indices(self.blocks.len());
-        let Some(variance) = self.gains(blocks, noise).or_else(|| self.gains(blocks, noise)) else { return };
-        for block in indices.clone().map(|block| &self.blocks[block]).filter(|block| !block.silent) {
-            let pairs = self.row[block.range()].iter().zip(&self.correction[block.range()]);
-            error -= pairs.map(|(slope, change)| slope * change).sum::<f64>();
-        }
-        let (step, inverse_deviation) = (error / variance, variance.sqrt().recip());
-        for block in indices {
-            let block = &mut self.blocks[block];
-            if !block.silent {
-                let pairs = self.correction[block.range()].iter_mut().zip(block.gain());
-                pairs.for_each(|(change, gain)| *change += gain * step);
-                block.downdate(inverse_deviation);
-            }
-        }
+    #[inline(never)] // One copy, however many Jacobians `update` is compiled for.
+    fn absorb(&mut self, blocks: Blocks<'_>, error: f64, noise: f64) {
+        dispatch!(|simd| self.absorb_on(simd, blocks, error, noise));
     }
 
-    /// Works out each `g_b` and returns S; or restarts the blocks that prove indefinite.
-    fn gains(&mut self, blocks: Blocks<'_>, noise: f64) -> Option<f64> {
+    #[inline(always)]
+    fn absorb_on<S: Simd>(&mut self, simd: S, blocks: Blocks<'_>, error: f64, noise: f64) {
         let indices = blocks.indices(self.blocks.len());
-        let mut variance = noise;
-        for block in indices.clone() {
-            let block = &mut self.blocks[block];
-            block.load(&self.row);
-            if !block.silent {
-                variance += block.spread().max(0.0);
+        // The second try follows a restart.
+        for _ in 0..2 {
+            let (mut variance, mut innovation) = (noise, error);
+            for block in indices.clone() {
+                let block = &mut self.blocks[block];
+                block.load(simd, &self.row);
+                if !block.silent {
+                    let (spread, explained) = block.projections(simd);
+                    variance += spread.abs();
+                    innovation -= explained;
+                }
+            }
+            if !variance.is_normal() {
+                return;
+            }
+            let mut restarted = false;
+            for block in indices.clone() {
+                let block = &mut self.blocks[block];
+                if !block.silent && !block.is_sound(simd, variance) {
+                    block.restart();
+                    restarted = true;
+                }
+            }
+            if !restarted {
+                let (step, inverse_deviation) = (innovation / variance, variance.sqrt().recip());
+                for block in indices {
+                    if !self.blocks[block].silent {
+                        self.blocks[block].advance(simd, step, inverse_deviation);
+                    }
+                }
+                return;
             }
         }
-        let mut sound = variance.is_normal();
-        for block in indices {
-            let block = &mut self.blocks[block];
-            if !block.silent && !block.is_sound(variance) {
-                block.restart();
-                sound = false;
-            }
-        }
-        sound.then_some(variance)
     }
 
     fn block_of(&self, index: usize) -> usize {

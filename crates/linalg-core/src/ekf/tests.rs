@@ -6,6 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Blocks, Ceiling, Ekf, ImportError};
+use crate::{SimdLevel, with_simd_level};
 
 fn random(rows: usize, columns: usize, seed: u64) -> Mat<f64> {
     let mut generator = Xoshiro256PlusPlus::seed_from_u64(seed);
@@ -64,7 +65,13 @@ fn used(sizes: &[usize]) -> Ekf {
 
 #[test]
 fn the_full_filter_is_the_textbook_filter() {
-    for size in [1, 3, 4, 5, 8, 13, 37] {
+    for level in [SimdLevel::Portable, SimdLevel::Avx2, SimdLevel::Avx512] {
+        with_simd_level(level, compare_with_the_textbook);
+    }
+}
+
+fn compare_with_the_textbook() {
+    for size in [1, 3, 8, 9, 16, 37] {
         let mut filter = used(&[size]);
         let mut p = dense(&filter);
         for row in 0..50 {

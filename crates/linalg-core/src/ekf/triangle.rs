@@ -1,20 +1,12 @@
 //! One triangle of a symmetric matrix, in tiles.
 //!
 //! Rows of a packed triangle are too short and ragged to vectorise. Square tiles are not, and a tile
-//! below the diagonal serves for its mirror image while it is still in registers. Nothing here is
-//! fused or reordered, so every processor gives the same bits.
+//! below the diagonal serves for its mirror image while it is still in registers.
 
-use std::array::from_fn;
+use crate::simd::{LANES, Lanes, Simd, Wide};
 
-/// The side of a tile.
-pub(super) const LANES: usize = 4;
-
-/// A piece of a vector. Vectors are padded with zeros to whole pieces.
-pub(super) type Lanes = [f64; LANES];
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[repr(align(64))]
-struct Tile([Lanes; LANES]);
+/// Eight rows of eight.
+type Tile = [Lanes; LANES];
 
 /// The tiles on and below the diagonal, one band of rows after another. Entries past the size are 0.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -35,87 +27,92 @@ pub(super) fn lower(size: usize) -> impl Iterator<Item = (usize, usize)> {
 impl Triangle {
     /// Makes room for `size` rows. New entries are 0.
     pub fn grow_to(&mut self, size: usize) {
-        self.tiles.resize(tiles_before(size.div_ceil(LANES)), Tile::default());
+        self.tiles.resize(tiles_before(size.div_ceil(LANES)), [Lanes::ZERO; LANES]);
     }
 
     pub fn clear(&mut self) {
-        self.tiles.fill(Tile::default());
+        self.tiles.fill([Lanes::ZERO; LANES]);
     }
 
     #[inline]
     pub fn get(&self, i: usize, j: usize) -> f64 {
         let (row, column) = (i.max(j), i.min(j));
-        self.tiles[tiles_before(row / LANES) + column / LANES].0[row % LANES][column % LANES]
+        self.tiles[tiles_before(row / LANES) + column / LANES][row % LANES].0[column % LANES]
     }
 
     #[inline]
     pub fn set(&mut self, i: usize, j: usize, value: f64) {
         let (row, column) = (i.max(j), i.min(j));
-        let Tile(tile) = &mut self.tiles[tiles_before(row / LANES) + column / LANES];
-        tile[row % LANES][column % LANES] = value;
+        let tile = &mut self.tiles[tiles_before(row / LANES) + column / LANES];
+        tile[row % LANES].0[column % LANES] = value;
         if row / LANES == column / LANES {
-            tile[column % LANES][row % LANES] = value;
+            tile[column % LANES].0[row % LANES] = value;
         }
     }
 
-    /// `product ← P x`.
-    pub fn multiply(&self, x: &[Lanes], product: &mut [Lanes]) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (band, &own) in x.iter().enumerate() {
-                    let tiles = &self.tiles[tiles_before(band)..][..=band];
-                    let mut along = [[0.0; LANES]; LANES];
-                    for ((Tile(tile), x), product) in tiles[..band].iter().zip(x).zip(&mut *product) {
-                        along = from_fn(|r| add(along[r], times(tile[r], *x)));
-                        *product = add(*product, combine(tile, own));
+    /// One band's part of the diagonal.
+    #[inline(always)]
+    pub fn diagonal(&self, band: usize) -> Lanes {
+        let (tile, mut diagonal) = (&self.tiles[tiles_before(band) + band], Lanes::ZERO);
+        for (lane, row) in tile.iter().enumerate() {
+            diagonal.0[lane] = row.0[lane];
+        }
+        diagonal
+    }
+
+    /// `product ← P x`. Vectors are padded with zeros to whole bands.
+    #[inline(always)]
+    pub fn multiply<S: Simd>(&self, simd: S, x: &[Lanes], product: &mut [Lanes]) {
+        for (band, own) in x.iter().enumerate() {
+            let tiles = &self.tiles[tiles_before(band)..][..=band];
+            let mut result = weighted_rows(simd, &tiles[band], own, Lanes::ZERO);
+            if band > 0 {
+                let mut along = [Lanes::ZERO; LANES];
+                for ((tile, &x), product) in tiles[..band].iter().zip(x).zip(&mut *product) {
+                    for row in 0..LANES {
+                        along[row] = simd.mul_add(tile[row], x, along[row]);
                     }
-                    let sums = from_fn(|r| (along[r][0] + along[r][1]) + (along[r][2] + along[r][3]));
-                    product[band] = add(sums, combine(&tiles[band].0, own));
+                    *product = weighted_rows(simd, tile, own, *product);
                 }
-            },
-        );
+                for (result, along) in result.0.iter_mut().zip(along) {
+                    *result += simd.sum(along);
+                }
+            }
+            product[band] = result;
+        }
     }
 
     /// `P ← P − u uᵀ`.
-    pub fn subtract_outer(&mut self, u: &[Lanes]) {
-        self.combine_with_outer(u, |entry, outer| entry - outer);
+    #[inline(always)]
+    pub fn subtract_outer<S: Simd>(&mut self, simd: S, u: &[Lanes]) {
+        for (band, &Lanes(own)) in u.iter().enumerate() {
+            for (tile, &other) in self.tiles[tiles_before(band)..][..=band].iter_mut().zip(u) {
+                for row in 0..LANES {
+                    tile[row] = simd.neg_mul_add(simd.splat(own[row]), other, tile[row]);
+                }
+            }
+        }
     }
 
     /// `P ← D P D`, for the diagonal matrix `D`.
-    pub fn scale(&mut self, diagonal: &[Lanes]) {
-        self.combine_with_outer(diagonal, |entry, outer| entry * outer);
-    }
-
     #[inline(always)]
-    fn combine_with_outer(&mut self, u: &[Lanes], operation: impl Fn(f64, f64) -> f64) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (band, &own) in u.iter().enumerate() {
-                    let tiles = &mut self.tiles[tiles_before(band)..][..=band];
-                    for (Tile(tile), &other) in tiles.iter_mut().zip(u) {
-                        *tile = from_fn(|r| from_fn(|c| operation(tile[r][c], own[r] * other[c])));
-                    }
+    pub fn scale<S: Simd>(&mut self, simd: S, diagonal: &[Lanes]) {
+        for (band, &Lanes(own)) in diagonal.iter().enumerate() {
+            for (tile, &other) in self.tiles[tiles_before(band)..][..=band].iter_mut().zip(diagonal) {
+                for row in 0..LANES {
+                    tile[row] = simd.mul(simd.mul(simd.splat(own[row]), other), tile[row]);
                 }
-            },
-        );
+            }
+        }
     }
 }
 
+/// `start` plus each of a tile's rows times its weight.
 #[inline(always)]
-fn add(a: Lanes, b: Lanes) -> Lanes {
-    from_fn(|lane| a[lane] + b[lane])
-}
-
-#[inline(always)]
-fn times(a: Lanes, b: Lanes) -> Lanes {
-    from_fn(|lane| a[lane] * b[lane])
-}
-
-/// The sum of a tile's rows, each times its weight.
-#[inline(always)]
-fn combine(tile: &[Lanes; LANES], weights: Lanes) -> Lanes {
-    let rows: [Lanes; LANES] = from_fn(|r| times(tile[r], [weights[r]; LANES]));
-    add(add(rows[0], rows[1]), add(rows[2], rows[3]))
+fn weighted_rows<S: Simd>(simd: S, tile: &Tile, weights: &Lanes, start: Lanes) -> Lanes {
+    let mut sums = [start, Lanes::ZERO];
+    for row in 0..LANES {
+        sums[row % 2] = simd.mul_add(tile[row], simd.splat(weights.0[row]), sums[row % 2]);
+    }
+    simd.add(sums[0], sums[1])
 }

@@ -13,6 +13,7 @@ mod model;
 use std::ops::Range;
 
 use learner::Shape;
+use linalg_core::kernels::{dot, exp, squared_distance};
 use serde::{Deserialize, Serialize};
 
 /// No width falls below this. One taken from the distance to a repeated input would be 0.
@@ -162,25 +163,25 @@ impl GaussianNetwork {
         pass.firings.clone_from(&pass.squared_distances);
         self.fire(&mut pass.firings);
         pass.outputs.resize(self.shape.outputs, 0.0);
-        self.combine(x, pass.firings.iter().copied(), &mut pass.outputs);
+        self.combine(x, &pass.firings, &mut pass.outputs);
     }
 
     /// Turns each rₖ² into φₖ.
     fn fire(&self, values: &mut [f64]) {
         for (value, unit) in values.iter_mut().zip(self.iter()) {
-            *value = (-*value / (unit.width * unit.width)).exp();
+            *value /= -(unit.width * unit.width);
         }
+        exp(values);
     }
 
     /// The outputs for these firings.
-    fn combine(&self, x: &[f64], firings: impl Iterator<Item = f64>, outputs: &mut [f64]) {
+    fn combine(&self, x: &[f64], firings: &[f64], outputs: &mut [f64]) {
         for (output, value) in outputs.iter_mut().enumerate() {
             let (bias, link) = self.head_of(output);
-            let terms = link.iter().zip(x).map(|(slope, &x)| slope * bounded(x));
-            *value = bias.iter().copied().chain(terms).fold(0.0, |sum, term| sum + term);
-        }
-        for (unit, firing) in self.iter().zip(firings) {
-            outputs.iter_mut().zip(unit.weights).for_each(|(value, weight)| *value += weight * firing);
+            let through_units: f64 =
+                self.iter().zip(firings).map(|(unit, firing)| unit.weights[output] * firing).sum();
+            let linear = if self.head.link { bounded(dot(link, x)) } else { 0.0 };
+            *value = bias.first().unwrap_or(&0.0) + linear + through_units;
         }
     }
 
@@ -208,8 +209,4 @@ impl GaussianNetwork {
 #[allow(clippy::manual_clamp)] // `clamp` would keep a NaN.
 fn bounded(value: f64) -> f64 {
     value.max(-MAX_PARAMETER).min(MAX_PARAMETER)
-}
-
-fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }

@@ -1,8 +1,10 @@
 //! The network as a predictor that can be described and saved.
 
 use learner::{Description, Error, Gaussian, Hidden, Model, Predictor, Reader, Shape, Writer};
+use linalg_core::kernels::squared_distance;
+use linalg_core::with_scratch;
 
-use super::{GaussianNetwork, Head, MAX_PARAMETER, MIN_WIDTH, squared_distance};
+use super::{GaussianNetwork, Head, MAX_PARAMETER, MIN_WIDTH};
 
 impl GaussianNetwork {
     /// Reads what [`Model::save`] wrote.
@@ -42,9 +44,10 @@ impl Predictor for GaussianNetwork {
 
     fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
         self.shape.check_query(x, outputs)?;
-        let firings =
-            self.iter().map(|unit| (-squared_distance(x, unit.centre) / (unit.width * unit.width)).exp());
-        self.combine(x, firings, outputs);
+        with_scratch(self.units(), |firings| {
+            self.firings_at(x, firings);
+            self.combine(x, firings, outputs);
+        });
         Ok(())
     }
 }

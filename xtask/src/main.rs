@@ -34,7 +34,7 @@ enum Bench {
     Speed(speed::Args),
     /// Peak memory on long piped inputs
     Memory(memory::Args),
-    /// Drifting streams, intervals, latency and forecasts
+    /// Drifting streams, intervals and latency
     Streams(streams::Args),
     /// Motor-imagery recordings
     Eeg(eeg::Args),

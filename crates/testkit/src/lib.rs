@@ -4,4 +4,5 @@ pub mod conformance;
 pub mod data;
 pub mod ranges;
 pub mod scaling;
+pub mod snapshot;
 pub mod synthetic;

@@ -9,6 +9,9 @@ const SLOW: f64 = 0.001;
 /// Standard errors of the quick mean by which it must exceed the slow one.
 const THRESHOLD: f64 = 6.0;
 
+/// Without a floor, two mistakes by a learner that seldom errs would count as a jump.
+const LEAST_DEVIATION: f64 = 0.2;
+
 const QUIET_ROWS: u64 = 200;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -24,13 +27,10 @@ pub(super) struct Alarm {
 impl Alarm {
     pub fn observe(&mut self, loss: f64) {
         self.rows += 1;
-        let deviation = self.variance.sqrt();
+        let deviation = self.variance.sqrt().max(LEAST_DEVIATION);
         // One wild row is not a drift.
-        let gap = if self.rows > QUIET_ROWS {
-            (loss - self.slow).min(5.0 * deviation.max(1e-3))
-        } else {
-            loss - self.slow
-        };
+        let gap =
+            if self.rows > QUIET_ROWS { (loss - self.slow).min(5.0 * deviation) } else { loss - self.slow };
         let step = |least: f64| least.max(1.0 / self.rows as f64);
         self.quick += step(QUICK) * (self.slow + gap - self.quick);
         self.slow += step(SLOW) * gap;

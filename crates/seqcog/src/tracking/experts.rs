@@ -1,7 +1,7 @@
 //! The short memories, and the least-squares mix of them with the learner.
 //!
 //! ```text
-//! outputs = f₀ + Σₑ wₑ fₑ        w = argmin Σₜ λᵗ ‖y − f₀ − Σₑ wₑ fₑ‖² / noiseₜ + δ ‖w‖²
+//! outputs = f₀ + Σₑ wₑ fₑ        w = argmin Σₜ λᵗ ‖y − f₀ − Σₑ wₑ fₑ‖² + δ ‖w‖²
 //! ```
 //!
 //! `f₀` is the learner, so with no evidence the mix is the learner alone. All outputs share `w`.
@@ -18,9 +18,8 @@ const EXPERTS: usize = 5;
 
 pub(super) const RECENT_LEARNER: &str = "os-elm";
 
-/// λ and δ of the mix.
+/// λ.
 const MIX_FORGETTING: f64 = 0.999;
-const MIX_RIDGE: f64 = 3.0;
 
 /// After this many rows of one class, the recent model stops learning until another comes. It would
 /// otherwise forget the other classes, and a model frozen then would never predict them.
@@ -91,12 +90,17 @@ impl Experts {
         let build = |name, settings: serde_json::Value| {
             registry::find(name)?.build(&settings.as_object().cloned().unwrap_or_default(), shape, seed)
         };
-        let (recent_ridge, quick_ridge) = if shape.task == Task::Classify { (1.0, 0.1) } else { (0.01, 0.1) };
-        let mix = |experts| LeastSquares::new(experts, 1, MIX_RIDGE)?.with_forgetting(MIX_FORGETTING);
+        // Values are usually far less noisy than coded classes, so they need fewer rows and less ridge.
+        let (recent_forgetting, recent_ridge, mix_ridge) =
+            if shape.task == Task::Classify { (0.998, 1.0, 3.0) } else { (0.995, 0.01, 0.1) };
+        let mix = |experts| LeastSquares::new(experts, 1, mix_ridge)?.with_forgetting(MIX_FORGETTING);
         Ok(Self {
             uses_last_label: true,
-            recent: build(RECENT_LEARNER, json!({"nodes": 100, "forgetting": 0.998, "ridge": recent_ridge}))?,
-            quick: build("linear", json!({"forgetting": 0.97, "ridge": quick_ridge}))?,
+            recent: build(
+                RECENT_LEARNER,
+                json!({"nodes": 100, "forgetting": recent_forgetting, "ridge": recent_ridge}),
+            )?,
+            quick: build("linear", json!({"forgetting": 0.97, "ridge": 0.1}))?,
             last_target: Vec::new(),
             last_error: Vec::new(),
             mix: mix(EXPERTS)?,
@@ -136,15 +140,19 @@ impl Experts {
             scores[4 * outputs..].iter_mut().zip(&self.last_error).for_each(|(score, last)| *score = *last);
         }
         scores.iter_mut().for_each(|score| *score = score.clamp(-1e20, 1e20));
+        let (mixed, steady) = mixes.split_at_mut(outputs);
+        for (output, steady) in steady.iter_mut().enumerate() {
+            *steady = scores[output] + self.recent_share() * (scores[outputs + output] - scores[output]);
+        }
         if self.classifies() {
+            scores[..3 * outputs].iter_mut().for_each(saturate);
             scores.chunks_mut(outputs).for_each(centre);
         }
         let targets_stopped = self.silence as f64 > 3.0 + 5.0 * self.usual_silence;
-        for output in 0..outputs {
+        for (output, mixed) in mixed.iter_mut().enumerate() {
             let f: [f64; EXPERTS] = std::array::from_fn(|expert| scores[expert * outputs + output]);
-            let steady = f[0] + self.recent_share() * (f[1] - f[0]);
-            let mixed = f[0] + f.iter().zip(&self.weights).map(|(f, w)| f * w).sum::<f64>();
-            (mixes[output], mixes[outputs + output]) = (if targets_stopped { steady } else { mixed }, steady);
+            let correction: f64 = f.iter().zip(&self.weights).map(|(f, w)| f * w).sum();
+            *mixed = if targets_stopped { steady[output] } else { f[0] + correction };
         }
         Ok(Advice { rows, outputs })
     }
@@ -176,7 +184,7 @@ impl Experts {
         let squares = self.last_target.iter().zip(mixed).map(|(y, f)| (y - f).powi(2)).sum::<f64>()
             / mixed.len() as f64;
         // An error far beyond the usual counts only as a large one, so that a wild row cannot set the mix.
-        let weight = sample.weight / self.noise.max(squares / 25.0);
+        let weight = sample.weight * self.noise / self.noise.max(squares / 25.0);
         self.noise = (self.noise + 0.01 * (squares.min(25.0 * self.noise) - self.noise)).max(1e-8);
         for (output, &error) in self.last_error.iter().enumerate() {
             let f = scores.map(|scores| scores[output]);
@@ -246,4 +254,9 @@ impl Experts {
 fn centre(scores: &mut [f64]) {
     let mean = scores.iter().sum::<f64>() / scores.len() as f64;
     scores.iter_mut().for_each(|score| *score -= mean);
+}
+
+/// A class score past ±1 is no error, so squared error must not count it as one. A trace of the excess keeps the order.
+fn saturate(score: &mut f64) {
+    *score = score.clamp(-1.0, 1.0) + 0.01 * score.clamp(-3.0, 3.0);
 }

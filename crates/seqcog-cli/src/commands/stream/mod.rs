@@ -1,4 +1,5 @@
 mod feed;
+mod plot;
 
 use std::io::StdoutLock;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use seqcog::{Stream, StreamOptions, Task};
 use table::{Cell, Row, Writer};
 
 use self::feed::{Event, Feed};
+use self::plot::Trace;
 use super::predict::{answer_cells, interval_cells, per_target};
 use crate::args::{ColumnArgs, FormatArgs, LearnArgs, ReadArgs};
 use crate::checkpoint::{Checkpoint, CheckpointArgs};
@@ -121,6 +123,7 @@ pub fn run(args: &Args) -> Result<()> {
         kept: select(&table, &args.keep)?,
         writer: output::rows(&names, &args.format)?,
         scores: Prequential::new(args.delay),
+        trace: Trace::default(),
         stream,
         checkpoint,
     };
@@ -140,6 +143,7 @@ struct Run<'a> {
     kept: Vec<usize>,
     writer: Writer<StdoutLock<'static>>,
     scores: Prequential,
+    trace: Trace,
 }
 
 impl Run<'_> {
@@ -180,7 +184,8 @@ impl Run<'_> {
         let half_widths: Vec<_> = self.stream.half_widths().collect();
         let prediction = self.stream.step(record.inputs, record.targets)?;
         self.stream.take_notes().into_iter().for_each(note);
-        self.scores.add(&self.stream, &prediction, record.targets);
+        let error = self.scores.add(&self.stream, &prediction, record.targets);
+        self.trace.add(&self.stream, error);
 
         let targets = record.targets.len();
         let intervals: Vec<_> = prediction
@@ -216,6 +221,9 @@ impl Run<'_> {
             .finish()
             .map_err(|error| anyhow!("{}: {error}", name_of(&self.args.data)))?;
         super::train::save(&model, Some(&parser.layout), self.args.output.as_deref())?;
+        if let Some(path) = &self.args.plot {
+            output::write_file(path, &self.trace.to_svg(&model))?;
+        }
         if self.scores.rows() > 0 {
             say("");
             say(format_args!(

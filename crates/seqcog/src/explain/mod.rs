@@ -6,8 +6,7 @@
 //! use seqcog::explain::{Explainer, Summary};
 //! use seqcog::{Options, Trainer};
 //!
-//! let options = Options { learner: "rules".into(), ..Options::default() };
-//! let mut trainer = Trainer::new(["grams"], ["fruit"], options)?;
+//! let mut trainer = Trainer::new(["grams"], ["fruit"], Options::learner("rules"))?;
 //! for step in (0..40).map(f64::from) {
 //!     trainer.learn(&[(140.0 + step).into()], &["apple".into()])?;
 //!     trainer.learn(&[(5.0 + step / 10.0).into()], &["cherry".into()])?;

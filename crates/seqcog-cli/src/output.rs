@@ -28,17 +28,22 @@ pub fn print(lines: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
     output.flush()
 }
 
-/// JSON on standard output. The controls that JSON allows raw are escaped too.
+/// JSON on standard output.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", escaped_json(&serde_json::to_string_pretty(value)?))?)
+}
+
+/// The same JSON, with the controls that it allows raw escaped too.
+pub fn escaped_json(json: &str) -> String {
     let mut text = String::new();
-    for c in serde_json::to_string_pretty(value)?.chars() {
+    for c in json.chars() {
         if c > '~' && matches!(escape_controls(c.encode_utf8(&mut [0; 4])), std::borrow::Cow::Owned(_)) {
             text += &format!("\\u{:04x}", u32::from(c));
         } else {
             text.push(c);
         }
     }
-    Ok(writeln!(io::stdout(), "{text}")?)
+    text
 }
 
 /// Starts a table of results on standard output. A name that repeats gets a number.

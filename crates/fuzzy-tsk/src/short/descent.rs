@@ -18,11 +18,11 @@ use super::batch::LEAST_SHARE;
 use super::table::{LEAST_PRECISION, MOST_PRECISION, OLDEST};
 
 /// η.
-const STEP: f64 = 0.04;
+const STEP: f64 = 0.03;
 /// Added to a root mean square, so that a gradient of nothing moves nothing.
 const STILL: f64 = 1e-5;
 /// λ₁.
-const LASSO: f64 = 0.07;
+const LASSO: f64 = 0.06;
 /// λ₂.
 const RIDGE: f64 = 0.5;
 
@@ -33,6 +33,7 @@ impl ShortRules {
             #[inline(always)]
             || {
                 self.widen_ranges();
+                self.set_decays(pace);
                 let weights = self.batch.weights / self.batch.weights.sum();
                 if !self.batch.classifies {
                     self.track_variance(weights);
@@ -132,8 +133,18 @@ impl ShortRules {
         }
     }
 
-    /// Forgetting is the gradient of `Σ λ₁ a / √n + λ₂ a² (1 + μ²) / 2n`. The first term is of the size of
-    /// a useless condition's gradient on n rows. The second keeps rules soft while rows are few.
+    /// `cⱼ = λ₁ (1 + 1.5 / (1 + 5 Σₖ aₖⱼ)) / √n`: about the size of a useless condition's gradient on n rows,
+    /// and more for an input that no rule uses. Once the conditions are chosen it only biases them, so it eases.
+    #[inline(always)]
+    fn set_decays(&mut self, pace: Pace) {
+        let ease = if pace.parts == Parts::Fixed { 0.4 } else { 1.0 };
+        let usual = ease * self.config.decay * LASSO / pace.evidence.sqrt();
+        self.table.total_precisions(&mut self.decays);
+        self.decays.iter_mut().for_each(|decay| *decay = usual * (1.0 + 1.5 / (1.0 + 5.0 * *decay)));
+    }
+
+    /// Forgetting adds `cⱼ / (1 + a/2)` to ∂a, and the gradient of `λ₂ a² (1 + μ²) / 2n` to ∂a and ∂μ.
+    /// The first removes conditions. The second keeps rules soft while rows are few.
     #[inline(always)]
     fn move_conditions(&mut self, rule: usize, pace: Pace) {
         let most = self.max_conditions() + usize::from(pace.parts == Parts::OneSpare);
@@ -141,7 +152,6 @@ impl ShortRules {
         let (span, inputs) = (table.inputs_of(rule), table.shape.inputs);
         let youth = 1.0 / table.ages[rule] as f64;
         let (quick, slow, step) = (youth.max(0.2), youth.max(0.01), STEP * pace.rate);
-        let lasso = self.config.decay * LASSO / pace.evidence.sqrt();
         let ridge = self.config.decay * RIDGE / pace.evidence;
 
         let (precisions, centres) = (&mut table.precisions[span.clone()], &mut table.centres[span.clone()]);
@@ -154,10 +164,13 @@ impl ShortRules {
 
         // The gradients are spent, so their space takes the new precisions.
         let next = of_precisions;
-        for (((next, &a), &centre), (mean, square)) in
-            next.iter_mut().zip(&*precisions).zip(&*centres).zip(a_mean.iter().zip(&*a_square))
+        for (((next, &a), (&centre, lasso)), (mean, square)) in next
+            .iter_mut()
+            .zip(&*precisions)
+            .zip(centres.iter().zip(&self.decays))
+            .zip(a_mean.iter().zip(&*a_square))
         {
-            let decay = lasso + ridge * a * (1.0 + centre * centre);
+            let decay = lasso / (1.0 + 0.5 * a) + ridge * a * (1.0 + centre * centre);
             let moved = a - step * (0.3 + a) * (mean + decay) / ((square + decay * decay).sqrt() + STILL);
             let stays = (moved >= LEAST_PRECISION) & ((a > 0.0) | (pace.parts != Parts::Fixed));
             *next = if stays { moved.min(MOST_PRECISION) } else { 0.0 };

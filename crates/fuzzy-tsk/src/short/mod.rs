@@ -26,7 +26,7 @@
 //!
 //! let rules = learner.network().rule_base().rules();
 //! assert_eq!(rules.len(), 2);
-//! assert!(rules.iter().flat_map(|rule| &rule.conditions).all(|condition| condition.input == 3));
+//! assert!(rules.iter().flat_map(|rule| &rule.conditions).all(|condition| condition.input == 3), "{rules:?}");
 //! # Ok::<(), fuzzy_tsk::learner::Error>(())
 //! ```
 
@@ -75,6 +75,7 @@ pub struct ShortRules {
     batch: Batch,
     outputs: Vec<f64>,
     for_each_input: [Vec<f64>; 2],
+    decays: Vec<f64>,
     losses: Vec<f64>,
     order: Vec<usize>,
 }
@@ -95,6 +96,7 @@ impl ShortRules {
             batch: Batch::new(shape),
             outputs: Vec::new(),
             for_each_input: [vec![0.0; shape.inputs], vec![0.0; shape.inputs]],
+            decays: vec![0.0; shape.inputs],
             losses: Vec::new(),
             order: Vec::new(),
         })

@@ -66,10 +66,10 @@ impl ShortRules {
     pub(super) fn add_best_rule(&mut self, candidates: &[Sample<'_>], rows: Lent<'_, '_>) -> bool {
         let inputs = self.table.shape.inputs;
         let total = self.table.precisions.iter().sum::<f64>() + 1e-6;
-        for (input, share) in self.for_each_input[0].iter_mut().enumerate() {
-            let used: f64 = self.table.precisions[input..].iter().step_by(inputs).sum();
-            *share = 0.8 * used / total + 0.2 / inputs as f64;
-        }
+        self.table.total_precisions(&mut self.for_each_input[0]);
+        self.for_each_input[0]
+            .iter_mut()
+            .for_each(|share| *share = 0.8 * *share / total + 0.2 / inputs as f64);
         // For each candidate, its precisions at sharpness 1 and then its consequent.
         let mut trials = std::mem::take(&mut self.outputs);
         trials.clear();

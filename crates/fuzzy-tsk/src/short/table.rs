@@ -79,6 +79,15 @@ impl Table {
         &self.consequents[self.outputs_of(rule)]
     }
 
+    /// Writes Σₖ aₖⱼ for each input j.
+    #[inline(always)]
+    pub fn total_precisions(&self, totals: &mut [f64]) {
+        totals.fill(0.0);
+        for precisions in self.precisions.chunks_exact(self.shape.inputs) {
+            totals.iter_mut().zip(precisions).for_each(|(total, a)| *total += a);
+        }
+    }
+
     /// Whether no other rule has the same most likely class; in regression, whether there is no other rule.
     pub fn is_sole(&self, rule: usize) -> bool {
         let class = |rule| best_class(self.consequent(rule)).filter(|_| self.shape.task == Task::Classify);

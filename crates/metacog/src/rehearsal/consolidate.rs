@@ -10,9 +10,9 @@ const ROUNDS: usize = 12;
 const JURY: usize = 4096;
 
 impl<N: Rehearse> Rehearsal<N> {
-    /// Takes about 30 rounds of `40 + 2√n` steps, and two more for each unit that it tries to do without.
+    /// Takes about 30 rounds of `60 + 3√n` steps, and two more for each unit that it tries to do without.
     pub(super) fn consolidate(&mut self) {
-        let round = 40 + (2.0 * self.evidence().sqrt()) as usize;
+        let round = 60 + (3.0 * self.evidence().sqrt()) as usize;
         self.explore(round);
         self.practise(3 * round, 1.0, 0.2, Parts::Free);
         self.prune_all(round, Parts::Free);
@@ -21,7 +21,7 @@ impl<N: Rehearse> Rehearsal<N> {
         // An input chosen from d by chance saves about ln d nats.
         let choice = (self.network.shape().inputs as f64).ln();
         let input = self.config.simplicity * 0.7 * choice / self.evidence();
-        let prices = Prices { part: 1.5 * self.tariff(), input };
+        let prices = Prices { part: 2.0 * self.tariff(), input };
         for _ in 0..ROUNDS {
             if self.simplify(prices) == 0 {
                 break;

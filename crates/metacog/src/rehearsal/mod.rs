@@ -4,7 +4,7 @@
 //! judges a network by its loss on the n remembered rows, in nats, plus a price for its size:
 //!
 //! ```text
-//! n · loss + simplicity · (1 + n / 5000) · Σ over units (3 + min(parts, 8) / 2)
+//! n · loss + simplicity · (1 + n / 5000) · Σ over units (2 + min(parts, 8) / 2)
 //! ```
 //!
 //! The price rises with n, because on a long stream even a useless gain is significant.
@@ -95,7 +95,7 @@ impl<N: Rehearse> Rehearsal<N> {
     }
 
     fn price(&self, unit: &Appraisal) -> f64 {
-        self.tariff() * (3.0 + 0.5 * unit.parts.min(8) as f64)
+        self.tariff() * (2.0 + 0.5 * unit.parts.min(8) as f64)
     }
 
     /// The number of units that the rows seen so far can support.

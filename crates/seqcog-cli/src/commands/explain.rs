@@ -1,6 +1,68 @@
-#[derive(clap::Args)]
-pub struct Args {}
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
-pub fn run(_: &Args) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+use anyhow::Result;
+use seqcog::explain::{Explainer, Explanation};
+use serde::Serialize;
+use table::escape_controls;
+
+use crate::args::ReadArgs;
+use crate::layout::{select, select_names};
+use crate::output::escaped_json;
+use crate::source::Source;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A model or a checkpoint
+    model: PathBuf,
+    /// The rows to explain, or `-`. Columns go by name, and others are ignored
+    data: PathBuf,
+    /// The most rules or units, and the most inputs, to name for each row
+    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    top: u16,
+    /// Show these columns of DATA with each row, separated by commas
+    #[arg(long, value_name = "COLS")]
+    keep: Vec<String>,
+    /// Write one JSON object for each row, a line each
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+#[derive(Serialize)]
+struct Line {
+    /// Counted from 1, with skipped rows and without the header.
+    row: u64,
+    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    kept: serde_json::Map<String, serde_json::Value>,
+    #[serde(flatten)]
+    why: Explanation,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read)?;
+    source.parser.reads_targets = false;
+    let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
+    let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);
+    source.for_each_row(|record, _| {
+        let why = record
+            .as_ref()
+            .ok()
+            .map(|record| explainer.explain(record.inputs, args.top.into()))
+            .transpose()?;
+        row += 1;
+        let (Ok(record), Some(why)) = (record, why) else { return Ok(()) };
+        let kept = names.iter().zip(columns.iter().map(|&column| record.row.raw(column)));
+        if args.json {
+            let kept = kept.map(|(name, cell)| (name.clone(), cell.into())).collect();
+            writeln!(output, "{}", escaped_json(&serde_json::to_string(&Line { row, kept, why })?))?;
+        } else {
+            let kept: String = kept.map(|(name, cell)| format!(", {name} {cell}")).collect();
+            write!(output, "{}Row {row}{}: {why}", if row > 1 { "\n" } else { "" }, escape_controls(&kept))?;
+        }
+        Ok(())
+    })?;
+    source.parser.report_skipped();
+    Ok(output.flush()?)
 }

@@ -1,6 +1,38 @@
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: &Args) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+use anyhow::{Result, ensure};
+use seqcog::report::Report;
+
+use crate::args::ReadArgs;
+use crate::output::{check_destination, say, write_file};
+use crate::source::{Source, name_of};
+use crate::text::counted;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A model or a checkpoint
+    model: PathBuf,
+    /// Rows to score it on, with their targets, or `-`. Use rows that it was not trained on
+    data: PathBuf,
+    /// The page to write. It shows names, labels and the spread of the rows
+    #[arg(short, long, value_name = "FILE.html")]
+    output: PathBuf,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    check_destination(&args.output, &[&args.model, &args.data])?;
+    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read)?;
+    source.parser.layout.require_targets()?;
+    let mut report = Report::new(&model)?;
+    source.for_each_record(|record, _| Ok(report.add(record.inputs, record.targets)?))?;
+    ensure!(report.rows() > 0, "{} has no rows with a target to score", name_of(&args.data));
+
+    // The page is for sharing, so it does not give the folder.
+    let name = name_of(args.data.file_name().map_or(&*args.data, AsRef::as_ref));
+    write_file(&args.output, &report.to_html(&name))?;
+    report.warnings().iter().for_each(|warning| say(format_args!("warning: {warning}")));
+    say(format_args!("wrote {}, on {}", args.output.display(), counted(report.rows(), "row")));
+    Ok(())
 }

@@ -14,7 +14,10 @@ const SOILS: [&str; 3] = ["clay", "loam", "sand"];
 fn field(random: &mut Random) -> (Vec<Value<'static>>, f64) {
     let (depth, soil, watered) = (random.normal(), random.below(3), random.below(2));
     let days = random.between(0.0, 40.0);
-    let crop = 2.0 * depth + [0.0, 3.0, 0.0][soil] + 2.0 * watered as f64 + 2.0 * (std::f64::consts::TAU * days).cos();
+    let crop = 2.0 * depth
+        + [0.0, 3.0, 0.0][soil]
+        + 2.0 * watered as f64
+        + 2.0 * (std::f64::consts::TAU * days).cos();
     let cells = vec![
         (1200.0 + 30.0 * depth).into(),
         SOILS[soil].into(),
@@ -27,7 +30,14 @@ fn field(random: &mut Random) -> (Vec<Value<'static>>, f64) {
 }
 
 fn grade(crop: f64) -> Value<'static> {
-    (if crop < 525.0 { "poor" } else if crop < 555.0 { "fair" } else { "good" }).into()
+    (if crop < 525.0 {
+        "poor"
+    } else if crop < 555.0 {
+        "fair"
+    } else {
+        "good"
+    })
+    .into()
 }
 
 fn train<'a>(

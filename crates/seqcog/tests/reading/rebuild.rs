@@ -32,7 +32,9 @@ fn read(term: &Json, row: &[Value<'_>]) -> f64 {
         (_, Value::Missing) => real(&term["missing"]),
         ("number", Value::Number(value)) | ("time", Value::Time(value)) => value,
         ("level", Value::Text(text)) => f64::from(term["level"] == text),
-        ("either", Value::Text(text)) => f64::from(term["levels"][1] == text) - f64::from(term["levels"][0] == text),
+        ("either", Value::Text(text)) => {
+            f64::from(term["levels"][1] == text) - f64::from(term["levels"][0] == text)
+        }
         ("sine", Value::Time(time)) => (TAU * time / 86_400.0 / days(&term["cycle"])).sin(),
         ("cosine", Value::Time(time)) => (TAU * time / 86_400.0 / days(&term["cycle"])).cos(),
         other => panic!("{other:?}"),
@@ -60,7 +62,8 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
             q * (log_fit(unit, 1.0) - best).exp() + (1.0 - q) * (log_fit(unit, -1.0) - best).exp()
         }
         "gaussians" => {
-            let mut z: Vec<_> = (0..v.len()).map(|j| (v[j] - real(&unit["centre"][j])) / real(&terms[j]["scale"])).collect();
+            let mut z: Vec<_> =
+                (0..v.len()).map(|j| (v[j] - real(&unit["centre"][j])) / real(&terms[j]["scale"])).collect();
             if !list(&json["metric"]).is_empty() {
                 z = list(&json["metric"]).iter().map(|row| dot(row, &z)).collect();
             }
@@ -74,7 +77,8 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
     let firings: Vec<_> = units.iter().map(firing).collect();
     let total = if layer == "rules" { firings.iter().sum() } else { 1.0 };
     let output = |(at, intercept): (usize, &Json)| {
-        let hidden: f64 = units.iter().zip(&firings).map(|(unit, firing)| firing * real(&unit["weights"][at])).sum();
+        let hidden: f64 =
+            units.iter().zip(&firings).map(|(unit, firing)| firing * real(&unit["weights"][at])).sum();
         real(intercept) + json["coefficients"].get(at).map_or(0.0, |slopes| dot(slopes, &v)) + hidden / total
     };
     list(&json["intercept"]).iter().enumerate().map(output).collect()
@@ -82,13 +86,22 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
 
 #[test]
 fn the_json_alone_gives_every_learners_predictions() {
-    for (entry, &task) in registry::all().flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task))) {
+    for (entry, &task) in registry::all().flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task)))
+    {
         let targets = if task == Task::Classify { &["grade"][..] } else { &["crop", "cost"] };
         let model = train(Options::learner(entry.name), &INPUTS, targets, 200, |random| {
             let (inputs, crop) = field(random);
-            (inputs, if task == Task::Classify { vec![grade(crop)] } else { vec![crop.into(), (1.0 / crop).into()] })
+            (
+                inputs,
+                if task == Task::Classify {
+                    vec![grade(crop)]
+                } else {
+                    vec![crop.into(), (1.0 / crop).into()]
+                },
+            )
         });
-        let json: Json = serde_json::from_str(&serde_json::to_string(&Summary::of(&model).unwrap()).unwrap()).unwrap();
+        let json: Json =
+            serde_json::from_str(&serde_json::to_string(&Summary::of(&model).unwrap()).unwrap()).unwrap();
         assert!(json["learner"] == entry.name && json["units"] == model.units() && json["rows_seen"] == 200);
         assert!(list(&json["terms"]).iter().any(|term| term["kind"] == "cosine"));
 
@@ -107,7 +120,8 @@ fn the_json_alone_gives_every_learners_predictions() {
                 assert!(close && rebuilt.len() == 2, "{}: {rebuilt:?} for {prediction:?}", entry.name);
             } else if prediction.novelty <= 1.0 {
                 let best = best_class(&rebuilt).unwrap();
-                let odds: f64 = rebuilt.iter().map(|f| (real(&json["sharpness"]) * (f - rebuilt[best])).exp()).sum();
+                let odds: f64 =
+                    rebuilt.iter().map(|f| (real(&json["sharpness"]) * (f - rebuilt[best])).exp()).sum();
                 assert_eq!(json["labels"][best].as_str(), prediction.label.as_deref(), "{}", entry.name);
                 assert!((1.0 / odds - prediction.probabilities[best]).abs() < 1e-7, "{}", entry.name);
             } else {

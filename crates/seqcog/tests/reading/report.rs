@@ -9,7 +9,12 @@ use crate::{INPUTS, field, grade, train};
 #[test]
 fn names_from_the_file_stay_text() {
     let names = ["<script>", "\"><script>", "'&<script>", "</svg><script>", "<script> ", "</title><script>"];
-    let cases = [("rules", Task::Classify), ("rules", Task::Regress), ("gain-rbf", Task::Classify), ("linear", Task::Classify)];
+    let cases = [
+        ("rules", Task::Classify),
+        ("rules", Task::Regress),
+        ("gain-rbf", Task::Classify),
+        ("linear", Task::Classify),
+    ];
     for (learner, task) in cases {
         let row = |random: &mut Random| {
             let (mut inputs, crop) = field(random);

@@ -8,21 +8,25 @@ use crate::{INPUTS, SOILS, field, grade, train};
 
 #[test]
 fn rules_name_the_cause_in_the_users_words() {
-    let model = train(Options::learner("rules"), &["noise", "soil", "depth", "site"], &["crop"], 900, |random| {
-        let (soil, depth) = (SOILS[random.below(3)], random.between(1000.0, 2000.0));
-        let crop = match depth {
-            _ if soil == "sand" => "none",
-            ..1300.0 => "rye",
-            ..1700.0 => "oats",
-            _ => "wheat",
-        };
-        (vec![random.normal().into(), soil.into(), depth.into(), 7.0.into()], vec![crop.into()])
-    });
+    let model =
+        train(Options::learner("rules"), &["noise", "soil", "depth", "site"], &["crop"], 900, |random| {
+            let (soil, depth) = (SOILS[random.below(3)], random.between(1000.0, 2000.0));
+            let crop = match depth {
+                _ if soil == "sand" => "none",
+                ..1300.0 => "rye",
+                ..1700.0 => "oats",
+                _ => "wheat",
+            };
+            (vec![random.normal().into(), soil.into(), depth.into(), 7.0.into()], vec![crop.into()])
+        });
     let summary = Summary::of(&model).unwrap();
     let text = summary.to_string();
     let says = |label: &str, words: &str| {
         let mut rules = summary.rules().iter().filter(|rule| rule.label.as_deref() == Some(label));
-        assert!(rules.any(|rule| rule.conditions.iter().any(|c| c.text.starts_with(words))), "{words} in {text}");
+        assert!(
+            rules.any(|rule| rule.conditions.iter().any(|c| c.text.starts_with(words))),
+            "{words} in {text}"
+        );
     };
     says("none", "soil is sand");
     says("rye", "depth is low (fading above 1");

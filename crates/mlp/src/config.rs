@@ -1,0 +1,158 @@
+//! The settings, and their checks.
+
+use learner::cognitive::Rows;
+use learner::{Error, Shape, require};
+use serde::{Deserialize, Serialize};
+
+use crate::filter::{MAX_COVARIANCES, SLICE};
+use crate::network::MAX_UNITS;
+
+/// Settings of an [`Mlp`](crate::Mlp). The defaults suit standardised inputs and targets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MlpConfig {
+    /// The number of hidden units.
+    pub units: usize,
+    /// How a row adjusts the weights.
+    pub method: Method,
+    /// The coarsest blocks of the covariance. Finer ones are used where these would be slow.
+    pub layout: Layout,
+    /// Whether the blocks share one innovation variance `s`, or each has its own.
+    pub shared_innovation: bool,
+    /// Whether each output has a linear term in the inputs.
+    pub link: bool,
+    /// Scales the starting covariance. More learns faster and fits more noise.
+    pub starting_variance: f64,
+    /// The value that λ tends to. Below 1, the filter follows drift.
+    pub forgetting: f64,
+    /// ρ: the damping of RLM and HRLM.
+    pub damping: f64,
+    /// η: the step of SGD, and of learning with forgetting.
+    pub learning_rate: f64,
+    /// The share of each SGD step that is carried into the next.
+    pub momentum: f64,
+    /// L: each step follows the mean gradient of this many recent rows.
+    pub window: usize,
+    /// A row within `spacing × √inputs` of one in the window replaces it, and not the oldest.
+    pub spacing: f64,
+    /// The size of the sample of rows that is kept for `passes` and `shrink`.
+    pub memory: usize,
+    /// The passes over a data set that fits the memory; all but the first come at the end. Each further
+    /// memoryful of rows takes the place of one, so a long stream gets a single pass.
+    pub passes: usize,
+    /// How the network sheds weights at the end.
+    pub shrink: Shrink,
+    /// ε: the penalty on each weight's size, in learning with forgetting.
+    pub decay: f64,
+    /// c: the penalty on hidden outputs that are not near ±1, in learning with forgetting of classes.
+    pub clarification: f64,
+    /// θ: learning with forgetting removes the weights that end smaller than this.
+    pub min_weight: f64,
+}
+
+/// How a row adjusts the weights.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Stochastic gradient descent with momentum.
+    Sgd,
+    /// Recursive prediction error: the recursive form of Gauss-Newton.
+    Rpe,
+    /// Recursive Levenberg-Marquardt: RPE that damps one weight in each step.
+    Rlm,
+    /// Recursive least squares for the output weights, and RPE for the hidden ones.
+    Hrpe,
+    /// Recursive least squares for the output weights, and RLM for the hidden ones.
+    Hrlm,
+}
+
+/// Which weights share a block of the covariance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    /// All of them. The hybrid methods go by layer instead.
+    Whole,
+    /// Those of one layer.
+    Layer,
+    /// Those into one hidden unit or one output.
+    Neuron,
+}
+
+/// How [`Learner::finish`](learner::Learner::finish) removes weights, and with them units and inputs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shrink {
+    /// It does not.
+    None,
+    /// Structural learning with forgetting, after Ishikawa 1996.
+    Forgetting,
+    /// Optimal brain surgeon, after Hassibi and Stork 1993, with the filter's covariance.
+    Saliency,
+}
+
+impl Default for MlpConfig {
+    fn default() -> Self {
+        Self {
+            units: 24,
+            method: Method::Rpe,
+            layout: Layout::Whole,
+            shared_innovation: true,
+            link: false,
+            starting_variance: 1.0,
+            forgetting: 1.0,
+            damping: 0.001,
+            learning_rate: 0.02,
+            momentum: 0.2,
+            window: 1,
+            spacing: 0.05,
+            memory: 4000,
+            passes: 5,
+            shrink: Shrink::None,
+            decay: 3e-3,
+            clarification: 1e-3,
+            min_weight: 0.1,
+        }
+    }
+}
+
+impl MlpConfig {
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        require::within("units", self.units, 1..=MAX_UNITS)?;
+        require::within("starting_variance", self.starting_variance, 1e-6..=1e6)?;
+        require::within("forgetting", self.forgetting, 0.5..=1.0)?;
+        require::positive("damping", self.damping)?;
+        require::fraction("learning_rate", self.learning_rate)?;
+        require::within("momentum", self.momentum, 0.0..=0.999)?;
+        require::within("window", self.window, 1..=10_000)?;
+        require::non_negative("spacing", self.spacing)?;
+        require::within("passes", self.passes, 1..=10_000)?;
+        if self.shrink != Shrink::None {
+            require::that("memory", self.memory, self.memory > 0, "above 0 when `shrink` is set")?;
+        }
+        let has_covariance = self.shrink != Shrink::Saliency || self.method != Method::Sgd;
+        require::that("method", "sgd", has_covariance, "rpe, rlm, hrpe or hrlm when `shrink` is saliency")?;
+        require::within("decay", self.decay, 0.0..=1.0)?;
+        require::within("clarification", self.clarification, 0.0..=1.0)?;
+        require::non_negative("min_weight", self.min_weight)
+    }
+
+    /// The number of rows that are kept for the end.
+    pub(crate) fn rows_kept(&self) -> usize {
+        if self.passes > 1 || self.shrink != Shrink::None { self.memory } else { 0 }
+    }
+
+    /// Refuses a shape whose state would be too large.
+    pub(crate) fn check_memory(&self, shape: Shape) -> Result<(), Error> {
+        let (inputs, units) = (shape.inputs as f64, self.units as f64);
+        let weights =
+            units * (1.0 + inputs) + shape.outputs as f64 * (units + 1.0 + f64::from(self.link) * inputs);
+        let covariances =
+            if self.method == Method::Sgd { 0.0 } else { MAX_COVARIANCES + weights * SLICE as f64 };
+        // Pruning by saliency keeps a copy of the best network so far.
+        let trainer = (4.0 * weights + covariances) * if self.shrink == Shrink::Saliency { 2.0 } else { 1.0 };
+        require::fits_in_memory("units", trainer)?;
+        let with_window = trainer + Rows::reals(self.window, shape);
+        require::fits_in_memory("window", with_window)?;
+        require::fits_in_memory("memory", with_window + Rows::reals(self.rows_kept(), shape))
+    }
+}

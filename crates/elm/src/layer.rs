@@ -1,5 +1,7 @@
 //! The random hidden layer, which turns inputs into features.
 
+use std::iter::once;
+
 use learner::{Activation, Error, Gaussian, Hidden, MAX_INPUT, Neuron, Random, Reader, Writer};
 use linalg_core::kernels::{self, Affine};
 
@@ -67,22 +69,31 @@ impl Layer {
         self.linked() + self.nodes()
     }
 
-    /// Writes `h(x)` for an input that is small enough to learn from.
-    pub fn expand(&self, x: &[f64], features: &mut [f64]) {
-        let (linked, nodes) = features.split_at_mut(self.linked());
-        if let [constant, inputs @ ..] = linked {
-            *constant = 1.0;
-            inputs.copy_from_slice(x);
+    /// Writes `h(x)` for each of some inputs that are small enough to learn from, one after another.
+    pub fn expand<'a>(&self, xs: impl Iterator<Item = &'a [f64]> + Clone, features: &mut [f64]) {
+        let (linked, width) = (self.linked(), self.features());
+        if self.nodes() > 0 {
+            for (x, row) in xs.clone().zip(features.chunks_mut(width)) {
+                let nodes = &mut row[linked..];
+                if let Some(affine) = &self.affine {
+                    affine.apply(x, nodes);
+                } else {
+                    kernels::squared_distances(x, &self.vectors, nodes);
+                    kernels::gaussians(nodes, &self.scalars);
+                }
+            }
+            // One long run is faster than one for each row, though it squashes the links' places too.
+            match self.node {
+                Node::Tanh => kernels::tanh(&mut features[linked..]),
+                Node::Sigmoid => kernels::sigmoid(&mut features[linked..]),
+                Node::Rbf => {}
+            }
         }
-        match &self.affine {
-            _ if nodes.is_empty() => return,
-            Some(affine) => affine.apply(x, nodes),
-            None => kernels::squared_distances(x, &self.vectors, nodes),
-        }
-        match self.node {
-            Node::Tanh => kernels::tanh(nodes),
-            Node::Sigmoid => kernels::sigmoid(nodes),
-            Node::Rbf => kernels::gaussians(nodes, &self.scalars),
+        if self.direct_link {
+            for (x, row) in xs.zip(features.chunks_mut(width)) {
+                row[0] = 1.0;
+                row[1..linked].copy_from_slice(x);
+            }
         }
     }
 
@@ -91,7 +102,7 @@ impl Layer {
         linalg_core::with_scratch(self.features() + x.len(), |buffer| {
             let (features, clipped) = buffer.split_at_mut(self.features());
             clipped.iter_mut().zip(x).for_each(|(clipped, x)| *clipped = x.clamp(-MAX_INPUT, MAX_INPUT));
-            self.expand(clipped, features);
+            self.expand(once(&*clipped), features);
             work(features)
         })
     }

@@ -120,9 +120,7 @@ impl OsElm {
                 let (h, rest) = buffer.split_at_mut(block.len() * features);
                 let (y, rest) = rest.split_at_mut(block.len() * outputs);
                 let weights = &mut rest[..block.len()];
-                for (sample, h) in block.iter().zip(h.chunks_exact_mut(features)) {
-                    self.layer.expand(sample.x, h);
-                }
+                self.layer.expand(block.iter().map(|sample| sample.x), h);
                 dense::product(
                     Matrix::new(h, block.len(), features),
                     Matrix::new(beta, features, outputs),
@@ -189,7 +187,7 @@ impl Learner for OsElm {
         with_scratch(features + 2 * outputs, |buffer| {
             let (h, rest) = buffer.split_at_mut(features);
             let (y, before) = rest.split_at_mut(outputs);
-            self.layer.expand(sample.x, h);
+            self.layer.expand(std::iter::once(sample.x), h);
             encode(sample.y, y);
             self.readout.learn(h, y, sample.weight, before).map_err(refused)?;
             Ok(Step::new(Action::Updated, sample.y.error(&before[..known])))

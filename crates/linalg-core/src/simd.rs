@@ -108,6 +108,19 @@ pub(crate) fn outlined<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// A loop of up to eight turns, written out. An array stays in registers only if every index into it
+/// is a constant, and the compiler does not unroll a long body by itself.
+macro_rules! unrolled {
+    ($index:ident < $end:expr, $body:block) => {
+        $crate::simd::unrolled!($index < $end, $body, 0 1 2 3 4 5 6 7)
+    };
+    ($index:ident < $end:expr, $body:block, $($turn:literal)*) => {$(
+        let $index: usize = $turn;
+        if $index < $end $body
+    )*};
+}
+pub(crate) use unrolled;
+
 pub(crate) const LANES: usize = 8;
 
 /// Eight numbers on one cache line.

@@ -10,16 +10,22 @@ use crate::simd::{LANES, Lanes, flat, flat_mut};
 pub(super) type Tile = [Lanes; LANES];
 
 /// Row `r` is 1 in the lanes after `r`, and 0 elsewhere.
-pub(super) const AFTER: Tile = {
+pub(super) const AFTER: Tile = band(1, LANES);
+/// Row `r` is 1 in lane `r` alone.
+pub(super) const ONLY: Tile = band(0, 1);
+
+/// Ones from `start` to before `end` lanes right of the diagonal.
+const fn band(start: usize, end: usize) -> Tile {
     let (mut tile, mut index) = ([Lanes::ZERO; LANES], 0);
     while index < LANES * LANES {
-        if index % LANES > index / LANES {
-            tile[index / LANES].0[index % LANES] = 1.0;
+        let (row, lane) = (index / LANES, index % LANES);
+        if row + start <= lane && lane < row + end {
+            tile[row].0[lane] = 1.0;
         }
         index += 1;
     }
     tile
-};
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Factor {

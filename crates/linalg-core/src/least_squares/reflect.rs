@@ -10,7 +10,7 @@
 //! `H − V W`, which keep their small operand in registers. No normal equations are formed.
 
 use super::factor::{AFTER, Factor, Tile};
-use crate::simd::{LANES, Lanes, Simd, Wide, dispatch};
+use crate::simd::{LANES, Lanes, Simd, Wide, dispatch, unrolled};
 
 /// The most rows in a block: few enough that the strips in use stay in the first-level cache.
 pub(super) const BLOCK_ROWS: usize = 128;
@@ -60,44 +60,63 @@ impl Factor {
             let (diagonal, right) = self.tiles[start..][..width - panel].split_at_mut(1);
             let (v, strips) = block.strips[panel * stride..].split_at_mut(stride);
             let (v, pivots) = (&mut v[..rows], &mut self.pivots[panel]);
-            let reflections = dispatch!(|simd| reflect_panel(simd, &mut diagonal[0], pivots, v));
+            let columns = self.features - panel * LANES;
+            let reflections = dispatch!(|simd| reflect_panel(simd, &mut diagonal[0], pivots, v, columns));
             dispatch!(|simd| apply_all(simd, &reflections, v, right, strips));
         }
     }
 }
 
-/// Finds a panel's reflections, and leaves their vectors in the columns of `strip`.
+/// Finds the reflections of a panel's first `columns`, and leaves their vectors in those of `strip`.
 #[inline(always)]
-fn reflect_panel<S: Simd>(simd: S, tile: &mut Tile, pivots: &mut Lanes, strip: &mut [Lanes]) -> Reflections {
+fn reflect_panel<S: Simd>(
+    simd: S,
+    tile: &mut Tile,
+    pivots: &mut Lanes,
+    strip: &mut [Lanes],
+    columns: usize,
+) -> Reflections {
     let zeros = [0.0; LANES];
     let mut found = Reflections { overlaps: [Lanes::ZERO; LANES], kept: zeros, inverse: zeros, blend: zeros };
-    for i in 0..LANES {
-        let mut sums = [Lanes::ZERO; 4];
-        let (fours, rest) = strip.as_chunks::<4>();
+    let mut w = Lanes::ZERO;
+    for i in 0..columns.min(LANES) {
+        // One pass applies the last reflection and takes this column's products.
+        let last = i.saturating_sub(1);
+        let (mut sums, own) = ([Lanes::ZERO; 4], simd.splat(w.0[i]));
+        let (fours, rest) = strip.as_chunks_mut::<4>();
         for four in fours {
             for (sum, h) in sums.iter_mut().zip(four) {
-                *sum = simd.mul_add(simd.splat(h.0[i]), *h, *sum);
+                *sum = advance(simd, h, (last, i), (w, own), *sum);
             }
         }
         for h in rest {
-            sums[0] = simd.mul_add(simd.splat(h.0[i]), *h, sums[0]);
+            sums[0] = advance(simd, h, (last, i), (w, own), sums[0]);
         }
         let product = simd.add(simd.add(sums[0], sums[1]), simd.add(sums[2], sums[3]));
         found.overlaps[i] = product;
         let old = pivots.0[i];
-        pivots.0[i] += found.overlaps[i].0[i];
-        found.inverse[i] = pivots.0[i].recip();
-        found.kept[i] = old * found.inverse[i];
-        let cosine = found.kept[i].sqrt();
-        found.blend[i] = cosine / (1.0 + cosine);
-        let w = found.step(simd, i, &mut tile[i], simd.mul(product, AFTER[i]));
-        if i + 1 < LANES {
-            for h in strip.iter_mut() {
-                *h = simd.neg_mul_add(simd.splat(h.0[i]), w, *h);
-            }
-        }
+        let new = old + found.overlaps[i].0[i];
+        (pivots.0[i], found.inverse[i], found.kept[i]) = (new, new.recip(), old / new);
+        found.blend[i] = old.sqrt() / (old.sqrt() + new.sqrt());
+        w = found.step(simd, i, &mut tile[i], simd.mul(product, AFTER[i]));
     }
     found
+}
+
+/// `h ← h − h[last] w`, then `sum + h[next] h`. `own` is `w[next]`, which gives the new `h[next]` in every
+/// lane sooner than a shuffle would.
+#[inline(always)]
+fn advance<S: Simd>(
+    simd: S,
+    h: &mut Lanes,
+    (last, next): (usize, usize),
+    (w, own): (Lanes, Lanes),
+    sum: Lanes,
+) -> Lanes {
+    let scale = simd.splat(h.0[last]);
+    let v = simd.neg_mul_add(scale, own, simd.splat(h.0[next]));
+    *h = simd.neg_mul_add(scale, w, *h);
+    simd.mul_add(v, *h, sum)
 }
 
 /// Takes as many strips and reflections at a time as the registers hold.
@@ -146,7 +165,7 @@ fn apply<S: Simd, const STRIPS: usize, const DEPTH: usize>(
             }
         }
         // Each product was taken before the earlier reflections had acted, so correct it for them.
-        for i in 0..DEPTH {
+        unrolled!(i < DEPTH, {
             for s in 0..STRIPS {
                 let mut product = w[i][s];
                 for j in 0..DEPTH {
@@ -157,7 +176,7 @@ fn apply<S: Simd, const STRIPS: usize, const DEPTH: usize>(
                 }
                 w[i][s] = found.step(simd, first + i, &mut tiles[s][first + i], product);
             }
-        }
+        });
         for row in 0..v.len() {
             let mut h = [Lanes::ZERO; STRIPS];
             for s in 0..STRIPS {

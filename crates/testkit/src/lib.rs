@@ -3,6 +3,7 @@
 pub mod conformance;
 pub mod data;
 pub mod ranges;
+pub mod recording;
 pub mod scaling;
 pub mod snapshot;
 pub mod synthetic;

@@ -148,7 +148,8 @@ fn score(records: &[Record], separator: Separator) -> f64 {
 }
 
 fn looks_unsplit(cell: &str) -> bool {
-    cell.contains(SEPARATING) || cell.contains('"') || cell.contains("  ") || cell.split(' ').all(is_value)
+    let has_quoted_part = cell.starts_with('"') || cell.contains(" \"");
+    cell.contains(SEPARATING) || has_quoted_part || cell.contains("  ") || cell.split(' ').all(is_value)
 }
 
 /// The records among `lines`, the first of which is line `first`. One with an unclosed quote is left out.

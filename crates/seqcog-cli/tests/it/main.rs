@@ -2,6 +2,7 @@
 
 mod cases;
 mod commands;
+mod eeg;
 mod refusals;
 mod stream;
 

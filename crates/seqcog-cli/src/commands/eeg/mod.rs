@@ -1,0 +1,291 @@
+//! `seqcog eeg`: recordings into trials, trials into CSP features, and features into any classifier.
+
+mod decoder;
+mod evaluate;
+mod session;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use eeg::{CspConfig, CutterConfig, Rejection};
+use seqcog::evaluation::label_order;
+use table::Cell;
+
+use self::decoder::{Decoder, Filters};
+use self::session::{Setup, Trial};
+use crate::args::{FormatArgs, LearnerArgs};
+use crate::output::{self, note, say};
+use crate::summary::lined_up;
+use crate::text::{bytes, counted, listed};
+
+const DEFAULT_LEARNER: &str = "srit2nfis";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Fit spatial filters and a classifier, and write both to one model
+    #[command(mut_arg("learner", name_default))]
+    Train(TrainArgs),
+    /// Write a prediction for each trial
+    Predict(PredictArgs),
+    /// Score the whole pipeline, holding out one recording at a time
+    #[command(mut_arg("learner", name_default))]
+    Evaluate(evaluate::Args),
+    /// Write each trial's features and event as a table
+    Features(FeaturesArgs),
+}
+
+fn name_default(learner: clap::Arg) -> clap::Arg {
+    learner.help(format!("One of `seqcog learners` [default: {DEFAULT_LEARNER}]"))
+}
+
+#[derive(clap::Args)]
+struct RecordingArgs {
+    /// EDF or EDF+ recordings
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The annotations that cue a trial, such as T1,T2. In training, each is a class
+    #[arg(long, value_name = "LABELS", value_delimiter = ',')]
+    events: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Signal processing")]
+struct SignalArgs {
+    /// The channels to use [default: all at the commonest sampling rate, but for EOG, ECG, EMG and triggers]
+    #[arg(long, value_name = "LABELS", value_delimiter = ',')]
+    channels: Vec<String>,
+    /// The band to pass, in Hz
+    #[arg(long, value_name = "LOW,HIGH", default_value = "8,30", value_parser = range)]
+    band: [f64; 2],
+    /// When a trial starts and ends, in seconds after its cue
+    #[arg(long, value_name = "START,END", default_value = "0.5,2.5", value_parser = range, allow_hyphen_values = true)]
+    window: [f64; 2],
+    /// How to find training trials with artifacts: by median deviation, by z-score, or not at all
+    #[arg(long, value_name = "RULE", value_enum, default_value_t)]
+    reject: Rule,
+    /// Spatial filters to keep from each end of the spectrum
+    #[arg(long, value_name = "N", default_value_t = CspConfig::default().pairs)]
+    pairs: usize,
+    /// Shrink each class's covariance by this share towards a multiple of the identity
+    #[arg(long, value_name = "SHARE", default_value_t = CspConfig::default().shrinkage)]
+    shrinkage: f64,
+    /// Divide each trial's covariance by its trace
+    #[arg(long)]
+    normalise_trace: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Rule {
+    #[default]
+    Mad,
+    Z,
+    None,
+}
+
+fn range(text: &str) -> Result<[f64; 2], &'static str> {
+    let ends = |(low, high): (&str, &str)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]);
+    text.split_once(',')
+        .or_else(|| text.rsplit_once('-'))
+        .and_then(ends)
+        .ok_or("give two numbers, as in 8,30")
+}
+
+impl SignalArgs {
+    /// Reads recordings to learn from.
+    fn read(&self, recordings: &RecordingArgs) -> Result<(Setup, Vec<Trial>)> {
+        let cutter = CutterConfig { band: self.band, window: self.window, ..CutterConfig::default() };
+        let setup = Setup::choose(&recordings.files[0], &recordings.events, &self.channels, cutter)?;
+        if self.channels.is_empty() {
+            recordings.files[1..].iter().try_for_each(|path| setup.require_no_more_channels(path))?;
+        }
+        let trials = setup.read(&recordings.files, &setup.events)?;
+        for event in &setup.events {
+            if !trials.iter().any(|trial| trial.event == *event) {
+                return Err(session::no_such_event(&recordings.files[0], event));
+            }
+        }
+        Ok((setup, trials))
+    }
+
+    fn fit(&self, setup: &Setup, trials: &[&Trial]) -> Result<Filters> {
+        let rejection = match self.reject {
+            Rule::Mad => Rejection::MedianDeviation,
+            Rule::Z => Rejection::ZScore,
+            Rule::None => Rejection::None,
+        };
+        let config =
+            CspConfig { pairs: self.pairs, normalise_trace: self.normalise_trace, shrinkage: self.shrinkage };
+        Filters::fit(&setup.events, trials, rejection, config)
+    }
+
+    /// Fits filters to all the trials, and says what was left out.
+    fn fit_all(&self, setup: &Setup, trials: &[Trial]) -> Result<Filters> {
+        let filters = self.fit(setup, &trials.iter().collect::<Vec<_>>())?;
+        filters
+            .dropped
+            .iter()
+            .for_each(|&index| note(format_args!("dropped as an artifact: {}", trials[index])));
+        filters.shortfall.iter().for_each(note);
+        Ok(filters)
+    }
+}
+
+fn learner_options(args: &LearnerArgs) -> seqcog::Options {
+    seqcog::Options { learner: args.learner.clone().unwrap_or(DEFAULT_LEARNER.into()), ..args.options() }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    match &args.command {
+        Command::Train(args) => train(args),
+        Command::Predict(args) => predict(args),
+        Command::Evaluate(args) => evaluate::run(args),
+        Command::Features(args) => features(args),
+    }
+}
+
+#[derive(clap::Args)]
+struct TrainArgs {
+    #[command(flatten)]
+    recordings: RecordingArgs,
+    /// Where to write the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    #[command(flatten)]
+    signal: SignalArgs,
+    #[command(flatten)]
+    learner: LearnerArgs,
+}
+
+fn train(args: &TrainArgs) -> Result<()> {
+    let in_use: Vec<&Path> = args.recordings.files.iter().map(PathBuf::as_path).collect();
+    output::check_destination(&args.output, &in_use)?;
+    // `-o *.edf` makes the first recording the output.
+    ensure!(
+        !session::is_recording(&args.output),
+        "{} is a recording; choose another name for the model",
+        args.output.display()
+    );
+    let (setup, trials) = args.signal.read(&args.recordings)?;
+    let filters = args.signal.fit_all(&setup, &trials)?;
+    let dropped = filters.dropped.len();
+    let decoder = Decoder::train(setup, filters, learner_options(&args.learner))?;
+    let size = bytes(decoder.save(&args.output)? as f64);
+
+    let Decoder { setup, model, .. } = &decoder;
+    let count =
+        |event: &String| format!("{} {event}", trials.iter().filter(|trial| trial.event == *event).count());
+    let CutterConfig { band: [low, high], window: [start, end], .. } = setup.cutter;
+    let lines = vec![
+        (
+            "signal",
+            format!(
+                "{} at {} Hz, {low} to {high} Hz passed",
+                counted(setup.channels.len(), "channel"),
+                setup.rate
+            ),
+        ),
+        (
+            "trials",
+            format!(
+                "{}, from {start} to {end} s after the cue; {dropped} dropped",
+                listed(setup.events.iter().map(count))
+            ),
+        ),
+        ("features", counted(model.inputs().len(), "spatial filter")),
+        ("learner", format!("{}: {}", model.learner().name, counted(model.units(), "unit"))),
+        ("model", format!("{}, {size}", args.output.display())),
+    ];
+    lined_up(lines).into_iter().for_each(say);
+    Ok(())
+}
+
+#[derive(clap::Args)]
+struct PredictArgs {
+    /// A model from `seqcog eeg train`. Its events are the default for --events
+    model: PathBuf,
+    #[command(flatten)]
+    recordings: RecordingArgs,
+    /// After predicting a trial, learn its event if that is one of the classes. The model file is not changed
+    #[arg(long)]
+    adapt: bool,
+    /// Add a column `p_LABEL` for each class
+    #[arg(long)]
+    probabilities: bool,
+    #[command(flatten)]
+    format: FormatArgs,
+}
+
+fn predict(args: &PredictArgs) -> Result<()> {
+    let decoder = Decoder::load(&args.model)?;
+    let trials = decoder.setup.read(&args.recordings.files, &args.recordings.events)?;
+    let predictions = decoder.predict(&trials.iter().collect::<Vec<_>>(), args.adapt)?;
+
+    let labels = decoder.model.labels();
+    let classes = if args.probabilities { label_order(labels) } else { Vec::new() };
+    let mut names = ["file", "onset", "event", "prediction"].map(String::from).to_vec();
+    names.extend(classes.iter().map(|&class| format!("p_{}", labels[class])));
+    let mut writer = output::rows(&names, &args.format)?;
+    let (mut labelled, mut right) = (0, 0);
+    for (trial, prediction) in trials.iter().zip(&predictions) {
+        let label = prediction.label.as_deref().unwrap_or_default();
+        let cells =
+            [Cell::Text(&trial.file), Cell::Number(trial.onset), Cell::Text(&trial.event), Cell::Text(label)];
+        writer.write_row(
+            cells
+                .into_iter()
+                .chain(classes.iter().map(|&class| Cell::Number(prediction.probabilities[class]))),
+        )?;
+        labelled += usize::from(decoder.setup.events.contains(&trial.event));
+        right += usize::from(label == trial.event);
+    }
+    writer.flush()?;
+    if labelled > 0 {
+        note(format_args!("{right} of {} predicted right", counted(labelled, "labelled trial")));
+    }
+    Ok(())
+}
+
+#[derive(clap::Args)]
+struct FeaturesArgs {
+    #[command(flatten)]
+    recordings: RecordingArgs,
+    /// Use this model's filters, instead of fitting filters to these trials
+    #[arg(long, conflicts_with = "SignalArgs")]
+    model: Option<PathBuf>,
+    /// Start each row with `file` and `onset`
+    #[arg(long)]
+    onsets: bool,
+    #[command(flatten)]
+    format: FormatArgs,
+    #[command(flatten)]
+    signal: SignalArgs,
+}
+
+fn features(args: &FeaturesArgs) -> Result<()> {
+    let (csp, trials) = if let Some(path) = &args.model {
+        let decoder = Decoder::load(path)?;
+        (decoder.csp, decoder.setup.read(&args.recordings.files, &args.recordings.events)?)
+    } else {
+        let (setup, trials) = args.signal.read(&args.recordings)?;
+        let filters = args.signal.fit_all(&setup, &trials)?;
+        note(
+            "the filters have seen these trials' events, so any score on these features flatters; use `seqcog eeg evaluate`, or --model",
+        );
+        (filters.csp, trials)
+    };
+    let shown = if args.onsets { 2 } else { 0 };
+    let names = ["file".into(), "onset".into()].into_iter().take(shown).chain(decoder::feature_names(&csp));
+    let mut writer = output::rows(&names.chain(["event".into()]).collect::<Vec<_>>(), &args.format)?;
+    for trial in &trials {
+        let place = [Cell::Text(&trial.file), Cell::Number(trial.onset)].into_iter().take(shown);
+        let features = csp.features(&trial.covariance)?.into_iter().map(Cell::Number);
+        writer.write_row(place.chain(features).chain([Cell::Text(&trial.event)]))?;
+    }
+    Ok(writer.flush()?)
+}

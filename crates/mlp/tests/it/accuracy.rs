@@ -1,7 +1,7 @@
 //! Test errors on known problems.
 
-use learner::Task;
-use mlp::{Layout, Method, Mlp, MlpConfig};
+use learner::{Predictor, Task};
+use mlp::{Layout, Method, Mlp, MlpConfig, Shrink};
 use testkit::data::{Dataset, shipped};
 use testkit::scaling::standardised_score;
 use testkit::synthetic;
@@ -60,4 +60,37 @@ fn the_default_beats_a_linear_model_on_real_data() {
     // Least squares scores about 0.83 and 3.4.
     assert!(score("classification/image-segmentation.csv", Task::Classify, 1500) > 0.95);
     assert!(score("regression/auto-mpg.csv", Task::Regress, 280) < 3.1);
+}
+
+#[test]
+#[ignore = "prints the table of real data in docs/learners/mlp.md"]
+fn table() {
+    let base = MlpConfig::default;
+    let configs = [
+        base(),
+        one_pass(),
+        MlpConfig { method: Method::Sgd, ..base() },
+        MlpConfig { shrink: Shrink::Forgetting, ..base() },
+        MlpConfig { shrink: Shrink::Saliency, ..base() },
+    ];
+    let classes = ["iris", "wine", "heart", "glass", "vehicle", "image-segmentation"]
+        .map(|name| (name, Task::Classify));
+    for (name, task) in classes.into_iter().chain(["auto-mpg", "abalone"].map(|name| (name, Task::Regress))) {
+        let data = Dataset::read(&shipped().join(format!("{task}/{name}.csv")), task).unwrap();
+        let cells = configs.each_ref().map(|config| {
+            let (mut score, mut units) = (0.0, 0.0);
+            for seed in 0..3 {
+                let (train, test) = data.shuffled(seed).split_at(data.y.len() * 7 / 10);
+                let mut network = Mlp::new(train.shape(), config.clone(), seed).unwrap();
+                score += standardised_score(&mut network, &train, &test).unwrap() / 3.0;
+                units += network.units() as f64 / 3.0;
+            }
+            if config.shrink == Shrink::None {
+                format!("{score:.3}")
+            } else {
+                format!("{score:.3} ({units:.0})")
+            }
+        });
+        println!("| {name} | {} |", cells.join(" | "));
+    }
 }

@@ -12,7 +12,7 @@
 //! published combinations and their authors.
 //!
 //! ```
-//! use learner::{Learner, Predictor, Shape, Target};
+//! use rbf_seq::learner::{Learner, Predictor, Shape, Target};
 //! use rbf_seq::ran::{Preset, Ran};
 //!
 //! let mut mran = Ran::new(Shape::regressor(1, 1), Preset::Mran.config())?;
@@ -23,7 +23,7 @@
 //! let mut y = [0.0];
 //! mran.predict(&[0.5], &mut y)?;
 //! assert!((y[0] - f64::sin(1.5)).abs() < 0.02);
-//! # Ok::<(), learner::Error>(())
+//! # Ok::<(), rbf_seq::learner::Error>(())
 //! ```
 
 mod config;

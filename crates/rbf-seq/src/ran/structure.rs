@@ -26,6 +26,8 @@ impl Ran {
                     let mean = self.recent_errors.iter().sum::<f64>() / self.recent_errors.len() as f64;
                     mean > config.min_window_error.powi(2)
                 }
+                // The first unit is narrow. With many inputs it would never pass, and none would follow.
+                Growth::Significance if distance.is_none() && !config.classic => true,
                 Growth::Significance => {
                     config.significance.of(error.sqrt(), x, width) > config.min_significance
                 }

@@ -88,6 +88,14 @@ fn a_stuck_input_does_not_wind_the_filter_up() {
 }
 
 #[test]
+fn every_preset_learns_from_wide_rows() {
+    let (train, test) = synthetic::blobs(100, 240, 2, 0.5, 1).split_at(60);
+    for preset in Preset::ALL {
+        assert!(test.score(&trained(&train, preset.config())).unwrap() > 0.9, "{preset:?}");
+    }
+}
+
+#[test]
 fn outliers_do_not_become_units() {
     let mut train = synthetic::hermite(2000, 0.05, 1);
     train.y.iter_mut().skip(150).step_by(200).for_each(|y| *y += 20.0);

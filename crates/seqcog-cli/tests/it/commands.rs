@@ -163,7 +163,10 @@ fn evaluate_ranks_every_learner_that_can_do_the_task() {
 #[test]
 fn learners_are_listed_with_their_settings() {
     let shell = Shell::new();
-    assert_eq!(shell.run("learners --json").json().as_array().unwrap().len(), 20);
+    assert_eq!(
+        shell.run("learners --json").json().as_array().unwrap().len(),
+        seqcog::registry::all().count()
+    );
     assert_says(&shell.run("learners").stdout, &["gain-rbf", "mcit2fis"]);
     assert_says(&shell.run("learners OS-ELM").stdout, &["nodes", "128", "Liang"]);
 }

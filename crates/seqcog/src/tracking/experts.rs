@@ -75,6 +75,8 @@ pub(super) struct Experts {
     steady: LeastSquares,
     /// The weights of both, in that order.
     weights: [f64; EXPERTS + 1],
+    /// By how much each of the two has lately beaten the learner, in squared error or in mistakes.
+    leads: [f64; 2],
     /// The running mean squared error of the mix.
     noise: f64,
     /// Rows since a target arrived, and the running mean of that when one does.
@@ -106,6 +108,7 @@ impl Experts {
             mix: mix(EXPERTS)?,
             steady: mix(1)?,
             weights: [0.0; EXPERTS + 1],
+            leads: [0.0; 2],
             noise: 1.0,
             silence: 0,
             usual_silence: 0.0,
@@ -119,7 +122,26 @@ impl Experts {
     }
 
     fn recent_share(&self) -> f64 {
-        self.weights[EXPERTS].clamp(0.0, 1.0)
+        if self.leads[1] > 0.0 { self.weights[EXPERTS].clamp(0.0, 1.0) } else { 0.0 }
+    }
+
+    fn mix_into(&self, scores: [&[f64]; EXPERTS], mixed: &mut [f64]) {
+        for (output, mixed) in mixed.iter_mut().enumerate() {
+            *mixed =
+                scores[0][output] + scores.iter().zip(&self.weights).map(|(f, w)| f[output] * w).sum::<f64>();
+        }
+    }
+
+    /// Least squares does not count mistakes, so each mix must show that it makes fewer than the learner.
+    fn judge(&mut self, scores: [&[f64]; EXPERTS], target: Target<'_>, weight: f64) {
+        let (own, share) = (target.error(scores[0]).powi(2), self.weights[EXPERTS].clamp(0.0, 1.0));
+        let mut mixed: Vec<_> =
+            scores[0].iter().zip(scores[1]).map(|(own, recent)| own + share * (recent - own)).collect();
+        if self.run < LONGEST_RUN {
+            self.leads[1] = MIX_FORGETTING * self.leads[1] + weight * (own - target.error(&mixed).powi(2));
+        }
+        self.mix_into(scores, &mut mixed);
+        self.leads[0] = MIX_FORGETTING * self.leads[0] + weight * (own - target.error(&mixed).powi(2));
     }
 
     pub fn advise(&self, x: &[f64], learner: Vec<f64>) -> Result<Advice, Error> {
@@ -149,10 +171,12 @@ impl Experts {
             scores.chunks_mut(outputs).for_each(centre);
         }
         let targets_stopped = self.silence as f64 > 3.0 + 5.0 * self.usual_silence;
-        for (output, mixed) in mixed.iter_mut().enumerate() {
-            let f: [f64; EXPERTS] = std::array::from_fn(|expert| scores[expert * outputs + output]);
-            let correction: f64 = f.iter().zip(&self.weights).map(|(f, w)| f * w).sum();
-            *mixed = if targets_stopped { steady[output] } else { f[0] + correction };
+        if targets_stopped {
+            mixed.copy_from_slice(steady);
+        } else if self.leads[0] > 0.0 {
+            self.mix_into(std::array::from_fn(|expert| &scores[expert * outputs..][..outputs]), mixed);
+        } else {
+            mixed.copy_from_slice(&scores[..outputs]);
         }
         Ok(Advice { rows, outputs })
     }
@@ -186,6 +210,7 @@ impl Experts {
         // An error far beyond the usual counts only as a large one, so that a wild row cannot set the mix.
         let weight = sample.weight * self.noise / self.noise.max(squares / 25.0);
         self.noise = (self.noise + 0.01 * (squares.min(25.0 * self.noise) - self.noise)).max(1e-8);
+        self.judge(scores, sample.y, weight);
         for (output, &error) in self.last_error.iter().enumerate() {
             let f = scores.map(|scores| scores[output]);
             self.mix.update(&f, &[error], weight)?;
@@ -221,6 +246,7 @@ impl Experts {
         to.reals("last_error", &self.last_error);
         to.reals("mix", &self.mix.export());
         to.reals("steady", &self.steady.export());
+        to.reals("leads", &self.leads);
         to.real("noise", self.noise);
         to.bits("silence", self.silence);
         to.real("usual_silence", self.usual_silence);
@@ -233,6 +259,7 @@ impl Experts {
             uses_last_label: from.flag("uses_last_label")?,
             last_target: from.all_reals("last_target")?,
             last_error: from.all_reals("last_error")?,
+            leads: from.reals("leads", 2)?.try_into().unwrap_or_default(),
             noise: from.positives("noise", 1)?[0],
             silence: from.total("silence")?,
             usual_silence: from.real("usual_silence")?,

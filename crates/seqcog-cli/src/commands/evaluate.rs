@@ -50,11 +50,9 @@ pub fn run(args: &Args) -> Result<()> {
     let candidates = candidates(&options, task)?;
 
     // The cheapest learner is enough to show what the columns are taken to be.
-    let mut trainer = seqcog::Trainer::new(
-        data.inputs().to_vec(),
-        data.targets(),
-        Options { learner: "linear".into(), settings: Default::default(), ..options },
-    )?;
+    let cheapest =
+        Options { learner: "ran".into(), settings: Default::default(), ..options }.set("max_units", 1);
+    let mut trainer = seqcog::Trainer::new(data.inputs().to_vec(), data.targets(), cheapest)?;
     data.visit(0..data.len(), |inputs, targets| trainer.learn(inputs, targets))?;
     let surveyed = trainer.finish()?;
     trainer.take_notes().into_iter().for_each(note);

@@ -168,7 +168,7 @@ impl Encoder {
         for (code, &cell) in self.codes.iter().zip(row) {
             match code {
                 _ if cell.is_nan() => {
-                    repairs.filled += u64::from(code.width() > 0);
+                    repairs.filled += u64::from(code.is_used());
                     x.resize(x.len() + code.width(), 0.0);
                 }
                 Code::Identifier | Code::Empty => {}

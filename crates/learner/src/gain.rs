@@ -16,8 +16,9 @@ pub trait GainNetwork: Cognitive {
     /// are in random order.
     fn reset(&mut self, rows: &[Sample<'_>], budget: usize);
 
-    /// Whether [`GainNetwork::reset`] would pick a clearly better form than the present one.
-    fn is_stale(&self, rows: &[Sample<'_>], budget: usize) -> bool;
+    /// Whether [`GainNetwork::reset`] would pick a clearly better form than the present one. Unless
+    /// `suspected`, it looks closely only if the inputs have changed since it last did.
+    fn is_stale(&mut self, rows: &[Sample<'_>], budget: usize, suspected: bool) -> bool;
 
     /// Starts to count `rows`. The weights stay as they are.
     fn enlist(&mut self, rows: &[Sample<'_>]);
@@ -51,6 +52,16 @@ pub trait GainNetwork: Cognitive {
 /// The lead over every other class at which a row has nothing more to teach.
 pub const MARGIN: f64 = 2.0;
 
+/// By how much a class leads its nearest rival beyond [`MARGIN`]. Values never have any slack.
+#[inline]
+pub fn slack(y: Target<'_>, outputs: &[f64]) -> f64 {
+    let Target::Class(class) = y else { return f64::NEG_INFINITY };
+    let score = |(other, &score)| if other == class { f64::NEG_INFINITY } else { score };
+    let rival =
+        outputs.iter().enumerate().map(score).fold(f64::NEG_INFINITY, |a, b| if a > b { a } else { b });
+    outputs.get(class).map_or(f64::NEG_INFINITY, |own| own - rival - MARGIN)
+}
+
 /// Replaces `outputs` by the error e, the least change that would make them right, and returns ‖e‖².
 ///
 /// Values are right when they equal the target. Scores are right when the true class c leads by
@@ -69,14 +80,20 @@ pub const MARGIN: f64 = 2.0;
 pub fn shortfall(y: Target<'_>, outputs: &mut [f64]) -> f64 {
     match y {
         Target::Values(values) => outputs.iter_mut().zip(values).for_each(|(f, y)| *f = y - *f),
+        Target::Class(_) if slack(y, outputs) >= 0.0 => {
+            outputs.fill(0.0);
+            return 0.0;
+        }
         Target::Class(class) => {
             let Some(own) = outputs.get_mut(class) else { return MARGIN * MARGIN };
             let floor = std::mem::replace(own, f64::NEG_INFINITY) - MARGIN;
             // τ only rises, and is final once no rival drops below it (Michelot 1986).
             let (mut ceiling, mut rivals) = (floor, usize::MAX);
             loop {
-                let above = outputs.iter().filter(|&&score| score > ceiling);
-                let (sum, count) = above.fold((floor, 0), |(sum, count), score| (sum + score, count + 1));
+                let add = |(sum, count), &score| {
+                    (sum + if score > ceiling { score } else { 0.0 }, count + usize::from(score > ceiling))
+                };
+                let (sum, count) = outputs.iter().fold((floor, 0), add);
                 if count == 0 || count >= rivals {
                     break;
                 }
@@ -87,4 +104,15 @@ pub fn shortfall(y: Target<'_>, outputs: &mut [f64]) -> f64 {
         }
     }
     outputs.iter().map(|error| error * error).sum()
+}
+
+/// The variance of the [coded](Target::coded) targets of `rows`, summed over `outputs` outputs.
+/// It is never quite 0, so that it can set a scale.
+pub fn target_variance(rows: &[Sample<'_>], outputs: usize) -> f64 {
+    let count = rows.len().max(1) as f64;
+    let variance = |output| {
+        let mean = rows.iter().map(|row| row.y.coded(output)).sum::<f64>() / count;
+        rows.iter().map(|row| (row.y.coded(output) - mean).powi(2)).sum::<f64>() / count + 1e-12 * mean * mean
+    };
+    (0..outputs).map(variance).sum::<f64>() + 1e-200
 }

@@ -15,7 +15,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 /// A borrowed matrix.
 #[derive(Debug, Clone, Copy)]
-pub struct Matrix<'a>(MatRef<'a, f64>);
+pub struct Matrix<'a>(pub(crate) MatRef<'a, f64>);
 
 impl<'a> Matrix<'a> {
     /// `rows` rows of `columns` values, one after another.

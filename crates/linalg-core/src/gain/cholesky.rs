@@ -91,9 +91,9 @@ impl<'a> Elimination<'a> {
             return;
         }
         let (size, root) = (self.taken.len(), self.diagonal[pivot].sqrt());
-        let earlier = View::new(self.factor.len() / size, size, &self.factor);
+        let earlier = View::new(&self.factor, self.factor.len() / size, size);
         let mut column = Matrix::from_fn(size, 1, |index, _| self.matrix.symmetric(index, pivot) / root);
-        column.add_product(-1.0 / root, earlier.t(), earlier.columns(pivot..pivot + 1));
+        column.add_product(-1.0 / root, earlier.transposed(), earlier.columns(pivot..pivot + 1));
         let vector = self.vectors.select(&[pivot]);
         self.vectors.add_product(-1.0 / root, column.view(), vector.view());
         self.diagonal.iter_mut().zip(column.values()).for_each(|(left, entry)| *left -= entry * entry);

@@ -1,6 +1,9 @@
 //! The firings of many Gaussian units on many points, as one matrix product.
 
 use super::{Matrix, View};
+use crate::dense::product;
+use crate::kernels::{decay, dot};
+use crate::simd::{LANES, Wide, dispatch};
 
 /// A constant, then one unit `exp(−‖z − c‖²)` for each centre c.
 ///
@@ -23,7 +26,7 @@ impl Gaussians {
             match unit.checked_sub(1).map(|unit| centres.row(unit)) {
                 None => 0.0,
                 Some(centre) if entry < dimensions => 2.0 * centre[entry],
-                Some(centre) if entry == dimensions => -centre.iter().map(|c| c * c).sum::<f64>(),
+                Some(centre) if entry == dimensions => -dot(centre, centre),
                 Some(_) => -1.0,
             }
         });
@@ -40,27 +43,19 @@ impl Gaussians {
         let length = self.exponents.rows();
         for point in points.chunks_exact_mut(length) {
             let (z, padding) = point.split_at_mut(length - Self::PADDING);
-            padding.copy_from_slice(&[1.0, z.iter().map(|z| z * z).sum()]);
+            padding.copy_from_slice(&[1.0, dot(z, z)]);
         }
-        View::new(points.len() / length, length, points).times_into(self.exponents.view(), firings);
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || firings.iter_mut().for_each(|value| *value = decay(*value)),
-        );
+        product(View::new(points, points.len() / length, length), self.exponents.view(), firings);
+        decay(firings);
     }
 }
 
-/// `exp(x)` for x up to 0, to 14 digits. It levels off at e⁻¹⁰⁰, so that no product is subnormal.
-#[inline(always)]
-fn decay(x: f64) -> f64 {
-    const SHIFT: f64 = 1.5 * (1u64 << 52) as f64;
-    let x = if x > -100.0 { x } else { -100.0 };
-    let x = if x < 0.0 { x } else { 0.0 };
-    let shifted = x.mul_add(std::f64::consts::LOG2_E, SHIFT);
-    let r = (shifted - SHIFT).mul_add(-std::f64::consts::LN_2, x);
-    let mut p = 1.0 / 39916800.0_f64;
-    for c in [3628800.0, 362880.0, 40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
-        p = p.mul_add(r, 1.0 / c);
-    }
-    f64::from_bits(p.to_bits().wrapping_add(shifted.to_bits() << 52))
+/// `scaled = (x − origin) ⊙ scales`, cut off at `±reach`.
+pub fn rescale(x: &[f64], origin: &[f64], scales: &[f64], reach: f64, scaled: &mut [f64]) {
+    dispatch!(|simd| for (group, scaled) in scaled.chunks_mut(LANES).enumerate() {
+        let at = group * LANES;
+        let offset = simd.sub(simd.load(&x[at..]), simd.load(&origin[at..]));
+        let value = simd.mul(offset, simd.load(&scales[at..]));
+        simd.store(scaled, simd.min(simd.max(value, simd.splat(-reach)), simd.splat(reach)));
+    });
 }

@@ -2,9 +2,11 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, MatMut, MatRef, Par, Side};
+use faer::{Accum, MatMut, Par};
+
+pub use crate::dense::Matrix as View;
+use crate::{dense, kernels};
 
 /// A dense matrix, stored row after row. Of a symmetric one, only the lower triangle is read.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -13,10 +15,6 @@ pub struct Matrix {
     columns: usize,
     values: Vec<f64>,
 }
-
-/// A borrowed matrix, or a block or the transpose of one.
-#[derive(Debug, Clone, Copy)]
-pub struct View<'a>(pub(super) MatRef<'a, f64>);
 
 impl Matrix {
     /// A matrix of zeros.
@@ -72,18 +70,12 @@ impl Matrix {
 
     /// The whole matrix, as a factor for a product.
     pub fn view(&self) -> View<'_> {
-        View::new(self.rows, self.columns, &self.values)
+        View::new(&self.values, self.rows, self.columns)
     }
 
     /// The transpose, as a factor for a product.
     pub fn t(&self) -> View<'_> {
-        self.view().t()
-    }
-
-    /// Changes the shape and keeps the allocation. The entries are left unspecified.
-    pub fn reshape(&mut self, rows: usize, columns: usize) {
-        self.values.resize(rows * columns, 0.0);
-        (self.rows, self.columns) = (rows, columns);
+        self.view().transposed()
     }
 
     /// A copy of these rows.
@@ -105,23 +97,33 @@ impl Matrix {
 
     /// Adds `factor · other`.
     pub fn add(&mut self, factor: f64, other: &Self) {
-        self.values.iter_mut().zip(&other.values).for_each(|(value, other)| *value += factor * other);
+        kernels::axpy(factor, &other.values, &mut self.values);
     }
 
     /// The sum of the products of corresponding entries.
     pub fn dot(&self, other: &Self) -> f64 {
-        self.values.iter().zip(&other.values).map(|(a, b)| a * b).sum()
+        kernels::dot(&self.values, &other.values)
     }
 
     /// Adds `factor · left · right`.
     pub fn add_product(&mut self, factor: f64, left: View<'_>, right: View<'_>) {
-        matmul(self.faer(), Accum::Add, left.0, right.0, factor, Par::Seq);
+        dense::add_product(factor, left, right, &mut self.values);
     }
 
     /// Adds `factor · rowsᵀ rows` to the lower triangle.
     pub fn add_gram(&mut self, factor: f64, rows: View<'_>) {
         let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        triangular::matmul(self.faer(), lower, Accum::Add, rows.t().0, full, rows.0, full, factor, Par::Seq);
+        triangular::matmul(
+            self.faer(),
+            lower,
+            Accum::Add,
+            rows.0.transpose(),
+            full,
+            rows.0,
+            full,
+            factor,
+            Par::Seq,
+        );
     }
 
     /// The product of this symmetric matrix and `right`.
@@ -140,15 +142,6 @@ impl Matrix {
     /// The entry of a symmetric matrix, wherever it lies.
     pub fn symmetric(&self, row: usize, column: usize) -> f64 {
         self[(row.max(column), row.min(column))]
-    }
-
-    /// The eigenvalues of this symmetric matrix, and its eigenvectors as columns.
-    pub fn eigen(&self) -> Option<(Vec<f64>, Self)> {
-        if !self.values.iter().all(|value| value.is_finite()) {
-            return None;
-        }
-        let eigen = self.view().0.self_adjoint_eigen(Side::Lower).ok()?;
-        Some((eigen.S().column_vector().iter().copied().collect(), View(eigen.U()).to_matrix()))
     }
 
     pub(super) fn faer(&mut self) -> MatMut<'_, f64> {
@@ -172,20 +165,7 @@ impl IndexMut<(usize, usize)> for Matrix {
     }
 }
 
-impl<'a> View<'a> {
-    /// Borrows values laid row after row.
-    ///
-    /// # Panics
-    /// Unless there are `rows × columns` of them.
-    pub fn new(rows: usize, columns: usize, values: &'a [f64]) -> Self {
-        Self(MatRef::from_row_major_slice(values, rows, columns))
-    }
-
-    /// The transpose.
-    pub fn t(self) -> Self {
-        Self(self.0.transpose())
-    }
-
+impl View<'_> {
     /// A block of columns.
     pub fn columns(self, range: Range<usize>) -> Self {
         Self(self.0.subcols(range.start, range.len()))
@@ -193,20 +173,14 @@ impl<'a> View<'a> {
 
     /// A block of rows.
     pub fn rows(self, range: Range<usize>) -> Self {
-        self.t().columns(range).t()
+        Self(self.0.subrows(range.start, range.len()))
     }
 
     /// The product of this and `right`.
     pub fn times(self, right: View<'_>) -> Matrix {
         let mut product = Matrix::zeros(self.0.nrows(), right.0.ncols());
-        self.times_into(right, &mut product.values);
+        dense::product(self, right, &mut product.values);
         product
-    }
-
-    /// Writes the product of this and `right`, row after row.
-    pub fn times_into(self, right: View<'_>, product: &mut [f64]) {
-        let product = MatMut::from_row_major_slice_mut(product, self.0.nrows(), right.0.ncols());
-        matmul(product, Accum::Replace, self.0, right.0, 1.0, Par::Seq);
     }
 
     /// A copy.

@@ -72,14 +72,15 @@ impl Projection {
     /// Adds rows to the retired sums.
     pub fn retire(&mut self, design: View<'_>, targets: View<'_>) {
         self.retired_curvature.add_gram(1.0, design);
-        self.retired_moments.add_product(1.0, design.t(), targets);
+        self.retired_moments.add_product(1.0, design.transposed(), targets);
         self.any_retired = true;
     }
 
     /// `W += A⁻¹ slope`: the exact answer to new rows, once they are in A.
     pub fn step(&mut self, slope: Matrix) {
-        if let Some(root) = Cholesky::new(&self.curvature) {
-            self.weights.add(1.0, &root.solve(slope));
+        let step = Cholesky::new(&self.curvature).map(|root| root.solve(slope));
+        if let Some(step) = step.filter(|step| step.dot(step).is_finite()) {
+            self.weights.add(1.0, &step);
         }
     }
 
@@ -132,7 +133,7 @@ impl Projection {
     pub fn admit(&mut self, trial: &Trial, price: f64, room: usize) -> Vec<usize> {
         let Some(root) = Cholesky::new(&self.curvature) else { return Vec::new() };
         let (old, all) = (self.weights.rows(), trial.slope.rows());
-        let overlap = root.forward(trial.border.view().columns(0..old).t().to_matrix());
+        let overlap = root.forward(trial.border.view().columns(0..old).transposed().to_matrix());
         let mut schur = trial.border.view().columns(old..all).to_matrix();
         schur.add_gram(-1.0, overlap.view());
         let mut slope = trial.slope.view().rows(old..all).to_matrix();
@@ -213,8 +214,8 @@ impl Trial {
     /// Takes remembered rows: the present columns followed by the new ones, and their errors.
     pub fn observe(&mut self, design: View<'_>, errors: View<'_>) {
         let (new, all) = (self.border.rows(), self.border.columns());
-        self.border.add_product(1.0, design.columns(all - new..all).t(), design);
-        self.slope.add_product(1.0, design.t(), errors);
+        self.border.add_product(1.0, design.columns(all - new..all).transposed(), design);
+        self.slope.add_product(1.0, design.transposed(), errors);
     }
 }
 
@@ -222,7 +223,10 @@ impl Penalty {
     /// `a = R⁻¹ r`. Where a row is known only by its sums, `aᵀh` stands in for a new column.
     fn stand_ins(&self) -> Option<Matrix> {
         let present = self.present.as_ref()?;
-        Some(Cholesky::new(present)?.solve(self.border.view().columns(0..present.rows()).t().to_matrix()))
+        Some(
+            Cholesky::new(present)?
+                .solve(self.border.view().columns(0..present.rows()).transposed().to_matrix()),
+        )
     }
 
     /// The new columns' rows of a curvature A: `[aᵀA, aᵀA a + λ (R_cc − rᵀa)]`.
@@ -233,7 +237,7 @@ impl Penalty {
         if let Some(stand_ins) = stand_ins {
             // What the rows add to the penalty's own share, since λR a = λr.
             let mut cross = curvature.symmetric_times(stand_ins.view());
-            cross.add(-1.0, &border.view().columns(0..old).t().to_matrix());
+            cross.add(-1.0, &border.view().columns(0..old).transposed().to_matrix());
             let own = stand_ins.t().times(cross.view());
             border.add(1.0, &cross.stack(&own).t().to_matrix());
         }

@@ -2,6 +2,7 @@
 
 use super::Matrix;
 use super::cholesky::Cholesky;
+use crate::dense::symmetric_eigen;
 
 /// The minimisers of `‖Y − H W‖² + λ tr(Wᵀ R W)`, for any λ.
 ///
@@ -28,9 +29,10 @@ impl<'a> RidgePath<'a> {
         let mut gram = Matrix::zeros(size, size);
         gram.add_gram(1.0, design.view());
         let half = root.forward(Matrix::from_fn(size, size, |row, column| gram.symmetric(row, column)));
-        let (mut spectrum, vectors) = root.forward(half.t().to_matrix()).eigen()?;
+        let (mut spectrum, vectors) =
+            symmetric_eigen(root.forward(half.t().to_matrix()).values(), size).ok()?;
         spectrum.iter_mut().for_each(|value| *value = value.max(0.0));
-        let basis = root.backward(vectors);
+        let basis = root.backward(Matrix::new(size, size, vectors).t().to_matrix());
         let rotated = design.view().times(basis.view());
         let moments = rotated.t().times(targets.view());
         Some(Self { targets, basis, spectrum, rotated, moments })

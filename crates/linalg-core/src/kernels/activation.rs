@@ -29,6 +29,11 @@ pub fn exp(values: &mut [f64]) {
     dispatch!(|simd| map_lanes!(simd, values, |x| exp_on(simd, x, -707.0)));
 }
 
+/// `v ← eᵛ` for exponents that only rounding can have put above 0. Gives 0 below about 1e-100.
+pub(crate) fn decay(values: &mut [f64]) {
+    dispatch!(|simd| map_lanes!(simd, values, |x| exp_on(simd, simd.min(x, Lanes::ZERO), FAINTEST)));
+}
+
 /// `v ← tanh v`.
 pub fn tanh(values: &mut [f64]) {
     dispatch!(|simd| map_lanes!(simd, values, |x| {

@@ -7,6 +7,7 @@ mod activation;
 mod affine;
 mod distance;
 
+pub(crate) use activation::decay;
 pub use activation::{exp, gaussians, normalised_firings, sigmoid, tanh};
 pub use affine::Affine;
 pub use distance::{FARTHEST, squared_distance, squared_distances, squared_distances_batch};

@@ -32,7 +32,7 @@ const FEWEST_ROWS: usize = 16;
 const FEWEST_UNITS: usize = 1;
 
 /// Set aside for the structs themselves and the names in a saved state.
-const OVERHEAD: usize = 2000;
+const OVERHEAD: usize = 1000;
 
 /// What the settings allow, for a network of some shape.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,11 +63,12 @@ impl GainConfig {
         let Shape { task, inputs, .. } = network.shape();
         let target = if task == Task::Classify { 1 } else { outputs };
         let within = |bytes: u64| {
-            let twentieth = (bytes as usize).saturating_sub(OVERHEAD + 8 * outputs) / 20;
+            let twentieth = (bytes as usize).saturating_sub(OVERHEAD) / 20;
             let slots = 8 * twentieth / (8 * (inputs + target + 2));
             let rows = (slots - slots.div_ceil(17)).min(self.max_rows);
             let units = network.units_within(11 * twentieth, outputs).min(self.max_units);
-            let records = (twentieth / (8 * (outputs + target).max(1))).min(1000);
+            // The records share with a row of outputs and the size of each class.
+            let records = (twentieth.saturating_sub(24 * outputs) / (8 * (outputs + target))).min(1000);
             (rows >= FEWEST_ROWS && units >= FEWEST_UNITS && records > 0).then_some(Limits {
                 rows,
                 block: rows / 16,

@@ -1,15 +1,15 @@
 //! What to do with each row, and when to review or rebuild.
 
-use learner::gain::{GainNetwork, shortfall};
+use learner::gain::{GainNetwork, shortfall, slack};
 use learner::{
     Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Writer,
 };
 
 use super::GainConfig;
 use super::config::Limits;
-use super::memory::Memory;
+use super::memory::{Memory, stream};
 use super::record::Record;
-use super::review::{Review, visit};
+use super::review::{Review, least_gain, visit};
 
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
@@ -81,9 +81,8 @@ impl<N: GainNetwork> GainController<N> {
         }
     }
 
-    /// Puts a checked row in the memory, after making room for its class.
-    fn remember(&mut self, sample: Sample<'_>) -> Result<(), Error> {
-        let outputs = self.shape().outputs_after(sample.y);
+    /// Adds classes up to `outputs`, and gives up units if the memory limit then calls for it.
+    fn make_room(&mut self, outputs: usize) -> Result<(), Error> {
         if outputs > self.shape().outputs {
             self.limits = self.config.limits(&self.network, outputs)?;
             if self.units() > self.limits.units {
@@ -93,21 +92,44 @@ impl<N: GainNetwork> GainController<N> {
             self.record = self.record.widened(self.shape(), self.limits.records);
             self.outputs = vec![0.0; outputs];
         }
-        self.memory.push(sample);
-        self.seen += 1;
-        self.waiting += 1;
         Ok(())
     }
 
-    /// The row counts at which rebuilds are due: the size of the memory, its half, its quarter...
+    fn remember(&mut self, sample: Sample<'_>) {
+        self.memory.push(sample);
+        self.seen += 1;
+        self.waiting += 1;
+    }
+
+    /// Ends the wait of the latest rows: they take their places in the memory, and others may retire.
+    fn settle(&mut self) {
+        let (all, keep) = (self.memory.len(), self.limits.rows);
+        self.memory.shuffle_in(all - std::mem::take(&mut self.waiting)..all.min(keep), self.seed);
+        if all > keep {
+            self.memory.sift(
+                keep,
+                (keep as f64 / self.seen as f64).max(1.0 / TURNOVER as f64),
+                &mut self.random,
+            );
+            let leaving: Vec<_> = (keep..all).filter(|&slot| self.memory.counted[slot]).collect();
+            self.network.retire(&self.memory.select(&leaving));
+            self.memory.truncate(keep);
+        }
+    }
+
+    /// The row counts at which rebuilds are due: the size of the memory, a quarter of it, and so
+    /// on down. The first few hundred rows can afford one at each doubling.
     fn rebuilds(&self) -> impl Iterator<Item = u64> + use<N> {
-        std::iter::successors(Some(self.limits.rows as u64), |&rows| (rows > 1).then_some(rows / 2))
+        std::iter::successors(Some(self.limits.rows as u64), |&rows| {
+            (rows > 1).then_some(rows / if rows > 1000 { 4 } else { 2 })
+        })
     }
 
     /// Learns a checked row.
     fn take(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
         let (units, known) = (self.units(), self.shape().outputs);
-        self.remember(sample)?;
+        self.make_room(self.shape().outputs_after(sample.y))?;
+        self.remember(sample);
         self.network.predict(sample.x, &mut self.outputs)?;
         let error = sample.y.error(&self.outputs[..known]);
         if known == self.outputs.len() {
@@ -120,9 +142,7 @@ impl<N: GainNetwork> GainController<N> {
             self.rebuild();
         } else if self.block_is_full() {
             self.learn_block();
-            if self.review_is_due() {
-                self.review();
-            }
+            self.review_if_due();
         }
         let (grown, pruned) = (self.units().saturating_sub(units), units.saturating_sub(self.units()));
         let action = match (loss > 0.0, self.waiting > 0) {
@@ -153,9 +173,8 @@ impl<N: GainNetwork> GainController<N> {
         slots.extend(older..all);
         let mut wanting = Vec::new();
         visit(&self.network, &self.memory.select(&slots), |index, y, outputs| {
-            let loss = shortfall(y, outputs);
-            if Review::counts(y, loss) {
-                wanting.push((slots[index], loss));
+            if slack(y, outputs) < 0.0 {
+                wanting.push((slots[index], shortfall(y, outputs)));
             }
         });
 
@@ -175,67 +194,72 @@ impl<N: GainNetwork> GainController<N> {
             self.network.update_all(&self.memory.select(&slots));
             slots.iter().for_each(|&slot| self.memory.counted[slot] = true);
         }
-        self.waiting = 0;
+        self.settle();
+    }
 
-        let keep = self.limits.rows;
-        if all > keep {
-            self.memory.sift(
-                keep,
-                (keep as f64 / self.seen as f64).max(1.0 / TURNOVER as f64),
-                &mut self.random,
-            );
-            let leaving: Vec<_> = (keep..all).filter(|&slot| self.memory.counted[slot]).collect();
-            self.network.retire(&self.memory.select(&leaving));
-            self.memory.truncate(keep);
+    /// The rows from one review to the next on a steady stream: until the rows that the network
+    /// has learnt from double, or the memory turns over.
+    fn review_period(&self) -> u64 {
+        let capacity = self.limits.rows as u64;
+        (self.rebuilt.min(capacity) + self.reviewed - self.rebuilt).min(TURNOVER * capacity)
+    }
+
+    /// Whether the rows since the last review were predicted clearly worse than expected.
+    fn is_surprised(&self) -> bool {
+        let allowance = 1.5 * (self.seen - self.reviewed) as f64 + self.review_period() as f64 / 8.0;
+        self.debt > allowance * self.expected_loss
+    }
+
+    fn review_if_due(&mut self) {
+        let since = self.seen - self.reviewed;
+        let rebuild_is_near =
+            self.rebuilds().any(|due| (self.seen..self.seen + self.seen / 8).contains(&due));
+        // A review costs in proportion to the memory, so even surprises must leave room between two.
+        let is_affordable = since > self.memory.len() as u64 / 8 && !rebuild_is_near;
+        if is_affordable && (since > self.review_period() || self.is_surprised()) {
+            self.review();
         }
     }
 
-    /// On a steady stream, each time the rows have grown by half or the memory has turned over.
-    /// Sooner if they are predicted worse than expected, but never so soon that reviews take over.
-    fn review_is_due(&self) -> bool {
-        let usual = (self.reviewed / 2).min(TURNOVER * self.limits.rows as u64);
-        let since = self.seen - self.reviewed;
-        since > self.memory.len() as u64 / 8
-            && (since > usual || self.debt > usual as f64 * self.expected_loss * 1.5)
-    }
-
     fn review(&mut self) {
-        let order = self.memory.shuffled(&mut self.random);
-        let is_full = self.seen > self.limits.rows as u64;
-        if is_full && self.network.is_stale(&self.memory.select(&order), self.limits.units) {
+        let surprised = self.is_surprised();
+        if self.network.is_stale(&self.memory.first(self.memory.len()), self.limits.units, surprised) {
             self.rebuild();
         } else {
-            self.reviewer(&order).revise();
+            self.reviewer().converge();
             self.close_review();
         }
     }
 
     /// Starts again from the memory alone. Returns a step for each row, in the order of the replay.
     fn rebuild(&mut self) -> Vec<Step> {
+        self.settle();
         // Nothing of the state before may show through, or skipping earlier rebuilds would matter.
-        self.random = Random::new(self.seed ^ self.seen.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let order = self.memory.shuffled(&mut self.random);
+        self.random = stream(!self.seed, self.seen);
         let mut record = Record::new(self.shape(), self.limits.records);
-        let steps = self.reviewer(&order).replay(&mut record);
-        (self.record, self.rebuilt, self.waiting) = (record, self.seen, 0);
+        let steps = self.reviewer().replay(&mut record);
+        (self.record, self.rebuilt) = (record, self.seen);
         self.close_review();
         steps
     }
 
-    fn reviewer<'a>(&'a mut self, order: &'a [usize]) -> Review<'a, N> {
+    fn reviewer(&mut self) -> Review<'_, N> {
         let Self { network, memory, random, config, limits, .. } = self;
-        Review::new(network, memory, order, random, config.unit_price, limits.units)
+        Review::new(network, memory, random, config.unit_price, limits.units)
     }
 
     fn close_review(&mut self) {
-        (self.reviewed, self.debt, self.expected_loss) = (self.seen, 0.0, self.record.mean_loss());
+        // After a faultless record, one mistake is still no surprise.
+        let least = least_gain(&self.memory, self.shape()) / 5.0;
+        (self.reviewed, self.debt, self.expected_loss) = (self.seen, 0.0, self.record.mean_loss().max(least));
     }
 
     /// Remembers `rows` and rebuilds once, in place of all that they would have set off.
     /// Their steps are the last of the replay.
     fn leap(&mut self, rows: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
         let units = self.units();
-        rows.iter().try_for_each(|&row| self.remember(row))?;
+        self.make_room(rows.iter().map(|row| self.shape().outputs_after(row.y)).max().unwrap_or(0))?;
+        rows.iter().for_each(|&row| self.remember(row));
         let mut replay = self.rebuild();
         let (earlier, own) = replay.split_at_mut(self.memory.len() - rows.len());
         if let Some(first) = own.first_mut() {
@@ -338,7 +362,7 @@ impl<N: GainNetwork> Learner for GainController<N> {
             "does not match the memory",
         )?;
         (self.reviewed, self.rebuilt) = (from.total("reviewed_at")?, from.total("rebuilt_at")?);
-        from.ensure("reviewed_at", self.reviewed <= self.seen, "is in the future")?;
+        from.ensure("reviewed_at", (self.rebuilt..=self.seen).contains(&self.reviewed), "is out of order")?;
         (self.debt, self.expected_loss) = (from.real("loss_since_review")?, from.real("expected_loss")?);
         self.outputs = vec![0.0; shape.outputs];
         Ok(())

@@ -1,6 +1,13 @@
 //! The rows that the controller remembers.
 
-use learner::{Error, MAX_CLASSES, Random, Reader, Sample, Shape, Target, Task, Writer};
+use std::ops::Range;
+
+use learner::{Error, Random, Reader, Sample, Shape, Target, Task, Writer};
+
+/// A generator of its own for each `index`.
+pub(super) fn stream(seed: u64, index: u64) -> Random {
+    Random::new(seed.wrapping_mul(0x2545_f491_4f6c_dd1d).wrapping_add(index))
+}
 
 /// Rows, each stored as its inputs, its class or target values, and its weight.
 #[derive(Debug, Clone)]
@@ -44,11 +51,22 @@ impl Memory {
         if let Target::Class(class) = self.get(slot).y { Some(self.class_sizes[class]) } else { None }
     }
 
-    /// Every slot, in random order.
-    pub fn shuffled(&self, random: &mut Random) -> Vec<usize> {
-        let mut order = Vec::from_iter(0..self.len());
-        random.shuffle(&mut order);
-        order
+    /// The first `count` rows.
+    pub fn first(&self, count: usize) -> Vec<Sample<'_>> {
+        (0..count).map(|slot| self.get(slot)).collect()
+    }
+
+    /// Swaps each of these rows with a random one up to itself, which keeps all rows in random order
+    /// (Durstenfeld 1964). The result does not depend on how many are taken at a time.
+    pub fn shuffle_in(&mut self, slots: Range<usize>, seed: u64) {
+        for slot in slots {
+            self.swap(slot, stream(seed, slot as u64).below(slot + 1));
+        }
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        (0..self.stride).for_each(|at| self.values.swap(a * self.stride + at, b * self.stride + at));
+        self.counted.swap(a, b);
     }
 
     /// Appends a row that does not count yet.
@@ -82,9 +100,7 @@ impl Memory {
             if is_rare(newer) || random.unit() < chance {
                 // At most half the slots are rare.
                 let older = (0..16).map(|_| random.below(keep)).find(|&slot| !is_rare(slot)).unwrap_or(newer);
-                (0..self.stride)
-                    .for_each(|at| self.values.swap(older * self.stride + at, newer * self.stride + at));
-                self.counted.swap(older, newer);
+                self.swap(older, newer);
             }
             if let Target::Class(class) = self.get(newer).y {
                 self.class_sizes[class] -= 1;
@@ -110,7 +126,7 @@ impl Memory {
         let count = from.count("count", capacity)?;
         saved.values = from.reals("rows", count * saved.stride)?;
         let mut memory = Self::new(shape, capacity);
-        memory.class_sizes = vec![0; from.count("classes", shape.outputs.min(MAX_CLASSES))?];
+        memory.class_sizes = vec![0; from.count("classes", shape.outputs)?];
         for sample in (0..count).map(|slot| saved.get(slot)) {
             let fits = shape.check(sample).is_ok() && shape.outputs_after(sample.y) == shape.outputs;
             from.ensure("rows", fits, "holds a row that cannot be learnt")?;

@@ -5,9 +5,9 @@
 //! - **Each row** is skipped if it is already predicted well, and otherwise reserved. Reserved rows
 //!   are learnt a block at a time, with as many remembered rows tried again.
 //! - **A review** goes over the remembered rows, grows the units that gain more than a price and
-//!   prunes those worth less. One is held when enough error has built up since the last.
+//!   prunes those worth less. One is held when the rows have doubled, or on a run of surprises.
 //! - **A rebuild** lets the network pick its form afresh and replays the memory. One is held each
-//!   time the rows have doubled, until the memory is full; after that, only if the form is stale.
+//!   time the rows have grown fourfold, until the memory is full, and whenever the form is stale.
 //!
 //! So callers make one pass, but the learner revisits the rows it remembers. A row that leaves the
 //! memory stays in the network's sums. See `rbf_seq::gain` for an example.

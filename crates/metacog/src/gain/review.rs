@@ -1,10 +1,16 @@
 //! Going over the remembered rows: which count, which are offered as units, and at what price.
 
-use learner::gain::{GainNetwork, shortfall};
-use learner::{Action, Predictor, Random, Sample, Step, Target, Task};
+use learner::gain::{GainNetwork, shortfall, slack, target_variance};
+use learner::{Action, Predictor, Random, Sample, Shape, Step, Target, Task};
 
 use super::memory::Memory;
 use super::record::Record;
+
+/// The most rounds of growth once all rows are in.
+const MOST_ROUNDS: usize = 3;
+
+/// The looks at each row that a round's refit may take.
+const PASSES: usize = 3;
 
 /// Hands `work` the place, target and outputs of each row.
 pub(super) fn visit(
@@ -25,170 +31,169 @@ pub(super) fn visit(
     }
 }
 
-/// One review or replay.
+/// The least fall in loss that is worth a unit, even on rows with no noise.
+pub(super) fn least_gain(memory: &Memory, shape: Shape) -> f64 {
+    match shape.task {
+        Task::Classify => 0.1,
+        Task::Regress => 1e-3 * target_variance(&memory.first(memory.len().min(1000)), shape.outputs),
+    }
+}
+
+/// How the network does on one row.
+#[derive(Debug, Clone, Copy)]
+struct Mark {
+    weight: f64,
+    /// The loss, times the weight.
+    loss: f64,
+    slack: f64,
+}
+
+/// One review or replay. The memory is in random order, so its first rows are a fair sample.
 pub(super) struct Review<'a, N> {
     network: &'a mut N,
     memory: &'a mut Memory,
-    /// The memory's slots, in random order.
-    order: &'a [usize],
     random: &'a mut Random,
     /// θ.
     unit_price: f64,
+    least_gain: f64,
     budget: usize,
-    /// The price of a unit in the latest round.
-    price: f64,
-}
-
-impl Review<'_, ()> {
-    /// Whether a row with this loss has anything to teach.
-    pub fn counts(y: Target<'_>, loss: f64) -> bool {
-        loss > 0.0 || y.task() == Task::Regress
-    }
 }
 
 impl<'a, N: GainNetwork> Review<'a, N> {
     pub fn new(
         network: &'a mut N,
         memory: &'a mut Memory,
-        order: &'a [usize],
         random: &'a mut Random,
         unit_price: f64,
         budget: usize,
     ) -> Self {
         network.dismiss_all();
         memory.counted.fill(false);
-        Self { network, memory, order, random, unit_price, budget, price: 0.0 }
-    }
-
-    /// Improves the network as it stands.
-    pub fn revise(mut self) {
-        self.converge();
+        Self { least_gain: least_gain(memory, network.shape()), network, memory, random, unit_price, budget }
     }
 
     /// Builds the network anew, from ever more of the rows. Each is predicted before it is let in.
     pub fn replay(mut self, record: &mut Record) -> Vec<Step> {
-        let all = self.order.len();
-        self.network.reset(&self.memory.select(self.order), self.budget);
+        let all = self.memory.len();
+        self.network.reset(&self.memory.first(all), self.budget);
         let mut steps = Vec::with_capacity(all);
         for end in stages(all) {
             let (start, units) = (steps.len(), self.network.units());
-            let losses = self.losses(end, |index, y, outputs| {
-                if index >= start {
+            let marks = self.mark(end, |slot, y, outputs| {
+                if slot >= start {
                     record.push(outputs, y);
-                    steps.push(Step::new(Action::Updated, y.error(outputs)));
+                    let action = if slack(y, outputs) < 0.0 { Action::Updated } else { Action::Skipped };
+                    steps.push(Step::new(action, y.error(outputs)));
                 }
             });
-            self.round(&losses, start);
+            self.round(&marks);
             if end == all {
                 self.converge();
             }
-            let skipped = steps[start..].iter_mut().zip(&losses[start..]).filter(|(_, loss)| **loss == 0.0);
-            skipped.for_each(|(step, _)| step.action = Action::Skipped);
             report_growth(&mut steps[start..], units, self.network.units());
         }
         // Earlier predictions came from a network that was much worse than this one.
-        record.keep_latest(all.div_ceil(3));
+        record.keep_latest(all.div_ceil(2));
         steps
     }
 
-    /// Holds rounds on all rows while the network grows much, then prunes.
-    fn converge(&mut self) {
-        let all = self.order.len();
-        for _ in 0..3 {
-            let units = self.network.units();
-            let losses = self.losses(all, |_, _, _| {});
-            self.round(&losses, all);
-            if self.network.units() as f64 <= units as f64 * 1.15 {
+    /// Holds rounds on all rows while the network still grows much, then prunes and refits.
+    pub fn converge(&mut self) {
+        let all = self.memory.len();
+        let mut price = f64::MAX;
+        for _ in 0..MOST_ROUNDS {
+            let (units, marks) = (self.network.units(), self.mark(all, |_, _, _| {}));
+            price = price.min(self.price(&marks));
+            self.round(&marks);
+            if self.network.units() <= units + units / 7 {
                 break;
             }
         }
-        let losses = self.losses(all, |_, _, _| {});
-        self.recount(&losses);
-        self.network.prune_worst(self.price * 0.5, self.budget);
-        self.network.refit(&self.memory.select(self.order), 8);
+        let marks = self.mark(all, |_, _, _| {});
+        self.recount(&marks);
+        // At half the price, so that a unit on the edge does not come and go.
+        self.network.prune_worst(price.min(self.price(&marks)) / 2.0, self.budget);
+        self.network.refit(&self.memory.first(all), 2 * PASSES);
     }
 
-    /// The weighted loss of each of the first `count` rows.
-    fn losses(&self, count: usize, mut observe: impl FnMut(usize, Target<'_>, &[f64])) -> Vec<f64> {
-        let rows = self.memory.select(&self.order[..count]);
-        let mut losses = Vec::with_capacity(count);
-        visit(self.network, &rows, |index, y, outputs| {
-            observe(index, y, outputs);
-            losses.push(rows[index].weight * shortfall(y, outputs));
+    /// Marks the first `count` rows, and shows `observe` their outputs.
+    fn mark(&self, count: usize, mut observe: impl FnMut(usize, Target<'_>, &[f64])) -> Vec<Mark> {
+        let rows = self.memory.first(count);
+        let mut marks = Vec::with_capacity(count);
+        visit(self.network, &rows, |slot, y, outputs| {
+            observe(slot, y, outputs);
+            let weight = rows[slot].weight;
+            marks.push(Mark { weight, slack: slack(y, outputs), loss: weight * shortfall(y, outputs) });
         });
-        losses
+        marks
     }
 
-    /// Has the network count just those rows that have something to teach, and returns their slots.
-    fn recount(&mut self, losses: &[f64]) -> Vec<usize> {
-        let (mut counting, mut joining, mut leaving) = (Vec::new(), Vec::new(), Vec::new());
-        for (&slot, &loss) in self.order.iter().zip(losses) {
-            let counts = Review::counts(self.memory.get(slot).y, loss);
-            match (std::mem::replace(&mut self.memory.counted[slot], counts), counts) {
-                (false, true) => joining.push(slot),
-                (true, false) => leaving.push(slot),
-                _ => {}
-            }
-            counting.extend(counts.then_some(slot));
-        }
-        self.network.enlist(&self.memory.select(&joining));
-        self.network.dismiss(&self.memory.select(&leaving));
-        counting
-    }
-
-    /// Offers badly predicted rows as units, and refits. `losses` are those of the rows let in so far.
-    fn round(&mut self, losses: &[f64], _fitted: usize) {
-        let counting = self.recount(losses);
-        let units = self.network.units();
-        let rows = self.memory.select(&self.order[..losses.len()]);
-        self.price = self.unit_price * price(&rows, losses, counting.len(), units);
-
-        // A draw without replacement, with chances in proportion to loss (Efraimidis and Spirakis 2006).
-        let wanting = losses.iter().enumerate().filter(|(_, loss)| **loss > 0.0);
-        let mut draw: Vec<_> =
-            wanting.map(|(index, loss)| (-self.random.unit().ln() / loss, index)).collect();
-        let offers = ((units as f64 * 0.75) as usize).clamp(32, 256);
-        if offers < draw.len() {
-            draw.select_nth_unstable_by(offers, |a, b| a.0.total_cmp(&b.0));
-            draw.truncate(offers);
-            draw.sort_unstable_by_key(|&(_, index)| index);
-        }
-        let candidates: Vec<_> = draw.iter().map(|&(_, index)| rows[index]).collect();
-
+    /// Offers badly predicted rows as units, and refits. Only the marked rows take part.
+    fn round(&mut self, marks: &[Mark]) {
+        self.recount(marks);
+        let (units, price) = (self.network.units(), self.price(marks));
+        let candidates = self.draw(marks, (units * 3 / 4).clamp(32, 160));
         // Going over the budget for a while lets good units displace poor ones.
         let room = (self.budget + self.budget.div_ceil(8)).saturating_sub(units);
         if room > 0 && !candidates.is_empty() {
-            self.network.grow_best(&self.memory.select(&counting), &candidates, self.price, room);
+            let counting = slots(marks, |slot, _| self.memory.counted[slot]);
+            self.network.grow_best(
+                &self.memory.select(&counting),
+                &self.memory.select(&candidates),
+                price,
+                room,
+            );
         }
-        self.network.refit(&rows, 3);
+        // Rows far past the margin are unlikely to matter, and a few of them keep watch for the rest.
+        let near = slots(marks, |slot, mark| mark.slack < 1.0 || slot % 8 == 0);
+        self.network.refit(&self.memory.select(&near), PASSES);
+    }
+
+    /// Has the network count just those rows that have something to teach.
+    fn recount(&mut self, marks: &[Mark]) {
+        let joining = slots(marks, |slot, mark| mark.slack < 0.0 && !self.memory.counted[slot]);
+        let leaving = slots(marks, |slot, mark| mark.slack >= 0.0 && self.memory.counted[slot]);
+        self.network.enlist(&self.memory.select(&joining));
+        self.network.dismiss(&self.memory.select(&leaving));
+        joining.iter().chain(&leaving).for_each(|&slot| self.memory.counted[slot] ^= true);
+    }
+
+    /// Up to `count` different slots, with chances in proportion to loss (Efraimidis and Spirakis 2006).
+    fn draw(&mut self, marks: &[Mark], count: usize) -> Vec<usize> {
+        let wanting = marks.iter().enumerate().filter(|(_, mark)| mark.loss > 0.0);
+        let mut keys: Vec<_> =
+            wanting.map(|(slot, mark)| (-self.random.unit().ln() / mark.loss, slot)).collect();
+        if count < keys.len() {
+            keys.select_nth_unstable_by(count, |a, b| a.0.total_cmp(&b.0));
+        }
+        let mut drawn: Vec<_> = keys.iter().take(count).map(|&(_, slot)| slot).collect();
+        drawn.sort_unstable();
+        drawn
+    }
+
+    /// The gain that a unit must bring. Noise alone gives gains of about the mean loss v of a row, so
+    /// the price passes that as the number of units K grows, and growth stops.
+    ///
+    /// ```text
+    /// price = θ (least gain + v (0.05 + K / 100))
+    /// ```
+    fn price(&self, marks: &[Mark]) -> f64 {
+        let share = 0.05 + self.network.units() as f64 / 100.0;
+        let total: f64 = marks.iter().map(|mark| mark.weight * self.least_gain + mark.loss * share).sum();
+        self.unit_price * total / marks.len() as f64
     }
 }
 
-/// The gain that a unit must bring. Noise alone gives gains near the loss of a typical row, so the
-/// price is tied to that, and rises with the number of units.
-fn price(rows: &[Sample<'_>], losses: &[f64], _counting: usize, units: usize) -> f64 {
-    let count = rows.len() as f64;
-    let noise = losses.iter().sum::<f64>() / count;
-    let weight = rows.iter().map(|row| row.weight).sum::<f64>() / count;
-    let floor = match rows[0].y {
-        Target::Class(_) => 0.1,
-        Target::Values(values) => {
-            let steps = rows.windows(2).flat_map(|pair| {
-                (0..values.len()).map(|output| (pair[0].y.coded(output) - pair[1].y.coded(output)).powi(2))
-            });
-            1e-3 * steps.sum::<f64>() / (2.0 * count)
-        }
-    };
-    weight * floor + noise * (0.1 + units as f64 / 100.0)
+fn slots(marks: &[Mark], wanted: impl Fn(usize, Mark) -> bool) -> Vec<usize> {
+    (0..marks.len()).filter(|&slot| wanted(slot, marks[slot])).collect()
 }
 
-/// The number of rows let in by each stage of a replay. The first stages double; the last are short,
-/// so that their rows are predicted by a network that is nearly the final one.
+/// The number of rows let in by each stage of a replay. The first stages double; the last is short,
+/// so that its rows are predicted by a network that is nearly the final one.
 fn stages(all: usize) -> Vec<usize> {
-    let doubling = std::iter::successors(Some(all / 2), |&end| Some(end / 2)).take_while(|&end| end >= 16);
-    let mut ends: Vec<_> = doubling.chain([all * 2 / 3, all * 5 / 6, all]).filter(|&end| end > 0).collect();
+    let halves = std::iter::successors(Some(all / 2), |&end| Some(end / 2)).take_while(|&end| end >= 16);
+    let mut ends: Vec<_> = halves.chain([all * 4 / 5, all]).filter(|&end| end > 0).collect();
     ends.sort_unstable();
-    ends.dedup();
     ends
 }
 

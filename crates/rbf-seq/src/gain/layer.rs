@@ -1,7 +1,11 @@
 //! The hidden layer: a constant, and Gaussian units that share a metric.
 
+use learner::gain::shortfall;
 use learner::{Error, Reader, Sample, Writer};
+use linalg_core::dense::product;
 use linalg_core::gain::{Gaussians, Matrix, View};
+use linalg_core::kernels::{add_weighted_rows, axpy};
+use linalg_core::with_scratch;
 
 use super::metric::{Metric, bounded, rounded};
 
@@ -23,13 +27,42 @@ pub(super) struct Layer {
     gaussians: Gaussians,
 }
 
-fn with_scratch<T>(length: usize, work: impl FnOnce(&mut [f64]) -> T) -> T {
-    thread_local!(static SCRATCH: std::cell::Cell<Vec<f64>> = const { std::cell::Cell::new(Vec::new()) });
-    let mut scratch = SCRATCH.take();
-    scratch.resize(length.max(scratch.len()), 0.0);
-    let result = work(&mut scratch[..length]);
-    SCRATCH.set(scratch);
-    result
+/// Some rows and their firings, each row's times the root of its weight.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Block<'a> {
+    rows: &'a [Sample<'a>],
+    pub firings: &'a [f64],
+    width: usize,
+}
+
+impl<'a> Block<'a> {
+    pub fn design(self) -> View<'a> {
+        View::new(self.firings, self.rows.len(), self.width)
+    }
+
+    /// The loss of `weights`, which may be for the first columns only, and the errors, weighted likewise.
+    pub fn errors(self, weights: &Matrix) -> (f64, Matrix) {
+        let mut errors = self.design().columns(0..weights.rows()).times(weights.view());
+        let mut loss = 0.0;
+        for (index, row) in self.rows.iter().enumerate() {
+            let root = row.weight.sqrt();
+            errors.scale_row(index, root.recip());
+            loss += row.weight * shortfall(row.y, errors.row_mut(index));
+            errors.scale_row(index, root);
+        }
+        (loss, errors)
+    }
+
+    /// Adds `Σ e hᵀ` to `slope`, and returns the loss. Most errors of most classes are 0.
+    pub fn add_slope(self, weights: &Matrix, slope: &mut Matrix) -> f64 {
+        let (loss, errors) = self.errors(weights);
+        for (index, firings) in self.firings.chunks(self.width).enumerate() {
+            for (output, &error) in errors.row(index).iter().enumerate().filter(|(_, error)| **error != 0.0) {
+                axpy(error, firings, slope.row_mut(output));
+            }
+        }
+        loss
+    }
 }
 
 impl Layer {
@@ -80,13 +113,18 @@ impl Layer {
             xs.chunks(BLOCK * inputs).zip(outputs.chunks_mut(BLOCK * weights.columns().max(1)))
         {
             self.fire(xs.chunks(inputs), |firings| {
-                View::new(xs.len() / inputs, weights.rows(), firings).times_into(weights.view(), outputs);
+                if xs.len() == inputs {
+                    outputs.fill(0.0);
+                    add_weighted_rows(firings, weights.values(), outputs);
+                } else {
+                    product(View::new(firings, xs.len() / inputs, weights.rows()), weights.view(), outputs);
+                }
             });
         }
     }
 
-    /// Hands `work` each block of `rows` with its firings, each row's times the root of its weight.
-    pub fn each_block(&self, rows: &[Sample<'_>], mut work: impl FnMut(&[Sample<'_>], View<'_>)) {
+    /// Hands `work` one block of `rows` after another.
+    pub fn each_block(&self, rows: &[Sample<'_>], mut work: impl FnMut(Block<'_>)) {
         let width = self.gaussians.width();
         for block in rows.chunks(BLOCK) {
             self.fire(block.iter().map(|row| row.x), |firings| {
@@ -96,7 +134,7 @@ impl Layer {
                         firings.iter_mut().for_each(|firing| *firing *= root);
                     }
                 }
-                work(block, View::new(block.len(), width, firings));
+                work(Block { rows: block, firings, width });
             });
         }
     }

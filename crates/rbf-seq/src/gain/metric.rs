@@ -1,7 +1,8 @@
 //! The map from inputs to the space in which every unit has width 1.
 
 use learner::{Error, Reader, Sample, Writer};
-use linalg_core::gain::{Gaussians, Matrix, View};
+use linalg_core::dense::product;
+use linalg_core::gain::{Gaussians, Matrix, View, rescale};
 
 /// Scaled inputs are cut off here, far beyond any unit's reach, so that distances keep their digits.
 const REACH: f64 = 1e3;
@@ -31,9 +32,7 @@ impl Metric {
 
     /// Writes u.
     pub fn scale(&self, x: &[f64], scaled: &mut [f64]) {
-        for (u, ((x, origin), scale)) in scaled.iter_mut().zip(x.iter().zip(&self.origin).zip(&self.scales)) {
-            *u = ((x - origin) * scale).clamp(-REACH, REACH);
-        }
+        rescale(x, &self.origin, &self.scales, REACH, scaled);
     }
 
     /// u for each row.
@@ -54,11 +53,11 @@ impl Metric {
     /// Writes z for each x, [`Metric::padded`] apart. `spare` is as long as `points`.
     pub fn map<'a>(&self, xs: impl Iterator<Item = &'a [f64]>, points: &mut [f64], spare: &mut [f64]) {
         let (inputs, padded) = (self.inputs(), self.padded());
-        xs.zip(points.chunks_exact_mut(padded)).for_each(|(x, point)| self.scale(x, point));
+        xs.zip(points.chunks_exact_mut(padded)).for_each(|(x, point)| self.scale(x, &mut point[..inputs]));
         if let Some(mixing) = &self.mixing {
             let rows = points.len() / padded;
             let mixed = &mut spare[..rows * inputs];
-            View::new(rows, padded, points).columns(0..inputs).times_into(mixing.view(), mixed);
+            product(View::strided(points, rows, inputs, padded), mixing.view(), mixed);
             let pairs = points.chunks_exact_mut(padded).zip(mixed.chunks_exact(inputs));
             pairs.for_each(|(point, z)| point[..inputs].copy_from_slice(z));
         }

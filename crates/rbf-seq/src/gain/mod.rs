@@ -24,6 +24,7 @@ mod metric;
 mod model;
 mod network;
 mod pilot;
+mod relevance;
 
 pub use model::GainModel;
 pub use network::GainRbf;

@@ -1,11 +1,13 @@
 //! The network as its controller sees it.
 
-use learner::gain::{GainNetwork, shortfall};
+use learner::gain::GainNetwork;
 use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Task, Writer};
-use linalg_core::gain::{Matrix, Penalty, Projection, View};
+use linalg_core::gain::{Matrix, Penalty, Projection};
+use linalg_core::kernels::add_weighted_rows;
 
 use super::layer::{BIAS_PENALTY, Layer};
 use super::metric::Metric;
+use super::relevance::Columns;
 use super::{GainModel, pilot};
 
 /// The ridge before any has been chosen.
@@ -16,7 +18,7 @@ const UNIT_CAP: usize = 1000;
 
 /// Gaussian units centred on past rows, with one shared metric and output weights by projection.
 ///
-/// The weights minimise `Σ weight · ‖e‖² + λ tr(Wᵀ R W)`, where e is the [`shortfall`] and R the
+/// The weights minimise `Σ weight · ‖e‖² + λ tr(Wᵀ R W)`, where e is the [`shortfall`](learner::gain::shortfall) and R the
 /// kernel matrix of the centres. As units are added this tends to a kernel machine on all rows.
 #[derive(Debug, Clone)]
 pub struct GainRbf {
@@ -25,6 +27,8 @@ pub struct GainRbf {
     fit: Projection,
     /// λ.
     ridge: f64,
+    /// Each input's standard deviation when the metric was last chosen or checked.
+    deviations: Vec<f64>,
 }
 
 impl GainRbf {
@@ -36,7 +40,7 @@ impl GainRbf {
 
     fn empty(shape: Shape, metric: Metric, ridge: f64) -> Self {
         let fit = Projection::new(shape.outputs, ridge * BIAS_PENALTY);
-        Self { shape, layer: Layer::new(metric, &[]), fit, ridge }
+        Self { shape, layer: Layer::new(metric, &[]), fit, ridge, deviations: vec![0.0; shape.inputs] }
     }
 
     /// A copy of the part that predicts.
@@ -52,35 +56,21 @@ impl GainRbf {
     }
 }
 
-/// The loss of `weights` on a block, and its errors, weighted as the block's `design` is.
-fn errors(block: &[Sample<'_>], design: View<'_>, weights: &Matrix) -> (f64, Matrix) {
-    let mut errors = design.columns(0..weights.rows()).times(weights.view());
-    let mut loss = 0.0;
-    for (index, row) in block.iter().enumerate() {
-        errors.scale_row(index, row.weight.sqrt().recip());
-        loss += row.weight * shortfall(row.y, errors.row_mut(index));
-        errors.scale_row(index, row.weight.sqrt());
-    }
-    (loss, errors)
-}
-
 /// The loss of `weights` on `rows`, and its slope `Σ weight · h eᵀ`.
 fn measure(layer: &Layer, rows: &[Sample<'_>], weights: &Matrix) -> (f64, Matrix) {
-    let (mut total, mut slope) = (0.0, Matrix::zeros(weights.rows(), weights.columns()));
-    layer.each_block(rows, |block, design| {
-        let (loss, errors) = errors(block, design, weights);
-        total += loss;
-        slope.add_product(1.0, design.t(), errors.view());
-    });
-    (total, slope)
+    let (mut loss, mut slope) = (0.0, Matrix::zeros(weights.columns(), weights.rows()));
+    layer.each_block(rows, |block| loss += block.add_slope(weights, &mut slope));
+    (loss, slope.t().to_matrix())
 }
 
 impl GainNetwork for GainRbf {
     fn units_within(&self, bytes: usize, outputs: usize) -> usize {
-        // Each column has its rows of A, A₀, W and B₀, its centre twice, and a share of the mixing matrix.
-        let inputs = self.shape.inputs as f64;
-        let each = 2.0 * outputs as f64 + 3.0 * inputs + 2.0;
-        let reals = (bytes as f64 / 8.0 - 2.0 * inputs).max(0.0);
+        // Each column has its rows of A, A₀, W and B₀, and its centre twice.
+        let (inputs, reals) = (self.shape.inputs as f64, bytes as f64 / 8.0);
+        let each = 2.0 * (outputs as f64 + inputs + 1.0);
+        // The pilot mixes no more inputs than there are units, so only if this holds.
+        let may_mix = self.shape.inputs <= pilot::MOST_MIXED && 4.0 * inputs * inputs <= reals;
+        let reals = (reals - 3.0 * inputs - if may_mix { inputs * inputs } else { 0.0 }).max(0.0);
         ((((each * each + 8.0 * reals).sqrt() - each) / 4.0) as usize).saturating_sub(1)
     }
 
@@ -89,18 +79,25 @@ impl GainNetwork for GainRbf {
         *self = Self::empty(self.shape, Metric::identity(self.shape.inputs), FIRST_RIDGE);
         let (metric, ridge) = pilot::choose(self.shape, rows, budget);
         *self = Self::empty(self.shape, metric, ridge);
+        self.deviations = Columns::of(self.shape.inputs, rows).deviations;
     }
 
-    fn is_stale(&self, rows: &[Sample<'_>], budget: usize) -> bool {
+    fn is_stale(&mut self, rows: &[Sample<'_>], budget: usize, suspected: bool) -> bool {
+        let deviations = Columns::of(self.shape.inputs, rows).deviations;
+        let mut pairs = deviations.iter().zip(&self.deviations);
+        if !suspected && pairs.all(|(now, then)| now.max(*then) <= 1.5 * now.min(*then)) {
+            return false;
+        }
+        self.deviations = deviations;
         pilot::can_beat(&self.layer.metric, self.shape, rows, budget)
     }
 
     fn enlist(&mut self, rows: &[Sample<'_>]) {
-        self.layer.each_block(rows, |_, design| self.fit.curvature.add_gram(1.0, design));
+        self.layer.each_block(rows, |block| self.fit.curvature.add_gram(1.0, block.design()));
     }
 
     fn dismiss(&mut self, rows: &[Sample<'_>]) {
-        self.layer.each_block(rows, |_, design| self.fit.curvature.add_gram(-1.0, design));
+        self.layer.each_block(rows, |block| self.fit.curvature.add_gram(-1.0, block.design()));
     }
 
     fn dismiss_all(&mut self) {
@@ -108,11 +105,11 @@ impl GainNetwork for GainRbf {
     }
 
     fn retire(&mut self, rows: &[Sample<'_>]) {
-        self.layer.each_block(rows, |block, design| {
+        self.layer.each_block(rows, |block| {
             // The working targets t = f + e, which stay as they are from now on.
-            let (_, mut targets) = errors(block, design, &self.fit.weights);
-            targets.add_product(1.0, design, self.fit.weights.view());
-            self.fit.retire(design, targets.view());
+            let (_, mut targets) = block.errors(&self.fit.weights);
+            targets.add_product(1.0, block.design(), self.fit.weights.view());
+            self.fit.retire(block.design(), targets.view());
         });
     }
 
@@ -127,20 +124,20 @@ impl GainNetwork for GainRbf {
     fn grow_best(&mut self, rows: &[Sample<'_>], candidates: &[Sample<'_>], price: f64, room: usize) {
         let (units, larger) = (self.units(), self.layer.with(candidates));
         let mut trial = self.fit.trial(&self.penalty(&larger, self.fit.any_retired));
-        larger.each_block(rows, |block, design| {
-            trial.observe(design, errors(block, design, &self.fit.weights).1.view());
+        larger.each_block(rows, |block| {
+            trial.observe(block.design(), block.errors(&self.fit.weights).1.view());
         });
         let chosen = self.fit.admit(&trial, price, room);
         self.layer = larger.keeping((0..units).chain(chosen.iter().map(|new| units + new)));
     }
 
     fn update_all(&mut self, rows: &[Sample<'_>]) {
-        let mut slope = Matrix::zeros(self.units() + 1, self.shape.outputs);
-        self.layer.each_block(rows, |block, design| {
-            self.fit.curvature.add_gram(1.0, design);
-            slope.add_product(1.0, design.t(), errors(block, design, &self.fit.weights).1.view());
+        let mut slope = Matrix::zeros(self.shape.outputs, self.units() + 1);
+        self.layer.each_block(rows, |block| {
+            self.fit.curvature.add_gram(1.0, block.design());
+            block.add_slope(&self.fit.weights, &mut slope);
         });
-        self.fit.step(slope);
+        self.fit.step(slope.t().to_matrix());
     }
 
     fn refit(&mut self, rows: &[Sample<'_>], passes: usize) {
@@ -165,13 +162,10 @@ impl Cognitive for GainRbf {
     fn assess(&mut self, sample: Sample<'_>) -> Assessment {
         let mut outputs = vec![0.0; self.shape.outputs];
         let familiarity = self.layer.fire([sample.x].into_iter(), |firings| {
-            View::new(1, firings.len(), firings).times_into(self.fit.weights.view(), &mut outputs);
+            add_weighted_rows(firings, self.fit.weights.values(), &mut outputs);
             firings[1..].iter().fold(0.0, |most, &firing| if firing > most { firing } else { most })
         });
-        let error = sample.y.error(&outputs);
-        shortfall(sample.y, &mut outputs);
-        let largest_error = outputs.iter().fold(0.0, |most: f64, error| most.max(error.abs()));
-        Assessment { error, largest_error, confidence: (1.0 - largest_error / 2.0).max(0.0), familiarity }
+        Assessment::measure(sample.y, &outputs, familiarity, &mut vec![0.0; outputs.len()])
     }
 
     fn grow(&mut self, sample: Sample<'_>) -> bool {
@@ -196,6 +190,7 @@ impl Cognitive for GainRbf {
         to.reals("curvature", &pack(&self.fit.curvature));
         to.reals("retired_curvature", &pack(&self.fit.retired_curvature));
         to.reals("retired_moments", self.fit.retired_moments.values());
+        to.reals("deviations", &self.deviations);
         to.flag("any_retired", self.fit.any_retired);
     }
 
@@ -218,7 +213,7 @@ impl Cognitive for GainRbf {
             any_retired: from.flag("any_retired")?,
             weights,
         };
-        *self = Self { shape, layer, fit, ridge };
+        *self = Self { shape, layer, fit, ridge, deviations: from.reals("deviations", shape.inputs)? };
         Ok(())
     }
 }

@@ -1,11 +1,13 @@
 //! Chooses the metric and the ridge, by small pilot fits that are judged on left-out rows.
 
-use learner::gain::shortfall;
+use learner::gain::{shortfall, slack, target_variance};
 use learner::{Sample, Shape, Target, Task};
 use linalg_core::gain::{Matrix, RidgePath};
+use linalg_core::kernels::axpy;
 
-use super::layer::Layer;
-use super::metric::{Metric, rounded};
+use super::layer::{BLOCK, Layer};
+use super::metric::Metric;
+use super::relevance::{Stretch, screen, standardise};
 
 /// The ridges tried, for rows of weight 1.
 const RIDGES: [f64; 9] = [1e-4, 4e-4, 0.0016, 0.0064, 0.025, 0.1, 0.4, 1.6, 6.4];
@@ -18,7 +20,13 @@ const USUAL: Setting = Setting { sharpness: 0.35, ridge: 0.2 };
 const FEWEST_ROWS: usize = 12;
 
 /// The most inputs that get a full metric.
-const MOST_MIXED: usize = 64;
+pub(super) const MOST_MIXED: usize = 64;
+
+/// The most times that the metric is stretched in each way.
+const STRETCHES: usize = 4;
+
+/// A fall in the log of the loss that is too small to act on.
+const SLIGHT: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy)]
 struct Setting {
@@ -36,55 +44,13 @@ pub(super) fn choose(shape: Shape, rows: &[Sample<'_>], budget: usize) -> (Metri
 
 /// Whether a metric chosen on half of `rows` clearly beats `present` on the other half.
 pub(super) fn can_beat(present: &Metric, shape: Shape, rows: &[Sample<'_>], budget: usize) -> bool {
-    let (first, second) = rows.split_at(rows.len() / 2);
+    let (first, second) = rows[..rows.len().min(8192)].split_at(rows.len().min(8192) / 2);
     let judge = Pilot::new(shape, second, budget);
     let loss = |metric: Metric| judge.fit(metric, 1.0).map(|fit| fit.loss);
     let needed = 0.1 + 3.0 / (judge.rows.len() as f64).sqrt();
     loss(present.clone())
         .zip(loss(choose(shape, first, budget).0))
         .is_some_and(|(old, new)| old - new > needed)
-}
-
-/// Scales each input by `ω / deviation`, so that the total variance is 1.
-///
-/// ```text
-/// ω ∝ min(1, 6 deviation / range) / √(1.1 − η)
-/// ```
-///
-/// The first factor tames heavy tails and rare categories. η is the share of the input's variance
-/// that lies between classes.
-fn standardise(shape: Shape, rows: &[Sample<'_>]) -> Metric {
-    let (inputs, count) = (shape.inputs, rows.len().max(1) as f64);
-    let mut origin = vec![0.0; inputs];
-    rows.iter().for_each(|row| origin.iter_mut().zip(row.x).for_each(|(mean, x)| *mean += x / count));
-    let (mut squares, mut low, mut high) = (vec![0.0; inputs], vec![0.0f64; inputs], vec![0.0f64; inputs]);
-    let (mut sums, mut sizes) =
-        (Matrix::zeros(shape.outputs.max(1), inputs), vec![0.0f64; shape.outputs.max(1)]);
-    for row in rows {
-        let class = if let Target::Class(class) = row.y { class } else { 0 };
-        sizes[class] += 1.0;
-        for (input, sum) in sums.row_mut(class).iter_mut().enumerate() {
-            let offset = row.x[input] - origin[input];
-            *sum += offset;
-            squares[input] += offset * offset;
-            (low[input], high[input]) = (low[input].min(offset), high[input].max(offset));
-        }
-    }
-    let mut total = 0.0;
-    let scale = |input: usize| {
-        let deviation = (squares[input] / count).sqrt();
-        if deviation <= 1e-11 * origin[input].abs() + 1e-100 {
-            return 0.0;
-        }
-        let between: f64 =
-            sizes.iter().enumerate().map(|(c, size)| sums[(c, input)].powi(2) / size.max(1.0)).sum();
-        let share = (between / squares[input]).min(1.0);
-        let weight = (6.0 * deviation / (high[input] - low[input])).min(1.0) / (1.1 - share).sqrt();
-        total += weight * weight;
-        weight / deviation
-    };
-    let scales = (0..inputs).map(scale).collect();
-    Metric { origin, scales, mixing: None }.sharpened(1.0 / total.max(1e-9))
 }
 
 /// Some rows, to fit with units on the first few of them.
@@ -100,7 +66,7 @@ struct Pilot<'a> {
     negligible: f64,
 }
 
-/// A pilot fit.
+/// One fit to those rows.
 struct Fit {
     layer: Layer,
     sharpness: f64,
@@ -115,45 +81,37 @@ struct Fit {
 
 impl<'a> Pilot<'a> {
     fn new(shape: Shape, rows: &'a [Sample<'a>], budget: usize) -> Self {
-        let units = (rows.len() / 64).clamp(96, 256).min(rows.len()).min(budget);
-        let rows = &rows[..rows.len().min((12 * units).max(1000))];
+        let units = (rows.len() / 96).clamp(96, 160).min(rows.len()).min(budget);
+        let rows = &rows[..rows.len().min((16 * units).max(1000))];
         let count = rows.len().max(1) as f64;
         let mean_weight = (rows.iter().map(|row| row.weight).sum::<f64>() / count).max(1e-9);
         let roots: Vec<_> = rows.iter().map(|row| (row.weight / mean_weight).sqrt()).collect();
         let targets = Matrix::from_fn(rows.len(), shape.outputs, |row, o| roots[row] * rows[row].y.coded(o));
         let negligible = match shape.task {
             Task::Classify => 0.01,
-            Task::Regress => {
-                let steps = rows.windows(2).flat_map(|pair| {
-                    (0..shape.outputs)
-                        .map(|output| (pair[0].y.coded(output) - pair[1].y.coded(output)).powi(2))
-                });
-                1e-5 * steps.sum::<f64>() / count + f64::MIN_POSITIVE
-            }
+            Task::Regress => 2e-5 * target_variance(rows, shape.outputs),
         };
         Self { rows, units, mean_weight, roots, targets, negligible }
     }
 
     /// Finds a sharpness, then reshapes the metric while that pays, then settles both settings.
+    /// The network will have `all_rows` rows. The metric returned has sharpness 1.
     fn search(&self, metric: Metric, all_rows: usize, budget: usize) -> Option<(Metric, Setting)> {
-        let crowding = metric.inputs() as f64 / self.rows.len() as f64;
-        let mixes = (2..=MOST_MIXED.min(budget)).contains(&metric.inputs());
-        let first = self.fit(metric.sharpened(USUAL.sharpness), USUAL.sharpness)?;
-        let mut fits = self.climb(first, 3.0);
+        let inputs = metric.inputs();
+        let mut fits = self.climb(self.fit(metric.sharpened(USUAL.sharpness), USUAL.sharpness)?, 3.0);
         let mut fit = fits.swap_remove(self.favourite(&fits));
+        drop(fits);
 
-        // A metric made from these rows flatters their left-out loss, the more so with many inputs.
-        for (mix, flattery) in [(false, 0.01 + 0.3 * crowding), (true, 0.01 + 2.5 * crowding)] {
-            for _ in 0..if mix && !mixes { 0 } else { 4 } {
-                let Some(next) = self.reshape(&fit, mix).and_then(|metric| self.fit(metric, fit.sharpness))
-                else {
-                    break;
-                };
-                let gain = fit.loss - next.loss;
-                if gain > 0.5 * flattery {
-                    fit = next;
-                }
-                if gain <= flattery {
+        // A metric made from these rows flatters their left-out loss, in proportion to this.
+        let crowding = inputs as f64 / self.rows.len() as f64;
+        let screened = screen(&fit.layer.metric, self.rows, self.targets.columns());
+        self.adopt(&mut fit, screened, SLIGHT + 0.2 * crowding);
+        let mixes = (2..=MOST_MIXED.min(budget)).contains(&inputs);
+        let ways = [(Stretch::Inputs, 0.25 * crowding), (Stretch::Directions, 1.75 * crowding)];
+        for (stretch, flattery) in ways.into_iter().take(1 + usize::from(mixes)) {
+            for _ in 0..STRETCHES {
+                let stretched = stretch.apply(fit.layer.metric.clone(), &self.gradients(&fit));
+                if self.adopt(&mut fit, stretched, flattery) < SLIGHT + 0.4 * flattery {
                     break;
                 }
             }
@@ -164,8 +122,25 @@ impl<'a> Pilot<'a> {
         // A pilot that uses all its freedom wants more units, and more units can be narrower.
         let strain = best.freedom / self.units as f64;
         let growth = (budget as f64).min(all_rows as f64 / 8.0) / self.units as f64;
-        setting.sharpness *= growth.max(1.0).powf(0.4 * strain * strain);
+        setting.sharpness *= growth.max(1.0).powf(0.3 * strain * strain);
         Some((best.layer.metric.clone().sharpened(1.0 / best.sharpness), setting))
+    }
+
+    /// Refits with `metric` at the same sharpness, and keeps that if the loss falls by more than
+    /// `needed`. Returns by how much more.
+    fn adopt(&self, fit: &mut Fit, metric: Option<Metric>, needed: f64) -> f64 {
+        let spread = |metric: &Metric| {
+            let points = metric.mix(metric.scale_all(self.rows));
+            points.dot(&points)
+        };
+        let next = metric.and_then(|metric| {
+            let factor = spread(&fit.layer.metric) / spread(&metric);
+            factor.is_normal().then(|| self.fit(metric.sharpened(factor), fit.sharpness))?
+        });
+        match next.filter(|next| fit.loss - next.loss > needed) {
+            Some(next) => std::mem::replace(fit, next).loss - fit.loss - needed,
+            None => 0.0,
+        }
     }
 
     /// Fits at sharpnesses `ratio` apart, on each side of `start`, until they stop improving.
@@ -221,7 +196,7 @@ impl<'a> Pilot<'a> {
         }
         let layer = Layer::new(metric, &self.rows[..self.units]);
         let mut design = Vec::with_capacity(self.rows.len() * (self.units + 1));
-        for block in self.rows.chunks(super::layer::BLOCK) {
+        for block in self.rows.chunks(BLOCK) {
             layer.fire(block.iter().map(|row| row.x), |firings| design.extend_from_slice(firings));
         }
         let mut design = Matrix::new(self.rows.len(), self.units + 1, design);
@@ -231,7 +206,13 @@ impl<'a> Pilot<'a> {
         for (loss, mut outputs) in losses.iter_mut().zip(path.left_out(&RIDGES)) {
             for (index, (row, root)) in self.rows.iter().zip(&self.roots).enumerate() {
                 outputs.scale_row(index, root.recip());
-                *loss += root * root * shortfall(row.y, outputs.row_mut(index));
+                *loss += root
+                    * root
+                    * match row.y {
+                        // The nearest rival alone is as good a guide as all of them, and much quicker.
+                        Target::Class(_) => slack(row.y, outputs.row(index)).min(0.0).powi(2) / 2.0,
+                        Target::Values(_) => shortfall(row.y, outputs.row_mut(index)),
+                    };
             }
             *loss = (*loss / self.rows.len() as f64 + self.negligible).ln();
         }
@@ -239,43 +220,6 @@ impl<'a> Pilot<'a> {
         let (weights, freedom) = (path.weights(RIDGES[best]), path.freedom(RIDGES[best]));
         let fit = Fit { layer, sharpness, losses, loss: losses[best], design, weights, freedom };
         losses.iter().all(|loss| loss.is_finite()).then_some(fit)
-    }
-
-    /// Stretches the metric along the directions in which the fit changes, after the recursive
-    /// feature machines of Radhakrishnan et al. 2024: `z ← z G^¼`, for `G = Σ ∇f ∇fᵀ` or its diagonal.
-    fn reshape(&self, fit: &Fit, mix: bool) -> Option<Metric> {
-        let mut metric = fit.layer.metric.clone();
-        let inputs = metric.inputs();
-        let gradients = self.gradients(fit);
-        if mix {
-            let mut outer = Matrix::zeros(inputs, inputs);
-            outer.add_gram(1.0, gradients.view());
-            let (values, mut vectors) = outer.eigen()?;
-            let mean = values.iter().sum::<f64>() / inputs as f64;
-            let stretch = |axis: usize| (values[axis].max(0.0) / mean + 1e-3).powf(0.25);
-            vectors = Matrix::from_fn(inputs, inputs, |input, axis| vectors[(input, axis)] * stretch(axis));
-            let mixing =
-                metric.mixing.map_or_else(|| vectors.clone(), |old| old.view().times(vectors.view()));
-            metric.mixing = Some(rounded(mixing));
-        } else {
-            let mut squares = vec![0.0; inputs];
-            gradients
-                .values()
-                .chunks(inputs)
-                .for_each(|g| squares.iter_mut().zip(g).for_each(|(s, g)| *s += g * g));
-            let mean = squares.iter().sum::<f64>() / inputs as f64;
-            metric
-                .scales
-                .iter_mut()
-                .zip(squares)
-                .for_each(|(s, square)| *s *= (square / mean + 1e-3).powf(0.25));
-        }
-        let spread = |metric: &Metric| {
-            let points = metric.mix(metric.scale_all(self.rows));
-            points.dot(&points)
-        };
-        let factor = spread(&fit.layer.metric) / spread(&metric);
-        factor.is_normal().then(|| metric.sharpened(factor))
     }
 
     /// For each row, `∇f ∝ Σₖ hₖ wₖ (cₖ − z)` of one output: for a class, its lead over its nearest rival.
@@ -301,7 +245,7 @@ impl<'a> Pilot<'a> {
         let points = layer.metric.mix(layer.metric.scale_all(self.rows));
         for index in 0..self.rows.len() {
             let total: f64 = pulls.row(index)[1..].iter().sum();
-            gradients.row_mut(index).iter_mut().zip(points.row(index)).for_each(|(g, z)| *g -= total * z);
+            axpy(-total, points.row(index), gradients.row_mut(index));
         }
         gradients
     }

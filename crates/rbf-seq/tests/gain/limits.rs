@@ -1,0 +1,92 @@
+//! The memory limit, bad settings and damaged states.
+
+use learner::{Archive, Error, Learner, Predictor, Shape, Target};
+use metacog::gain::{ByteSize, GainConfig, GainController};
+use rbf_seq::gain::GainRbf;
+use testkit::synthetic::blobs;
+
+use crate::{build, feed, quadrants, remembering, wave};
+
+/// So low a price that the network takes all the room it is given.
+fn greedy(bytes: u64) -> GainConfig {
+    GainConfig { max_memory: ByteSize(bytes), unit_price: 1e-6, ..GainConfig::default() }
+}
+
+#[test]
+fn the_state_never_passes_max_memory() {
+    // The classes arrive one by one, so units have to make way for them.
+    let mut late = blobs(1500, 10, 30, 1.0, 1);
+    late = late.select((0..1500).filter(|&row| late.y[row] <= row as f64 / 40.0));
+    for (data, limit) in
+        [(wave(1500, 3, 0.3, 1), 20_000), (late, 50_000), (quadrants(1500, 40, 0.3, 1), 200_000)]
+    {
+        let (mut learner, mut peak) = (None, 0);
+        let mut held =
+            allocation_counter::measure(|| learner = Some(build(data.shape(), greedy(limit)))).bytes_current;
+        let mut learner = learner.unwrap();
+        // The thread's working space is no part of any one learner, so let it reach its size first.
+        feed(&mut learner.clone(), &data);
+        for sample in data.samples() {
+            held += allocation_counter::measure(|| _ = learner.learn(sample).unwrap()).bytes_current;
+            peak = peak.max(held as u64 + size_of_val(&learner) as u64);
+        }
+        assert!(limit * 3 / 4 < peak && peak <= limit, "{peak} bytes under a limit of {limit}");
+        assert!(Archive::of(|to| learner.save(to)).bytes() as u64 <= limit);
+    }
+}
+
+#[test]
+fn what_cannot_fit_is_refused_with_a_size_that_would() {
+    let new = |inputs, config| GainController::new(GainRbf::new(Shape::classifier(inputs))?, config, 0);
+    let refusal = new(2000, greedy(100_000)).unwrap_err().to_string();
+    assert_eq!(refusal, "`max_memory` must be about 1MB or more for 2000 inputs and 0 outputs, but is 100kB");
+    assert!(new(2000, greedy(1_000_000)).is_ok());
+
+    let mut learner = new(2, greedy(20_000)).unwrap();
+    feed(&mut learner, &quadrants(100, 2, 0.0, 1));
+    let before = Archive::of(|to| learner.save(to));
+    let refusal = learner.learn_one(&[0.0, 0.0], Target::Class(900));
+    assert!(matches!(refusal, Err(Error::Parameter { name: "max_memory", .. })));
+    assert_eq!(Archive::of(|to| learner.save(to)), before);
+
+    let usual = GainConfig::default();
+    for bad in [
+        greedy(0),
+        greedy(u64::MAX),
+        remembering(1),
+        GainConfig { max_units: 0, ..usual },
+        GainConfig { unit_price: f64::NAN, ..usual },
+    ] {
+        assert!(new(2, bad).is_err(), "{bad:?}");
+    }
+}
+
+#[test]
+fn a_damaged_state_is_refused_or_harmless() {
+    let (data, config) = (quadrants(150, 2, 0.2, 1), GainConfig { max_units: 6, ..remembering(40) });
+    let mut learner = build(data.shape(), config);
+    feed(&mut learner, &data);
+    let saved = Archive::of(|to| learner.save(to));
+    let mut refused = 0;
+    for name in saved.names() {
+        let reals = saved.reader().all_reals(name);
+        for (real, whole) in [(0.0, 0), (-1.0, 1), (1e300, u64::MAX), (-1e40, 39), (2.5, 1 << 40)] {
+            let mut damaged = saved.clone();
+            match &reals {
+                Ok(reals) => damaged.writer().reals(name, &vec![real; reals.len()]),
+                Err(_) => damaged.writer().bits(name, whole),
+            }
+            let mut learner = build(data.shape(), config);
+            if learner.restore(&damaged.reader()).is_err() {
+                refused += 1;
+                continue;
+            }
+            feed(&mut learner, &data.split_at(30).0);
+            learner.finish();
+            let mut scores = [0.0; 4];
+            learner.predict(&[0.1, 0.2], &mut scores).unwrap();
+            assert!(scores.iter().all(|score| score.is_finite()), "{name} set to {real} or {whole}");
+        }
+    }
+    assert!(refused > 50, "{refused}");
+}

@@ -6,6 +6,10 @@
 //! gₖ = ∂L/∂sₖ = hₖ (∂L/∂f)ᵀ(wₖ − f)        ∂aₖⱼ = −gₖ uⱼ²        ∂μₖⱼ = 2 aₖⱼ gₖ uⱼ
 //! ```
 //!
+//! Left to L alone, rules blend from afar: a rule's rows lie in the tails of its conditions, and its
+//! value is far from theirs. So two terms make each rule true of the rows where it fires: `−ε Σₖ hₖ sₖ`
+//! with h held fixed, and for regression `γ Σₖ hₖ ‖wₖ − f‖² / 2`.
+//!
 //! Each parameter moves by its mean gradient over its root mean square gradient, as in Adam. The factor
 //! `2a` cancels in that ratio and is left out. So the centre of a forgotten condition goes on moving to
 //! where the condition would help most, and it returns if it then outweighs the forgetting.
@@ -22,9 +26,13 @@ const STEP: f64 = 0.03;
 /// Added to a root mean square, so that a gradient of nothing moves nothing.
 const STILL: f64 = 1e-5;
 /// λ₁.
-const LASSO: f64 = 0.06;
+const LASSO: f64 = 0.035;
 /// λ₂.
 const RIDGE: f64 = 0.5;
+/// ε.
+const COHESION: f64 = 0.007;
+/// γ.
+const AGREEMENT: f64 = 0.2;
 
 impl ShortRules {
     pub(super) fn descend(&mut self, pace: Pace) {
@@ -35,9 +43,7 @@ impl ShortRules {
                 self.widen_ranges();
                 self.set_decays(pace);
                 let weights = self.batch.weights / self.batch.weights.sum();
-                if !self.batch.classifies {
-                    self.track_variance(weights);
-                }
+                let spread = if self.batch.classifies { PerRow::ZERO } else { self.measure_values(weights) };
                 // ∂L/∂f is this times 1 for a class, or times f − y.
                 let slope = match self.batch.classifies {
                     true => weights * -1.0 / (self.batch.outputs[0] + LEAST_SHARE),
@@ -45,11 +51,17 @@ impl ShortRules {
                 };
                 for rule in 0..self.table.len() {
                     self.table.ages[rule] = OLDEST.min(self.table.ages[rule] + 1);
-                    let pull = self.batch.shares[rule] * slope;
+                    let (pull, held) = (
+                        self.batch.shares[rule] * slope,
+                        self.batch.shares[rule] * weights * self.config.clarity,
+                    );
                     let gradient = match self.batch.classifies {
                         true => self.move_shares(rule, pull, pace),
-                        false => self.move_values(rule, pull, pace),
-                    };
+                        false => {
+                            self.move_values(rule, pull, held * AGREEMENT, pace)
+                                - held * spread * (0.5 * AGREEMENT)
+                        }
+                    } - held * COHESION;
                     self.set_gradients(rule, gradient, pace.parts);
                     self.move_conditions(rule, pace);
                 }
@@ -68,14 +80,23 @@ impl ShortRules {
         }
     }
 
+    /// Updates v, and returns `Σₖ hₖ ‖wₖ − f‖²`.
     #[inline(always)]
-    fn track_variance(&mut self, weights: PerRow) {
+    fn measure_values(&mut self, weights: PerRow) -> PerRow {
         let mut squares = PerRow::ZERO;
         for (&output, &target) in self.batch.outputs.iter().zip(&self.batch.targets) {
             squares += (output - target) * (output - target);
         }
         let mean = (squares * weights).sum() / self.batch.outputs.len() as f64;
         self.variance += 0.02 * (mean + 1e-4 - self.variance);
+
+        let mut spread = PerRow::ZERO;
+        for (rule, &share) in self.batch.shares.iter().enumerate() {
+            for (&output, &value) in self.batch.outputs.iter().zip(self.table.consequent(rule)) {
+                spread += (output - value) * (output - value) * share;
+            }
+        }
+        spread
     }
 
     /// A step of online EM: a rule's class shares are those of the rows that it explains, each row
@@ -102,14 +123,15 @@ impl ShortRules {
 
     /// Moves a rule's target values, never outside the range seen. Returns g.
     #[inline(always)]
-    fn move_values(&mut self, rule: usize, pull: PerRow, pace: Pace) -> PerRow {
+    fn move_values(&mut self, rule: usize, pull: PerRow, agreement: PerRow, pace: Pace) -> PerRow {
         let (table, batch) = (&mut self.table, &self.batch);
         let blend = (1.0 / table.ages[rule] as f64).max(0.01);
         let mut gradient = PerRow::ZERO;
         for (channel, at) in table.outputs_of(rule).enumerate() {
             let pull = pull * (batch.outputs[channel] - batch.targets[channel]);
-            gradient = gradient - pull * (batch.outputs[channel] - table.consequents[at]);
-            let slope = pull.sum();
+            let lead = PerRow::from(table.consequents[at]) - batch.outputs[channel];
+            gradient += (pull + agreement * lead * 0.5) * lead;
+            let slope = (pull + agreement * lead).sum();
             table.tallies[at] += blend * (slope * slope - table.tallies[at]);
             let moved =
                 table.consequents[at] - 0.5 * STEP * pace.rate * slope / (table.tallies[at].sqrt() + STILL);
@@ -180,7 +202,7 @@ impl ShortRules {
         {
             let slope = (mean + 0.5 * ridge * a * *centre) / ((square.sqrt() + STILL) * (1.0 + a).sqrt());
             // A centre a little outside the data makes a one-sided condition: "high" or "low".
-            let margin = (0.5 * (high - low)).min(1.5);
+            let margin = (0.15 * (high - low)).min(0.3);
             *centre = (*centre - step * slope.clamp(-10.0, 10.0)).max(low - margin).min(high + margin);
         }
         if most < inputs {
@@ -217,7 +239,7 @@ mod tests {
     use learner::{Cognitive, Random, Sample, Shape, Target};
 
     use super::*;
-    use crate::short::ShortRulesConfig;
+    use crate::short::{ShortRulesConfig, Table};
 
     #[test]
     fn gradients_match_finite_differences() {
@@ -236,16 +258,25 @@ mod tests {
             let table = network.table.clone();
             network.descend(Pace { rate: 0.0, evidence: 20.0, parts: Parts::Free });
 
-            let loss = |change: &dyn Fn(&mut crate::short::Table)| {
-                let (mut table, mut f) = (table.clone(), vec![0.0; shape.outputs]);
-                change(&mut table);
+            let fits = |table: &Table, x: &[f64]| -> [f64; 4] {
+                std::array::from_fn(|rule| {
+                    -table.conditions(rule).map(|(j, a, mu)| a * (x[j] - mu).powi(2)).sum::<f64>()
+                })
+            };
+            let shares = |fits: [f64; 4]| fits.map(|fit| fit.exp() / fits.map(f64::exp).iter().sum::<f64>());
+            let loss = |change: &dyn Fn(&mut Table)| {
+                let (mut moved, mut f) = (table.clone(), vec![0.0; shape.outputs]);
+                change(&mut moved);
                 let losses = (0..20).map(sample).map(|row| {
-                    table.predict(row.x, &mut f);
-                    row.weight
-                        * match row.y {
-                            Target::Class(class) => -f[class].ln(),
-                            Target::Values(_) => row.y.error(&f).powi(2) / network.variance,
-                        }
+                    moved.predict(row.x, &mut f);
+                    let (s, held) = (fits(&moved, row.x), shares(fits(&table, row.x)));
+                    let gap = |rule| Target::Values(moved.consequent(rule)).error(&f).powi(2);
+                    let spread: f64 = (0..4).map(|rule| shares(s)[rule] * gap(rule)).sum();
+                    let own = match row.y {
+                        Target::Class(class) => -f[class].ln(),
+                        Target::Values(_) => row.y.error(&f).powi(2) / network.variance + AGREEMENT * spread,
+                    };
+                    row.weight * (own - COHESION * (0..4).map(|rule| held[rule] * s[rule]).sum::<f64>())
                 });
                 losses.sum::<f64>() / 210.0
             };

@@ -56,11 +56,13 @@ pub struct ShortRulesConfig {
     pub max_conditions: Option<usize>,
     /// Multiplies the pull of every condition towards being forgotten.
     pub decay: f64,
+    /// Multiplies the pull that makes each rule true of its own rows. At 0, rules only have to blend well.
+    pub clarity: f64,
 }
 
 impl Default for ShortRulesConfig {
     fn default() -> Self {
-        Self { max_rules: None, max_conditions: None, decay: 1.0 }
+        Self { max_rules: None, max_conditions: None, decay: 1.0, clarity: 1.0 }
     }
 }
 
@@ -88,6 +90,7 @@ impl ShortRules {
         let conditions = config.max_conditions.unwrap_or(1);
         require::that("max_conditions", conditions, conditions >= 1, "at least 1")?;
         require::within("decay", config.decay, 0.0..=1000.0)?;
+        require::within("clarity", config.clarity, 0.0..=1000.0)?;
         require::fits_in_memory("max_rules", config.max_rules.unwrap_or(64) as f64 * reals_a_rule(shape))?;
         Ok(Self {
             config,

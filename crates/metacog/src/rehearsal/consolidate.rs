@@ -20,8 +20,8 @@ impl<N: Rehearse> Rehearsal<N> {
 
         // An input chosen from d by chance saves about ln d nats.
         let choice = (self.network.shape().inputs as f64).ln();
-        let input = self.config.simplicity * 0.7 * choice / self.evidence();
-        let prices = Prices { part: 2.0 * self.tariff(), input };
+        let input = self.config.simplicity * 0.6 * choice / self.evidence();
+        let prices = Prices { part: 1.5 * self.tariff(), input };
         for _ in 0..ROUNDS {
             if self.simplify(prices) == 0 {
                 break;

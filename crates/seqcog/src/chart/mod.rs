@@ -211,7 +211,7 @@ impl Chart {
         let fitted = |text: &str, pixels: f64| shortened(text, (pixels / CHARACTER) as usize);
         let mut body =
             text(8.0, 16.0, r##"font-weight="600" fill="#1c2430""##, &fitted(&self.title, 0.9 * width - 8.0));
-        let top = self.legend(if self.title.is_empty() { 0.0 } else { 20.0 }, &mut body) + 8.0;
+        let top = self.legend(if self.title.is_empty() { 0.0 } else { 20.0 }, &mut body) + 12.0;
         y.pixels = (height - if self.labels.0.is_empty() { 22.0 } else { 38.0 }, top);
 
         // Counts get whole ticks.
@@ -309,7 +309,7 @@ mod tests {
         let points = (0..200_000).map(|x| (f64::from(x), f64::from(u8::from(x == 77_777))));
         let svg = Chart::new("").y_range(0.0, 1.0).with(Layer::line(points)).to_svg();
         assert!(svg.len() < 60_000);
-        assert_eq!(svg.matches(" 8.0 ").count(), 1);
+        assert_eq!(svg.matches(" 12.0 ").count(), 1);
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl<'a> Effects<'a> {
     }
 
     /// Gives `visit` each column, with the outputs at `x` for each of its ordinary values, one after another.
-    pub fn around(&self, x: &[f64], mut visit: impl FnMut(usize, &mut [f64])) -> Result<(), Error> {
+    pub fn around(&self, x: &[f64], mut visit: impl FnMut(usize, &[f64])) -> Result<(), Error> {
         let width = self.model.network().shape().outputs;
         let (mut xs, mut outputs) = (Vec::new(), Vec::new());
         for columns in self.columns.chunks(32) {
@@ -59,9 +59,9 @@ impl<'a> Effects<'a> {
             }
             outputs.resize(xs.len() / x.len() * width, 0.0);
             self.model.blend().predict_batch(&xs, &mut outputs)?;
-            let mut rest = &mut outputs[..];
+            let mut rest = &outputs[..];
             for column in columns {
-                let (own, later) = rest.split_at_mut(column.values.len() * width);
+                let (own, later) = rest.split_at(column.values.len() * width);
                 visit(column.column, own);
                 rest = later;
             }

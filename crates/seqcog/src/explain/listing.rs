@@ -92,7 +92,7 @@ impl Summary {
                     "A rule covers the training rows that it fits best, and is right on those of its class."
                 }
                 Task::Regress => {
-                    "A rule covers the training rows that it fits best; their RMS gap from its value is given."
+                    "A rule covers the training rows that it fits best. Its value alone is off by an RMS error on those."
                 }
             },
         ];

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use learner::Task;
-use metacog::calibration::softmax;
+
 use serde::Serialize;
 
 use super::effects::Effects;
@@ -61,8 +61,11 @@ pub struct InputEffect {
     pub name: String,
     /// The row's cell.
     pub value: String,
-    /// The predicted value, or the predicted class's probability, less its mean over ordinary values of this input.
+    /// The answer less its mean over ordinary values of this input. For classes, the answer is the log odds
+    /// of the predicted class against its nearest rival.
     pub effect: f64,
+    /// That over the sum of the sizes of all inputs' effects.
+    pub share: f64,
 }
 
 impl<'a> Explainer<'a> {
@@ -133,18 +136,19 @@ impl<'a> Explainer<'a> {
         most: usize,
     ) -> Result<Vec<InputEffect>, Error> {
         let model = self.model;
-        let answer = |outputs: &mut [f64]| match model.target_scales().first() {
+        let answer = |outputs: &[f64]| match model.target_scales().first() {
             Some(scale) => (scale.spread * outputs[0]).clamp(-1e300, 1e300),
             None => {
-                softmax(outputs, model.sharpness());
-                outputs.get(output).copied().unwrap_or(0.0)
+                let rivals =
+                    outputs.iter().enumerate().filter(|&(class, _)| class != output).map(|(_, &score)| score);
+                rivals.reduce(f64::max).map_or(0.0, |rival| model.sharpness() * (outputs[output] - rival))
             }
         };
         let mut outputs = vec![0.0; model.network().shape().outputs];
         model.blend().predict_batch(x, &mut outputs)?;
-        let (own, mut effects) = (answer(&mut outputs), vec![0.0; cells.len()]);
+        let (own, mut effects) = (answer(&outputs), vec![0.0; cells.len()]);
         self.effects.around(x, |column, varied| {
-            let answers = varied.chunks_mut(outputs.len().max(1)).map(answer);
+            let answers = varied.chunks(outputs.len().max(1)).map(answer);
             let count = answers.len().max(1) as f64;
             effects[column] = answers.map(|answer| (own - answer) / count).sum();
         })?;
@@ -160,6 +164,7 @@ impl<'a> Explainer<'a> {
                 _ => "missing".into(),
             },
             effect: effects[column],
+            share: effects[column] / total,
         };
         let leaders = largest(effects.iter().map(|effect| effect.abs()), most).into_iter();
         Ok(leaders.filter(|&column| effects[column].abs() > NEGLIGIBLE * total).map(effect).collect())
@@ -176,16 +181,16 @@ impl fmt::Display for Explanation {
             let share = format!("{}{}", if *share < 0.0 { "-" } else { "" }, percent(share.abs()));
             writeln!(f, "  {share:>4} {} {number}: {}", self.unit_noun, printable(text))?;
         }
-        let effect = |InputEffect { name, value, effect }: &InputEffect| {
+        let effect = |InputEffect { name, value, effect, share }: &InputEffect| {
             let effect = match self.probability {
-                Some(_) => format!("{:+.0} points", 100.0 * effect),
+                Some(_) => {
+                    format!("{} {}", percent(share.abs()), if *share < 0.0 { "against" } else { "for" })
+                }
                 None => signed(*effect),
             };
             format!("{name} = {} ({effect})", shortened(value, 40))
         };
-        let felt =
-            self.inputs.iter().filter(|input| self.probability.is_none() || input.effect.abs() > NEGLIGIBLE);
-        match felt.map(effect).collect::<Vec<_>>().join(", ") {
+        match self.inputs.iter().map(effect).collect::<Vec<_>>().join(", ") {
             inputs if inputs.is_empty() => writeln!(f, "  No one input decided it."),
             inputs => writeln!(f, "  Inputs: {}", printable(&inputs)),
         }

@@ -6,8 +6,11 @@ use super::{Condition, Layer, Reading, Rule, Summary, Term, largest};
 use crate::Model;
 use crate::text::{number, percent, rounded};
 
-/// A centre within this share of the range from its end reads as "high" or "low".
-const EDGE: f64 = 0.05;
+/// A centre reads as "high" or "low" within a deviation of the range's end, kept between these shares of the range.
+const EDGE: (f64, f64) = (0.05, 0.25);
+
+/// A rule that covers less than this has too few rows in the sample for a score.
+const FEW: f64 = 0.004;
 
 /// Where the cosine and the sine of each cycle peak, and then where each is least.
 const SEASONS: [[&str; 4]; 3] = [
@@ -20,9 +23,10 @@ pub(super) fn condition(condition: &Condition, term: &Term) -> String {
     let &Condition { centre, deviation, half_interval, .. } = condition;
     let (name, (low, high)) = (&term.input, term.range);
     let show = |value: f64| term.show(value, deviation);
+    let edge = (deviation / (high - low)).clamp(EDGE.0, EDGE.1);
     let side = match (centre - low) / (high - low) {
-        position if position <= EDGE => Some((false, low)),
-        position if position >= 1.0 - EDGE => Some((true, high)),
+        position if position <= edge => Some((false, low)),
+        position if position >= 1.0 - edge => Some((true, high)),
         _ => None,
     };
     // Weak means that the worst value learnt fits nearly as well as the best: as if within one deviation.
@@ -78,7 +82,7 @@ pub(super) fn condition(condition: &Condition, term: &Term) -> String {
                 _ => format!("{name} is {word}{weakly}"),
             }
         }
-        (_, None) => format!("{} is {}", term.name, bell()),
+        (_, None) => format!("{} is {}{weakly}", term.name, bell()),
     }
 }
 
@@ -122,13 +126,14 @@ impl Rule {
     /// Its coverage and precision.
     pub(crate) fn record(&self) -> String {
         match (self.precision, self.rmse) {
+            _ if self.coverage < FEW => "seldom fits a row best".into(),
             (Some(precision), _) => {
                 format!("covers {}, right {}", percent(self.coverage), percent(precision))
             }
             (_, Some(rmse)) => {
                 format!("covers {}, off by {}", percent(self.coverage), rounded(rmse, rmse / 10.0))
             }
-            _ => "fits no training row best, but sways others".into(),
+            _ => format!("covers {}", percent(self.coverage)),
         }
     }
 }

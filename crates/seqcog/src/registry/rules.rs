@@ -16,6 +16,10 @@ pub(super) const ENTRIES: &[Entry] = &[Entry {
         ("max_rules", "The most rules at any time. Unset, it is 64, or two for each class if that is more"),
         ("max_conditions", "The most conditions in a rule at any time. Unset, there is no limit"),
         ("decay", "Multiplies the pull of every condition towards being forgotten"),
+        (
+            "clarity",
+            "Multiplies the pull that makes each rule true of its own rows. 0 fits smooth targets closer",
+        ),
         ("memory", "The most rows remembered for rehearsal"),
         ("simplicity", "Multiplies what a rule or condition must save to stay. Raise it for fewer of both"),
     ],

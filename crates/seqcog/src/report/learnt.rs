@@ -8,7 +8,7 @@ use crate::chart::{Chart, Layer, colour};
 use crate::explain::{Condition, Reading};
 use crate::text::{counted, markup, percent, rounded, shortened};
 
-const MOST_INPUTS: usize = 15;
+const MOST_INPUTS: usize = 16;
 const MOST_UNITS: usize = 12;
 const MOST_RULES: usize = 64;
 /// Rules past this many are folded away, and so are not in the way of what follows.

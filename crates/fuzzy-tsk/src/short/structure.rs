@@ -52,9 +52,13 @@ impl ShortRules {
                 }
             },
         );
+        let rules_of_class = &mut self.order;
+        rules_of_class.clear();
+        rules_of_class.resize(self.table.shape.outputs.max(1), 0);
+        (0..self.table.len()).for_each(|rule| rules_of_class[self.table.class_of(rule)] += 1);
         units.clear();
         units.extend(self.losses.iter().enumerate().map(|(rule, &rise)| Appraisal {
-            worth: if self.table.is_sole(rule) { f64::INFINITY } else { rise },
+            worth: if rules_of_class[self.table.class_of(rule)] == 1 { f64::INFINITY } else { rise },
             parts: self.table.conditions(rule).count(),
             age: self.table.ages[rule],
         }));

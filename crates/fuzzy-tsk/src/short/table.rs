@@ -88,11 +88,9 @@ impl Table {
         }
     }
 
-    /// Whether no other rule has the same most likely class; in regression, whether there is no other rule.
-    pub fn is_sole(&self, rule: usize) -> bool {
-        let class = |rule| best_class(self.consequent(rule)).filter(|_| self.shape.task == Task::Classify);
-        let own = class(rule);
-        (0..self.len()).all(|other| other == rule || class(other) != own)
+    /// The class that a rule favours. The rules of a regression all count as of one class.
+    pub fn class_of(&self, rule: usize) -> usize {
+        best_class(self.consequent(rule)).filter(|_| self.shape.task == Task::Classify).unwrap_or(0)
     }
 
     /// Writes f, and returns the largest s.

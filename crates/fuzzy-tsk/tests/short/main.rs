@@ -135,6 +135,23 @@ fn consequents_are_shares_or_values_that_were_seen() {
 }
 
 #[test]
+fn a_regression_rules_value_is_near_that_of_its_own_rows() {
+    let data = normal_rows(Task::Regress, 1000, 3, 1, |x| 0.8 * x[0] + 0.6 * x[1]);
+    let [blended, clear] = [0.0, 1.0].map(|clarity| {
+        let mut learner = limited(data.shape(), ShortRulesConfig { clarity, ..Default::default() });
+        data.train(&mut learner).unwrap();
+        let (model, rules) = (learner.model(), rules_of(&learner));
+        let mut firings = vec![0.0; rules.len()];
+        let squares = data.x.iter().zip(&data.y).map(|(x, y)| {
+            model.firings(x, &mut firings).unwrap();
+            (rules[best_class(&firings).unwrap()].weights[0] - y).powi(2)
+        });
+        (squares.sum::<f64>() / 1000.0).sqrt()
+    });
+    assert!(clear < 0.75 * blended, "{clear} against {blended}");
+}
+
+#[test]
 fn a_rare_class_that_comes_last_gets_a_rule() {
     let mut learner = new(Shape::classifier(4));
     let mut data = normal_rows(Task::Classify, 3015, 4, 1, |x| f64::from(x[0] > 0.0));

@@ -8,6 +8,8 @@ use super::{Rehearsal, spread};
 const ROUNDS: usize = 12;
 /// The rows on which a unit's fate is decided.
 const JURY: usize = 4096;
+/// The most units that it tries to do without.
+const TRIALS: usize = 48;
 
 impl<N: Rehearse> Rehearsal<N> {
     /// Takes about 30 rounds of `60 + 3√n` steps, and two more for each unit that it tries to do without.
@@ -46,7 +48,8 @@ impl<N: Rehearse> Rehearsal<N> {
 
     fn prune_all(&mut self, round: usize, parts: Parts) {
         while self.prune(0, JURY) {
-            self.practise(round / 4, 0.5, 0.2, parts);
+            // One unit among hundreds leaves little to mend.
+            self.practise(round / (self.network.units() / 16).max(4), 0.5, 0.2, parts);
         }
     }
 
@@ -56,7 +59,8 @@ impl<N: Rehearse> Rehearsal<N> {
         self.practise(round, 0.5, 0.05, Parts::Free);
         let mut best = self.appraise(usize::MAX);
         let mut spared = None;
-        while let Some((unit, _)) = self.weakest(|unit, _| Some(unit) != spared) {
+        for _ in 0..TRIALS {
+            let Some((unit, _)) = self.weakest(|unit, _| Some(unit) != spared) else { break };
             let before = (self.network.clone(), self.appraisals.clone());
             self.network.remove(unit);
             self.practise(2 * round, 1.0, 0.05, Parts::Free);

@@ -19,8 +19,8 @@ use learner::{
 };
 use serde::{Deserialize, Serialize};
 
-/// New rows in each batch. The rest of it is remembered rows.
-const FRESH: usize = 4;
+/// The most new rows in a batch. The rest of it is remembered rows.
+const FRESH: usize = 8;
 /// Rows tried as the place for a new unit.
 const CANDIDATES: usize = 6;
 
@@ -201,7 +201,9 @@ impl<N: Rehearse> Learner for Rehearsal<N> {
         let mut step = Step::new(if grew { Action::Grew } else { Action::Updated }, error);
 
         self.waiting += 1;
-        if self.waiting as u64 > (self.seen / 64).min(FRESH as u64 - 1) {
+        // The longer the stream, the less each new row can teach.
+        let due = if self.seen > 16_000 { FRESH } else { (1 + self.seen as usize / 64).min(FRESH / 2) };
+        if self.waiting >= due {
             let fresh = std::mem::take(&mut self.waiting);
             self.step(fresh, 1.0, Parts::Free);
         }

@@ -45,6 +45,7 @@ pub fn run(args: &Args) -> Result<()> {
     source.parser.reads_targets = false;
     let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
     let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);
+    let mut gap = "";
     source.for_each_row(|record, _| {
         let why = record
             .as_ref()
@@ -59,7 +60,12 @@ pub fn run(args: &Args) -> Result<()> {
             writeln!(output, "{}", escaped_json(&serde_json::to_string(&Line { row, kept, why })?))?;
         } else {
             let kept: String = kept.map(|(name, cell)| format!(", {name} {cell}")).collect();
-            write!(output, "{}Row {row}{}: {why}", if row > 1 { "\n" } else { "" }, escape_controls(&kept))?;
+            write!(
+                output,
+                "{}Row {row}{}: {why}",
+                std::mem::replace(&mut gap, "\n"),
+                escape_controls(&kept)
+            )?;
         }
         Ok(())
     })?;

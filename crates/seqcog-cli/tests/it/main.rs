@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod eeg;
+mod reading;
 mod refusals;
 mod stream;
 

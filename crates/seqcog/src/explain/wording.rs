@@ -131,7 +131,11 @@ impl Rule {
                 format!("covers {}, right {}", percent(self.coverage), percent(precision))
             }
             (_, Some(rmse)) => {
-                format!("covers {}, off by {}", percent(self.coverage), rounded(rmse, rmse / 10.0))
+                format!(
+                    "covers {}, off by {}",
+                    percent(self.coverage),
+                    rounded(rmse, (rmse / 10.0).max(self.weights[0].abs() / 1e12))
+                )
             }
             _ => format!("covers {}", percent(self.coverage)),
         }
@@ -142,18 +146,16 @@ impl Summary {
     /// The unit at that position in a line, by its `most` telling terms.
     pub(crate) fn unit_text(&self, unit: usize, most: usize) -> String {
         let weights = self.network.weights(unit);
+        let label = best_class(weights).and_then(|class| self.labels.get(class)).map_or("", |label| label);
         let effect = match self.task {
-            Task::Classify => format!(
-                "favours {}",
-                best_class(weights).and_then(|class| self.labels.get(class)).map_or("", |label| label)
-            ),
-            Task::Regress => format!("weight {} on {}", signed(weights[0]), self.targets[0]),
+            Task::Classify => format!("favours {label}"),
+            Task::Regress => format!("adds {} to {}", number(weights[0]), self.targets[0]),
         };
-        let listed = |sizes: Vec<f64>, show: &dyn Fn(usize) -> String| {
+        let listed = |sizes: Vec<f64>, joint: &str, show: &dyn Fn(usize) -> String| {
             let count = sizes.iter().filter(|&&size| size > 0.0).count();
             let mut terms: Vec<_> = largest(sizes, most.min(count)).into_iter().map(show).collect();
             terms.extend((count > most).then(|| "…".to_owned()));
-            terms.join(", ")
+            terms.join(joint)
         };
         match &self.network.layer {
             Layer::None => String::new(),
@@ -167,7 +169,7 @@ impl Summary {
                     Reading::Level { .. } if value < 0.5 => 0.0,
                     _ => self.inputs[term.column].importance * (0.5 + term.rescale(value).abs()) + 1e-300,
                 };
-                let place = listed(self.terms.iter().zip(centre).map(size).collect(), &|at| {
+                let place = listed(self.terms.iter().zip(centre).map(size).collect(), ", ", &|at| {
                     let term = &self.terms[at];
                     match &term.reading {
                         Reading::Level { level } => format!("{} {level}", term.input),
@@ -182,9 +184,14 @@ impl Summary {
             Layer::Neurons { neurons, .. } => {
                 let links = &neurons[unit].term_weights;
                 let sizes = self.terms.iter().zip(links).map(|(term, weight)| (weight * term.scale).abs());
-                let sum =
-                    listed(sizes.collect(), &|at| format!("{} × {}", signed(links[at]), self.terms[at].name));
-                format!("{effect}, from {}", if sum.is_empty() { "no input" } else { &sum })
+                let sum = listed(sizes.collect(), " ", &|at| {
+                    format!("{} × {}", signed(links[at]), self.terms[at].name)
+                });
+                if sum.is_empty() {
+                    format!("{effect}, whatever the inputs")
+                } else {
+                    format!("{effect} where {sum} is high")
+                }
             }
         }
     }

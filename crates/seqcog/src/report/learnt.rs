@@ -81,7 +81,12 @@ impl Report<'_> {
             let set = rule.conditions.get(position).filter(|condition| condition.text == *clause);
             let drawing = set.map(|condition| self.membership(at, condition, hue)).unwrap_or_default();
             let word = if position == 0 { "IF" } else { "AND" };
-            format!("<figure><figcaption><b>{word}</b> {}</figcaption>{drawing}</figure>", markup(clause))
+            let (words, detail) =
+                clause.split_at(clause.rfind(" (").filter(|_| clause.ends_with(')')).unwrap_or(clause.len()));
+            let (words, detail) = (markup(words), markup(detail));
+            format!(
+                "<figure><figcaption><b>{word}</b> {words}<small>{detail}</small></figcaption>{drawing}</figure>"
+            )
         };
         let figures: String =
             rule.clauses(self.summary.conditions_shown() + 1).iter().enumerate().map(figure).collect();

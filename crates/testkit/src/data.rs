@@ -105,6 +105,17 @@ impl Dataset {
         Ok(())
     }
 
+    /// Learns every row in order, in the chunks that the learner asks for, and finishes.
+    pub fn train_in_chunks(&self, learner: &mut dyn Learner) -> Result<(), Error> {
+        let (samples, mut steps) = (self.samples(), Vec::new());
+        let mut rest = &samples[..];
+        while let Some((chunk, later @ [_, ..])) = rest.split_at_checked(learner.chunk_size().max(1)) {
+            learner.learn_chunk(chunk, &mut steps)?;
+            rest = later;
+        }
+        learner.finish_with(rest, &mut steps)
+    }
+
     /// Accuracy for classes, RMSE for values.
     pub fn score(&self, predictor: &dyn Predictor) -> Result<f64, Error> {
         let mut outputs = vec![0.0; predictor.shape().outputs];

@@ -47,13 +47,7 @@ pub fn rules_training(bench: &Bench) -> Result<()> {
 /// One pass from nothing, in the chunks that the learner asks for, as `seqcog train` feeds it.
 pub fn trained(name: &str, settings: &Settings, data: &Dataset) -> Result<Box<dyn Learner>> {
     let mut learner = registry::find(name)?.build(settings, data.shape(), 0)?;
-    let (samples, mut steps) = (data.samples(), Vec::new());
-    let mut rest = &samples[..];
-    while let Some((chunk, later @ [_, ..])) = rest.split_at_checked(learner.chunk_size().max(1)) {
-        learner.learn_chunk(chunk, &mut steps)?;
-        rest = later;
-    }
-    learner.finish_with(rest, &mut steps)?;
+    data.train_in_chunks(&mut *learner)?;
     Ok(learner)
 }
 

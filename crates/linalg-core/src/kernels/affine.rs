@@ -41,8 +41,12 @@ impl Affine {
         while done < groups {
             done += match (groups - done).min(S::F64_LANES.max(2)) {
                 1 => self.sum_groups::<S, 1>(simd, done, x, out),
-                2 | 3 => self.sum_groups::<S, 2>(simd, done, x, out),
-                4..=7 => self.sum_groups::<S, 4>(simd, done, x, out),
+                2 => self.sum_groups::<S, 2>(simd, done, x, out),
+                3 => self.sum_groups::<S, 3>(simd, done, x, out),
+                4 => self.sum_groups::<S, 4>(simd, done, x, out),
+                5 => self.sum_groups::<S, 5>(simd, done, x, out),
+                6 => self.sum_groups::<S, 6>(simd, done, x, out),
+                7 => self.sum_groups::<S, 7>(simd, done, x, out),
                 _ => self.sum_groups::<S, 8>(simd, done, x, out),
             };
         }

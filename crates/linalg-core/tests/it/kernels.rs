@@ -14,8 +14,9 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 fn products_and_distances_match_plain_loops() {
     let mut draw = Draw::new(0);
     on_every_level(|| {
-        for (width, rows) in
-            LENGTHS.into_iter().flat_map(|width| [0, 1, 6, 19, 32, 64, 123].map(|rows| (width, rows)))
+        for (width, rows) in LENGTHS
+            .into_iter()
+            .flat_map(|width| [0, 1, 6, 19, 32, 37, 44, 50, 64, 139].map(|rows| (width, rows)))
         {
             let (x, y, matrix) = (draw.uniforms(width), draw.uniforms(width), draw.uniforms(width * rows));
             let row = |index: usize| &matrix[index * width..][..width];

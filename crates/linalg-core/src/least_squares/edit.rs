@@ -1,5 +1,6 @@
 //! Changes to the problem itself: its features, outputs and ridge, and the sum of two problems.
 
+use super::reflect::strip_stride;
 use super::{LARGEST, LeastSquares, check_index, check_length, check_range, check_size, check_values};
 use crate::scratch::with_dirty_lanes;
 use crate::simd::{LANES, Lanes};
@@ -94,13 +95,22 @@ impl LeastSquares {
     /// Raises δ, as if the fit had begun with it. O(features³).
     pub fn raise_ridge(&mut self, ridge: f64) -> Result<(), Error> {
         check_range("ridge", ridge, self.ridge, LARGEST)?;
-        self.ridge = ridge;
-        for feature in 0..self.features() {
-            if self.penalties[feature] < ridge {
-                self.absorb(feature, ridge - self.penalties[feature], |h, _| h[feature] = 1.0);
-                self.penalties[feature] = ridge;
+        // Short blocks, since most of a long one would be the zeros below a diagonal.
+        const ROWS: usize = 32;
+        let (stride, penalties) = (strip_stride(ROWS), std::mem::take(&mut self.penalties));
+        for (first, block) in (0..).step_by(ROWS).zip(penalties.chunks(ROWS)) {
+            if block.iter().any(|&penalty| penalty < ridge) {
+                self.absorb_block(ROWS, first, |strips| {
+                    let strips = &mut strips[first / LANES * stride..];
+                    strips.fill(Lanes::ZERO);
+                    for (row, penalty) in block.iter().enumerate() {
+                        strips[row / LANES * stride + row].0[row % LANES] = (ridge - penalty).sqrt();
+                    }
+                });
             }
         }
+        (self.ridge, self.penalties) = (ridge, penalties);
+        self.penalties.fill(ridge);
         Ok(())
     }
 

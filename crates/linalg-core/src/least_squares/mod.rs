@@ -10,7 +10,7 @@ mod state;
 
 use factor::Factor;
 pub use forget::Anchor;
-use reflect::{BLOCK_ROWS, Block};
+use reflect::{BLOCK_ROWS, strip_stride};
 pub use ridge_path::{RidgeFit, RidgePath};
 
 use crate::Error;
@@ -171,23 +171,15 @@ impl LeastSquares {
         let length = rows.div_ceil(rows.div_ceil(BLOCK_ROWS));
         for start in (0..rows).step_by(length) {
             let rows = length.min(rows - start);
-            let stride = Block::stride(rows);
+            let stride = strip_stride(rows);
             let first_target = self.factor.panels() * stride;
-            with_dirty_lanes(self.factor.width() * stride, |strips| {
+            self.absorb_block(rows, 0, |strips| {
                 dispatch!(|simd| for index in 0..rows {
                     let (h, y, weight) = row(start + index);
                     let (h_strips, y_strips) = strips.split_at_mut(first_target);
                     pad(simd, h, weight.sqrt(), h_strips.get_mut(index..).unwrap_or_default(), stride);
                     pad(simd, y, weight.sqrt(), y_strips.get_mut(index..).unwrap_or_default(), stride);
                 });
-                self.factor.reflect_in(&mut Block { strips, rows });
-                for (losses, strip) in
-                    self.losses.chunks_mut(LANES).zip(strips[first_target..].chunks(stride))
-                {
-                    for (lane, loss) in losses.iter_mut().enumerate() {
-                        *loss += strip[..rows].iter().map(|left| left.0[lane] * left.0[lane]).sum::<f64>();
-                    }
-                }
             });
         }
         Ok(())
@@ -247,6 +239,21 @@ impl LeastSquares {
             fill(features, targets);
             let t = self.factor.rotate_in(row, weight, first / LANES);
             self.record_losses(row, t);
+        });
+    }
+
+    /// Reflects in the strips that `fill` writes, which are taken to be zero before feature `first`.
+    fn absorb_block(&mut self, rows: usize, first: usize, fill: impl FnOnce(&mut [Lanes])) {
+        let stride = strip_stride(rows);
+        with_dirty_lanes(self.factor.width() * stride, |strips| {
+            fill(strips);
+            self.factor.reflect_in(strips, rows, first / LANES);
+            let targets = strips[self.factor.panels() * stride..].chunks(stride);
+            for (losses, strip) in self.losses.chunks_mut(LANES).zip(targets) {
+                for (lane, loss) in losses.iter_mut().enumerate() {
+                    *loss += strip[..rows].iter().map(|left| left.0[lane] * left.0[lane]).sum::<f64>();
+                }
+            }
         });
     }
 

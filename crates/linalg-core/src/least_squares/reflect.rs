@@ -15,18 +15,11 @@ use crate::simd::{LANES, Lanes, Simd, Wide, dispatch, unrolled};
 /// The most rows in a block: few enough that the strips in use stay in the first-level cache.
 pub(super) const BLOCK_ROWS: usize = 128;
 
-/// Rows of `[H Y]`, stored as one strip for each group of eight columns.
-pub(super) struct Block<'a> {
-    pub strips: &'a mut [Lanes],
-    pub rows: usize,
-}
-
-impl Block<'_> {
-    /// The distance between strips. It is odd so that they do not compete for the same cache sets.
-    #[inline(always)]
-    pub fn stride(rows: usize) -> usize {
-        rows | 1
-    }
+/// A block of rows of `[H Y]` is stored as one strip for each group of eight columns. This is the
+/// distance between strips, which is odd so that they do not compete for the same cache sets.
+#[inline(always)]
+pub(super) fn strip_stride(rows: usize) -> usize {
+    rows | 1
 }
 
 /// One panel's reflections.
@@ -52,13 +45,13 @@ impl Reflections {
 }
 
 impl Factor {
-    /// Absorbs a block. Its target strips are left holding what the features could not explain.
-    pub fn reflect_in(&mut self, block: &mut Block<'_>) {
-        let (rows, stride, width) = (block.rows, Block::stride(block.rows), self.width());
-        for panel in 0..self.panels() {
+    /// Absorbs a block from panel `first` on. Its targets are left holding what was not explained.
+    pub fn reflect_in(&mut self, strips: &mut [Lanes], rows: usize, first: usize) {
+        let (stride, width) = (strip_stride(rows), self.width());
+        for panel in first..self.panels() {
             let start = self.panel_start(panel);
             let (diagonal, right) = self.tiles[start..][..width - panel].split_at_mut(1);
-            let (v, strips) = block.strips[panel * stride..].split_at_mut(stride);
+            let (v, strips) = strips[panel * stride..].split_at_mut(stride);
             let (v, pivots) = (&mut v[..rows], &mut self.pivots[panel]);
             let columns = self.features - panel * LANES;
             let reflections = dispatch!(|simd| reflect_panel(simd, &mut diagonal[0], pivots, v, columns));
@@ -122,7 +115,7 @@ fn advance<S: Simd>(
 /// Takes as many strips and reflections at a time as the registers hold.
 #[inline(always)]
 fn apply_all<S: Simd>(simd: S, found: &Reflections, v: &[Lanes], tiles: &mut [Tile], strips: &mut [Lanes]) {
-    let stride = Block::stride(v.len());
+    let stride = strip_stride(v.len());
     let mut done = 0;
     while done < tiles.len() {
         let (tiles, strips) = (&mut tiles[done..], &mut strips[done * stride..]);
@@ -149,7 +142,7 @@ fn apply<S: Simd, const STRIPS: usize, const DEPTH: usize>(
     let strips: [&mut [Lanes]; STRIPS] = std::array::from_fn(
         #[inline(always)]
         |_| {
-            let (strip, later) = std::mem::take(&mut rest).split_at_mut(Block::stride(v.len()));
+            let (strip, later) = std::mem::take(&mut rest).split_at_mut(strip_stride(v.len()));
             rest = later;
             &mut strip[..v.len()]
         },

@@ -30,7 +30,8 @@ pub struct RidgeFit {
 }
 
 impl LeastSquares {
-    /// Prepares to judge other ridges, in O(features³). Meant for a fit that does not forget.
+    /// Prepares to judge other ridges, in O(features² × min(features, rows)).
+    /// Meant for a fit that does not forget.
     pub fn ridge_path(&self) -> RidgePath {
         let (n, k) = (self.features(), self.outputs());
         // Row j holds column j of [R z].
@@ -45,7 +46,7 @@ impl LeastSquares {
                 columns[column * n + row] = scale * entry;
             }
         }
-        let (diagonal, above) = dispatch!(|simd| bidiagonalise(simd, &mut columns, n));
+        let (diagonal, above) = dispatch!(|simd| bidiagonalise(simd, &mut columns, n, self.ridge));
         RidgePath {
             diagonal,
             above,
@@ -111,10 +112,11 @@ struct Rotation {
 
 /// Golub-Kahan reduction of the first `n` columns. The later ones get the left reflections only.
 #[inline(always)]
-fn bidiagonalise<S: Simd>(simd: S, columns: &mut [f64], n: usize) -> (Vec<f64>, Vec<f64>) {
-    let (mut diagonal, mut above) = (vec![0.0; n], vec![0.0; n]);
+fn bidiagonalise<S: Simd>(simd: S, columns: &mut [f64], n: usize, ridge: f64) -> (Vec<f64>, Vec<f64>) {
+    let (mut diagonal, mut above) = (vec![ridge.sqrt(); n], vec![0.0; n]);
     let (mut right, mut image) = (vec![0.0; n], vec![0.0; n]);
     for i in 0..n {
+        let exhausted = i % 16 == 15 && is_all_ridge(simd, &columns[i * n..n * n], n, i, ridge);
         let (left, later) = columns[i * n..].split_at_mut(n);
         let left = &mut left[i..];
         diagonal[i] = make_reflector(simd, left);
@@ -122,7 +124,7 @@ fn bidiagonalise<S: Simd>(simd: S, columns: &mut [f64], n: usize) -> (Vec<f64>, 
             axpy_on(simd, -dot_on(simd, left, &column[i..]), left, &mut column[i..]);
         }
         let (right, image) = (&mut right[i + 1..], &mut image[i + 1..]);
-        if right.is_empty() {
+        if exhausted || right.is_empty() {
             break;
         }
         right.iter_mut().zip(later.chunks_exact(n)).for_each(|(entry, column)| *entry = column[i]);
@@ -136,6 +138,21 @@ fn bidiagonalise<S: Simd>(simd: S, columns: &mut [f64], n: usize) -> (Vec<f64>, 
         }
     }
     (diagonal, above)
+}
+
+/// Whether the block left after `done` steps holds no data, as happens early when there were fewer rows
+/// than features. No singular value is below √δ₀, so if their squares average δ₀ the block is √δ₀ times
+/// an orthogonal matrix, and needs no reducing.
+#[inline(always)]
+fn is_all_ridge<S: Simd>(simd: S, columns: &[f64], n: usize, done: usize, ridge: f64) -> bool {
+    let mut spare = (n - done) as f64 * ridge * (1.0 + 1e-9);
+    for column in columns.chunks_exact(n) {
+        spare -= dot_on(simd, &column[done..], &column[done..]);
+        if spare < 0.0 {
+            return false;
+        }
+    }
+    true
 }
 
 /// Replaces `x` by the `v` for which `(I − vvᵀ) x = β e₁`, and returns β.

@@ -134,7 +134,7 @@ fn merging_refuses_unlike_fits() {
 #[test]
 fn a_raised_ridge_and_the_ridge_path_match_a_fresh_fit() {
     on_every_level(|| {
-        for (count, features, outputs) in [(50, 1, 1), (50, 21, 3), (6, 17, 2)] {
+        for (count, features, outputs) in [(50, 1, 1), (50, 21, 3), (6, 17, 2), (9, 75, 2)] {
             let rows = random_rows(count, features, outputs);
             let base = fitted(&rows, 1e-8);
             let path = base.ridge_path();

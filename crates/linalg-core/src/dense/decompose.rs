@@ -1,5 +1,8 @@
 //! Factorisations and solves. A right-hand side has `size` rows, and as many columns as fill it.
 
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::llt;
@@ -119,7 +122,14 @@ fn all_finite(values: &[f64]) -> bool {
     values.iter().fold(true, |finite, value| finite & value.is_finite())
 }
 
+/// Lends faer its working memory, which the thread keeps for the next call.
 fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
-    let mut memory = faer::dyn_stack::MemBuffer::new(needs);
-    work(MemStack::new(&mut memory))
+    thread_local! {
+        static MEMORY: Cell<Vec<MaybeUninit<u8>>> = const { Cell::new(Vec::new()) };
+    }
+    let mut memory = MEMORY.try_with(Cell::take).unwrap_or_default();
+    memory.resize(memory.len().max(needs.unaligned_bytes_required()), MaybeUninit::uninit());
+    let result = work(MemStack::new(&mut memory));
+    MEMORY.try_with(|kept| kept.set(memory)).ok();
+    result
 }

@@ -5,7 +5,7 @@ use learner::{Reader, Sample, Step, Target, Task, Writer};
 use crate::calibration::Evidence;
 use crate::census::Census;
 use crate::context::Context;
-use crate::encoder::Encoder;
+use crate::encoder::{Code, Encoder};
 use crate::history::History;
 use crate::rows::Rows;
 use crate::schema::Schema;
@@ -118,6 +118,14 @@ impl Engine {
             self.tracker.brief_experts(self.chunk.sample(&self.encoder, context, 0, row))?;
         }
         Ok(())
+    }
+
+    /// Adds `count` inputs that have had no value yet, and so do not reach the learner.
+    pub fn widen(&mut self, count: usize) {
+        let at = self.encoder.codes.len();
+        self.encoder.codes.resize(at + count, Code::Empty);
+        self.watch.widen(at, count);
+        self.pending.widen(at, count);
     }
 
     fn chunk_rows(&self) -> usize {

@@ -59,6 +59,22 @@ impl Rows {
         }
     }
 
+    /// A copy of the rows at these positions.
+    pub fn select(&self, positions: &[usize]) -> Self {
+        let mut cells = Vec::with_capacity(positions.len() * self.width);
+        positions.iter().for_each(|&position| cells.extend_from_slice(self.row(position)));
+        Self { width: self.width, cells }
+    }
+
+    /// Inserts `count` missing cells before cell `at` of every row.
+    pub fn widen(&mut self, at: usize, count: usize) {
+        let mut cells = Vec::with_capacity(self.len() * (self.width + count));
+        for row in self.iter() {
+            cells.extend(row[..at].iter().chain(std::iter::repeat_n(&f64::NAN, count)).chain(&row[at..]));
+        }
+        *self = Self { width: self.width + count, cells };
+    }
+
     pub fn save(&self, to: &mut Writer<'_>, name: &str) {
         let finite: Vec<_> =
             self.cells.iter().map(|&cell| if cell.is_nan() { SAVED_MISSING } else { cell }).collect();

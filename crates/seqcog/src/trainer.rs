@@ -57,7 +57,7 @@ impl Trainer {
         Ok(Self { engine: Some(engine), ..Self::from_context(context) })
     }
 
-    fn from_context(context: Context) -> Self {
+    pub(crate) fn from_context(context: Context) -> Self {
         let (buffer, random) = (Rows::new(context.schema.width()), Random::new(context.options.seed));
         Self { context, buffer, random, engine: None, row: Vec::new() }
     }
@@ -143,9 +143,19 @@ impl Trainer {
     /// As [`Trainer::finish`], but tells `go_on` every few rows what share of the buffer is done,
     /// and stops with [`Error::Interrupted`] if it answers `false`.
     pub fn finish_while(&mut self, mut go_on: impl FnMut(f64) -> bool) -> Result<Model, Error> {
-        self.drain_while(&mut go_on)?;
+        self.freeze(&mut go_on, true)
+    }
+
+    /// As [`Trainer::finish_while`], but the learner does not finish, so it is cheap enough to call
+    /// after every batch of rows.
+    pub fn snapshot_while(&mut self, mut go_on: impl FnMut(f64) -> bool) -> Result<Model, Error> {
+        self.freeze(&mut go_on, false)
+    }
+
+    fn freeze(&mut self, go_on: &mut dyn FnMut(f64) -> bool, last: bool) -> Result<Model, Error> {
+        self.drain_while(go_on)?;
         let engine = self.engine.as_mut().filter(|_| self.context.census.rows > 0).ok_or(Error::NoRows)?;
-        engine.flush(&mut self.context, true)?;
+        engine.flush(&mut self.context, last)?;
         Model::freeze(&self.context, engine)
     }
 

@@ -51,6 +51,13 @@ impl Watch {
         self.window_start = self.rows;
     }
 
+    /// Makes room for `count` more inputs after the first `at`.
+    pub fn widen(&mut self, at: usize, count: usize) {
+        self.recent.widen(at, count);
+        self.older.widen(at, count);
+        self.lost.splice(at..at, vec![0; count]);
+    }
+
     pub fn rows(&self) -> u64 {
         self.rows
     }

@@ -144,7 +144,7 @@ impl Rule {
 
 impl Summary {
     /// The unit at that position in a line, by its `most` telling terms.
-    pub(crate) fn unit_text(&self, unit: usize, most: usize) -> String {
+    pub fn unit_text(&self, unit: usize, most: usize) -> String {
         let weights = self.network.weights(unit);
         let label = best_class(weights).and_then(|class| self.labels.get(class)).map_or("", |label| label);
         let effect = match self.task {

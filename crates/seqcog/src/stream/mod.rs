@@ -9,8 +9,9 @@ use metacog::calibration::RunningSharpness;
 use self::conformal::Conformal;
 use self::waiting::{Promise, Waiting, WaitingRows};
 use crate::context::Context;
+use crate::dictionary::Dictionary;
 use crate::file::File;
-use crate::limits::MAX_DELAY;
+use crate::limits::{MAX_DELAY, MAX_FEATURES};
 use crate::novelty::beyond_range;
 use crate::prediction::Decoder;
 use crate::rows::Rows;
@@ -123,6 +124,27 @@ impl Stream {
         }
         self.trainer.engine.iter_mut().filter(|_| silent).for_each(|engine| engine.tracker.pass());
         Ok(prediction)
+    }
+
+    /// Adds inputs after the others, as if they had been missing from every row so far.
+    ///
+    /// Like any column that wakes up late, they are used once enough rows have had a value.
+    /// A stream with a delay refuses.
+    pub fn add_inputs(&mut self, inputs: impl IntoIterator<Item = impl Into<Column>>) -> Result<(), Error> {
+        require::that("delay", self.options.delay, self.options.delay == 0, "0 for inputs to be added")?;
+        let Trainer { context: Context { schema, census, .. }, buffer, engine, .. } = &mut self.trainer;
+        let added: Vec<Column> = inputs.into_iter().map(Into::into).collect();
+        let (at, count) = (schema.inputs.len(), added.len());
+        if at + count > MAX_FEATURES {
+            return Err(Error::TooManyFeatures(at + count));
+        }
+        schema.inputs.extend(added);
+        schema.levels.resize(at + count, Dictionary::new(schema.keep_case));
+        census.lows.resize(at + count, f64::MAX);
+        census.highs.resize(at + count, f64::MIN);
+        buffer.widen(at, count);
+        engine.iter_mut().for_each(|engine| engine.widen(count));
+        Ok(())
     }
 
     /// Predicts a row and changes nothing.

@@ -105,6 +105,20 @@ impl Layout {
         })
     }
 
+    /// The layout that [`Layout::record`] noted in the file that `model` comes from.
+    pub fn recorded_in(file: &File, model: &seqcog::Model) -> Option<Self> {
+        let targets = model.targets().iter().map(|name| Column::from(name.as_str()));
+        let columns: Vec<_> = model.inputs().iter().cloned().chain(targets).collect();
+        let (positions, width) = recorded(&file.archive.reader(), columns.len())?;
+        let mut inputs: Vec<_> = columns.into_iter().zip(positions.into_iter().map(Some)).collect();
+        Some(Self {
+            targets: inputs.split_off(model.inputs().len()),
+            inputs,
+            task: Some(model.task()),
+            width,
+        })
+    }
+
     /// Refuses a file that lacks a target.
     pub fn require_targets(&self) -> Result<()> {
         match self.targets.iter().find(|(_, position)| position.is_none()) {

@@ -84,6 +84,12 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Ok(())
     })?;
+    if args.like.is_some() && checkpoint.is_some() && trainer.rows_taken() > 0 {
+        match trainer.check_mergeable() {
+            Ok(()) => trainer.compact()?,
+            Err(reason) => progress.notes(vec![reason.to_string()]),
+        }
+    }
     // Taken before finishing, so that a run in two parts equals a run in one.
     let state = checkpoint.as_ref().map(|checkpoint| (checkpoint, trainer.checkpoint()));
     let model = trainer.finish_while(|share| {

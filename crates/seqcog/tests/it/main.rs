@@ -6,6 +6,7 @@ mod files;
 mod repository;
 mod scaling;
 mod scores;
+mod shards;
 mod snapshots;
 mod streams;
 

@@ -38,7 +38,9 @@ types = pa.table(
         "unsigned": pa.array([4_000_000_000, 0, None], pa.uint32()),
         "price": pa.array([Decimal("-0.05"), Decimal("1234.50"), None], pa.decimal128(20, 2)),
         "day": [date(2024, 1, 31), date(1969, 12, 31), None],
-        "when": pa.array([datetime(2024, 1, 31, 10, 15, 0, 500_000), None, datetime(1970, 1, 1)], pa.timestamp("ns")),
+        "when": pa.array(
+            [datetime(2024, 1, 31, 10, 15, 0, 500_000), None, datetime(1970, 1, 1)], pa.timestamp("ns")
+        ),
         "shift": [time(6, 30), None, time(0, 0, 1)],
         "position": [{"x": 1, "y": None}, None, {"x": 3, "y": 4}],
         "tags": [["a"], [], None],
@@ -59,4 +61,9 @@ pq.write_table(
     data_page_version="2.0",
     store_schema=False,
 )
-pq.write_table(pa.table({"text": ["a" * (300 << 20)]}), HERE / "huge-page.parquet", compression="zstd", write_statistics=False)
+pq.write_table(
+    pa.table({"text": ["a" * (300 << 20)]}),
+    HERE / "huge-page.parquet",
+    compression="zstd",
+    write_statistics=False,
+)

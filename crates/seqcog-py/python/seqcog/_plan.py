@@ -1,0 +1,25 @@
+"""What a trainer or a stream starts from."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+
+def plan(*, settings: Mapping[str, Any], seed: Any, **fields: Any) -> str:
+    """The JSON that the Rust code's `Plan` reads. `seed` is anything that scikit-learn takes as one."""
+    settings = {
+        name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()
+    }
+    for name, value in settings.items():
+        if not isinstance(value, int | float | str | None) or (
+            isinstance(value, float) and not np.isfinite(value)
+        ):
+            raise ValueError(f"`{name}` must be a finite number, a word, a boolean or None, but is {value!r}")
+    if not isinstance(fields["learner"], str):
+        raise TypeError(f"`learner` must be a name from seqcog.learners(), but is {fields['learner']!r}")
+    if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**64):
+        seed = check_random_state(seed).randint(2**31)
+    return json.dumps({"settings": settings, "seed": int(seed), **fields})

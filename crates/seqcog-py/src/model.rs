@@ -1,0 +1,178 @@
+//! Predicting, explaining, and files.
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyFileExistsError;
+use pyo3::prelude::*;
+use seqcog::explain::{Explainer, Summary};
+use seqcog::file::{Contents, File};
+use seqcog::{Error, Order, Prediction};
+use serde_json::json;
+
+use crate::block::Block;
+use crate::error::Result;
+use crate::trainer::Trainer;
+
+/// Where a file keeps what only Python needs, such as the type of its labels.
+const NOTE: &str = "python.note";
+
+/// Rows predicted together.
+const BATCH: usize = 256;
+
+/// Numbers go back to Python as the bytes of native doubles, one row after another.
+#[pyclass(frozen, module = "seqcog._native")]
+pub struct Model(pub seqcog::Model);
+
+impl From<seqcog::Model> for Model {
+    fn from(model: seqcog::Model) -> Self {
+        Self(model)
+    }
+}
+
+pub fn annotated(mut file: File, note: &str) -> File {
+    file.archive.writer().text(NOTE, note);
+    file
+}
+
+/// A file's model, its trainer if it is a checkpoint, and its note if Python wrote it.
+#[pyfunction]
+pub fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, Option<Trainer>, Option<String>)> {
+    let open = |file: &File| {
+        let trainer = (file.contents() == Contents::Checkpoint).then(|| seqcog::Trainer::resume(file));
+        let note = file.archive.reader().text(NOTE).ok().map(String::from);
+        Ok((seqcog::Model::from_file(file)?.into(), trainer.transpose()?.map(Into::into), note))
+    };
+    Ok(py.detach(|| File::open(path, open))?)
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(py: Python<'_>, model: &[u8]) -> Result<Self> {
+        py.detach(|| Ok(seqcog::Model::from_file(&File::from_bytes(model)?)?.into()))
+    }
+
+    fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {
+        Ok((self.0.to_file().to_bytes()?,))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<usize> {
+        py.detach(|| {
+            if path.is_file()
+                && matches!(File::open(&path, |file| Ok(file.contents())), Ok(Contents::Checkpoint))
+            {
+                let name = path.display();
+                let message =
+                    format!("{name} is a checkpoint, which a model never replaces; choose another name");
+                return Err(PyFileExistsError::new_err(message).into());
+            }
+            Ok(annotated(self.0.to_file(), note).write(path)?)
+        })
+    }
+
+    /// What it takes and gives, and how it was trained, as JSON.
+    fn about(&self) -> String {
+        let (model, options) = (&self.0, self.0.options());
+        let input = |(input, role): (&seqcog::Column, seqcog::Role)| json!({ "name": input.name, "kind": input.kind, "role": role, "needed": role.is_used() });
+        let about = json!({
+            "task": model.task(),
+            "inputs": model.inputs().iter().zip(model.roles()).map(input).collect::<Vec<_>>(),
+            "targets": model.targets(),
+            "labels": model.labels().iter().map(|label| &**label).collect::<Vec<_>>(),
+            "units": model.units(),
+            "rows_seen": model.rows_seen(),
+            "learner": options.learner,
+            "settings": options.settings,
+            "seed": options.seed,
+            "shuffle": options.order != Order::AsGiven,
+            "balance": options.balance,
+            "clip": options.clip,
+            "not_identifiers": options.not_identifiers,
+        });
+        about.to_string()
+    }
+
+    /// Refuses a block that has a row which could not be learnt.
+    fn check(&self, py: Python<'_>, block: Block) -> Result<()> {
+        py.detach(|| block.each_row(|_, inputs| self.0.encode(inputs).map(drop)))
+    }
+
+    /// The probability of each label, or the value of each target.
+    fn predict(&self, py: Python<'_>, block: Block) -> Result<Vec<u8>> {
+        self.answer(py, &block, |prediction, numbers| {
+            numbers.extend(prediction.probabilities.iter().chain(&prediction.values));
+            Ok(())
+        })
+    }
+
+    /// The two ends of an interval for each target.
+    fn intervals(&self, py: Python<'_>, block: Block, level: f64) -> Result<Vec<u8>> {
+        self.answer(py, &block, |prediction, numbers| {
+            let mut intervals = self.0.intervals(prediction, level)?;
+            intervals.resize(prediction.values.len(), (f64::NEG_INFINITY, f64::INFINITY));
+            numbers.extend(intervals.into_iter().flat_map(<[f64; 2]>::from));
+            Ok(())
+        })
+    }
+
+    /// The network's own outputs.
+    fn scores(&self, py: Python<'_>, block: Block) -> Result<Vec<u8>> {
+        py.detach(|| {
+            let mut xs = Vec::new();
+            block.each_row(|_, inputs| self.0.encode(inputs).map(|x| xs.extend(x)))?;
+            let mut scores = vec![0.0; block.rows() * self.0.network().shape().outputs];
+            self.0.blend().predict_batch(&xs, &mut scores)?;
+            Ok(bytes(&scores))
+        })
+    }
+
+    /// All that it has learnt, as JSON and as text.
+    fn summary(&self, py: Python<'_>) -> Result<(String, String)> {
+        py.detach(|| described(&Summary::of(&self.0)?))
+    }
+
+    /// Each rule or unit in words.
+    fn rules(&self, py: Python<'_>) -> Result<Vec<String>> {
+        let summary = py.detach(|| Summary::of(&self.0))?;
+        let most = if summary.rules().is_empty() { 4 } else { summary.terms.len() };
+        Ok((0..summary.units).map(|unit| summary.unit_text(unit, most)).collect())
+    }
+
+    /// Why each row gets its prediction, as JSON and as text.
+    fn explain(&self, py: Python<'_>, block: Block, most: usize) -> Result<Vec<(String, String)>> {
+        py.detach(|| {
+            let (explainer, mut explanations) = (Explainer::new(&self.0)?, Vec::new());
+            block.each_row(|_, inputs| explainer.explain(inputs, most).map(|why| explanations.push(why)))?;
+            explanations.iter().map(described).collect()
+        })
+    }
+}
+
+impl Model {
+    fn answer(
+        &self,
+        py: Python<'_>,
+        block: &Block,
+        write: impl Fn(&Prediction, &mut Vec<f64>) -> Result<(), Error> + Sync,
+    ) -> Result<Vec<u8>> {
+        py.detach(|| {
+            let (mut batch, mut numbers) = (self.0.batch(), Vec::new());
+            block.each_row(|row, inputs| {
+                batch.push(inputs)?;
+                if (row + 1) % BATCH == 0 || row + 1 == block.rows() {
+                    batch.predict()?.iter().try_for_each(|prediction| write(prediction, &mut numbers))?;
+                }
+                Ok(())
+            })?;
+            Ok(bytes(&numbers))
+        })
+    }
+}
+
+fn bytes(numbers: &[f64]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_ne_bytes()).collect()
+}
+
+fn described(subject: &(impl serde::Serialize + std::fmt::Display)) -> Result<(String, String)> {
+    Ok((serde_json::to_string(subject)?, subject.to_string()))
+}

@@ -1,0 +1,118 @@
+//! Learning from blocks of rows.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use seqcog::file::File;
+use seqcog::{Column, Kind, Options, Order, Task};
+use serde::Deserialize;
+
+use crate::block::Block;
+use crate::error::Result;
+use crate::model::{Model, annotated};
+use crate::shared::Shared;
+
+/// All that a trainer or a stream starts from, which comes as JSON.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    inputs: Vec<(String, Kind)>,
+    targets: Vec<String>,
+    learner: String,
+    settings: seqcog::registry::Settings,
+    task: Task,
+    seed: u64,
+    #[serde(with = "OrderName")]
+    order: Order,
+    balance: bool,
+    clip: bool,
+    not_identifiers: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Order", rename_all = "kebab-case")]
+enum OrderName {
+    Shuffled,
+    AsGiven,
+    Live,
+}
+
+impl Plan {
+    pub fn start(json: &str) -> Result<seqcog::Trainer> {
+        let Self { inputs, targets, learner, settings, task, seed, order, balance, clip, not_identifiers } =
+            serde_json::from_str(json)?;
+        // To Python, "a" and "A" are different values.
+        let (task, keep_case) = (Some(task), true);
+        let options =
+            Options { learner, settings, task, seed, order, balance, keep_case, clip, not_identifiers };
+        Ok(seqcog::Trainer::new(
+            inputs.into_iter().map(|(name, kind)| Column { name, kind }),
+            targets,
+            options,
+        )?)
+    }
+}
+
+#[pyclass(frozen, module = "seqcog._native")]
+pub struct Trainer(Shared<seqcog::Trainer>);
+
+impl From<seqcog::Trainer> for Trainer {
+    fn from(trainer: seqcog::Trainer) -> Self {
+        Self(Shared::new(trainer))
+    }
+}
+
+#[pymethods]
+impl Trainer {
+    #[new]
+    fn new(py: Python<'_>, checkpoint: &[u8]) -> Result<Self> {
+        py.detach(|| Ok(seqcog::Trainer::resume(&File::from_bytes(checkpoint)?)?.into()))
+    }
+
+    #[staticmethod]
+    fn start(plan: &str) -> Result<Self> {
+        Ok(Plan::start(plan)?.into())
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> Result<(Vec<u8>,)> {
+        Ok((self.to_bytes(py)?,))
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        Ok(self.0.with(py, |trainer| trainer.checkpoint().to_bytes())?)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<usize> {
+        Ok(self.0.with(py, |trainer| annotated(trainer.checkpoint(), note).write(path))?)
+    }
+
+    fn learn(&self, py: Python<'_>, inputs: Block, targets: Block) -> Result<()> {
+        self.0.run(py, move |trainer, go_on| inputs.each_example(&targets, go_on, |x, y| trainer.learn(x, y)))
+    }
+
+    fn finish(&self, py: Python<'_>) -> Result<Model> {
+        self.0.run(py, |trainer, go_on| Ok(trainer.finish_while(|_| go_on())?.into()))
+    }
+
+    fn snapshot(&self, py: Python<'_>) -> Result<Model> {
+        self.0.run(py, |trainer, go_on| Ok(trainer.snapshot_while(|_| go_on())?.into()))
+    }
+
+    fn take_notes(&self, py: Python<'_>) -> Vec<String> {
+        self.0.with(py, seqcog::Trainer::take_notes)
+    }
+
+    fn new_shard(&self, py: Python<'_>) -> Result<Self> {
+        self.0.run(py, |trainer, _| Ok(trainer.check_mergeable().and_then(|()| trainer.new_shard())?.into()))
+    }
+
+    fn compact(&self, py: Python<'_>) -> Result<()> {
+        self.0.run(py, |trainer, _| Ok(trainer.compact()?))
+    }
+
+    fn merge(&self, py: Python<'_>, other: Vec<u8>) -> Result<()> {
+        self.0.run(py, move |trainer, _| {
+            Ok(trainer.merge(seqcog::Trainer::resume(&File::from_bytes(&other)?)?)?)
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! Taking trend and season out of a series, and putting them back.
+
+use serde::Serialize;
+
+use super::decomposition::{Decomposition, decompose, score, scored_rows, standard};
+use super::periods::Period;
+use super::regression::schwarz;
+use super::series::{filled, learnable, mean, present, range};
+
+/// How a series moves in the long run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trend {
+    /// It returns to its mean, which is removed.
+    Level,
+    /// It returns to a straight line, which is removed.
+    Line,
+    /// It wanders, so its changes are modelled.
+    Walk,
+    /// It wanders with a steady drift, so its changes less their mean are modelled.
+    Drift,
+}
+
+impl Trend {
+    /// Each with its number of parameters. Having a level to return to is one of them.
+    const ALL: [(Self, f64); 4] =
+        [(Self::Walk, 0.0), (Self::Level, 1.0), (Self::Drift, 1.0), (Self::Line, 2.0)];
+
+    pub(super) fn wanders(self) -> bool {
+        matches!(self, Self::Walk | Self::Drift)
+    }
+}
+
+/// `z(t) = (y(t) − curve(t)) / spread`, where `y` may be a logarithm; for a trend that wanders, `z(t) − z(t − 1)`.
+#[derive(Debug, Clone)]
+pub(super) struct Adjustment {
+    pub logarithm: bool,
+    pub trend: Trend,
+    /// Those of the seasonal waves.
+    pub frequencies: Vec<f64>,
+    /// Trend and season at every step that will be asked for.
+    curve: Vec<f64>,
+    spread: f64,
+}
+
+impl Adjustment {
+    /// The form with the best [`score`], for use up to step `end`.
+    pub fn choose(values: &[f64], periods: &[Period], end: usize) -> Self {
+        let (plain, plain_score) = Self::best(values, periods, end);
+        let (low, high) = range(values);
+        if low <= 0.0 || high < 1.5 * low {
+            return plain;
+        }
+        let logarithms: Vec<_> = values.iter().map(|value| value.ln()).collect();
+        let (logged, logged_score) = Self::best(&logarithms, periods, end);
+        // The Jacobian of the two scalings makes the likelihoods comparable (Box and Cox 1964).
+        let rows = scored_rows(values);
+        let stretch = (logged.spread / plain.spread).ln();
+        let jacobian: f64 = rows.iter().map(|&row| 2.0 * (logarithms[row] + stretch)).sum();
+        let helps = logged_score + jacobian + schwarz(rows.len()) < plain_score;
+        if helps { Self { logarithm: true, ..logged } } else { plain }
+    }
+
+    fn best(values: &[f64], periods: &[Period], end: usize) -> (Self, f64) {
+        let (scale, mut parts) = decompose(values, &[]);
+        for period in periods.iter().filter(|period| 1.5 * period.steps <= values.len() as f64) {
+            // With the season beyond doubt, its detail need only be more right than wrong.
+            let (with, score) = parts.with_season(period.steps, if period.is_fixed { 0.5 } else { 1.0 });
+            if period.is_fixed || score < parts.score() {
+                parts = with;
+            }
+        }
+        let (rows, season) = (learnable(values), parts.season(end));
+        let scored = Trend::ALL.map(|(trend, parameters)| {
+            let adjustment = Self::new(scale, &parts, &season, trend);
+            let score = score(adjustment.apply(values, values.len()).0, &rows, parts.parameters + parameters);
+            (adjustment, score)
+        });
+        let [first, others @ ..] = scored;
+        others.into_iter().fold(first, |best, next| if next.1 < best.1 { next } else { best })
+    }
+
+    /// Removes the mean alone.
+    pub fn centring(values: &[f64], end: usize) -> Self {
+        let (centre, spread) = standard(values);
+        Self {
+            logarithm: false,
+            trend: Trend::Level,
+            frequencies: Vec::new(),
+            curve: vec![centre; end],
+            spread,
+        }
+    }
+
+    /// The same form fitted to an input, so that what is left of it can explain what is left of the series.
+    pub fn alike(&self, input: &[f64]) -> Self {
+        let (scale, parts) = decompose(input, &self.frequencies);
+        Self::new(scale, &parts, &parts.season(self.curve.len()), self.trend)
+    }
+
+    fn new((centre, spread): (f64, f64), parts: &Decomposition, season: &[f64], trend: Trend) -> Self {
+        let line = |t: usize| parts.intercept + parts.slope * t as f64;
+        let unseasonal: Vec<_> = parts.rest.iter().enumerate().map(|(t, rest)| rest + line(t)).collect();
+        let (intercept, slope) = match trend {
+            Trend::Level | Trend::Walk => (mean(present(&unseasonal)), 0.0),
+            Trend::Line => (parts.intercept, parts.slope),
+            Trend::Drift => {
+                (parts.intercept, mean(filled(unseasonal).windows(2).map(|pair| pair[1] - pair[0])))
+            }
+        };
+        let at = |(t, season): (usize, &f64)| centre + spread * (intercept + slope * t as f64 + season);
+        let curve = season.iter().enumerate().map(at).collect();
+        Self { logarithm: false, trend, frequencies: parts.frequencies(), curve, spread }
+    }
+
+    /// The last `count` steps of `values`, adjusted and with their gaps filled, and the last `z`.
+    /// Steps before the first are 0.
+    pub fn apply(&self, values: &[f64], count: usize) -> (Vec<f64>, f64) {
+        let start = values.len().saturating_sub(count + 1);
+        let start = values[..start].iter().rposition(|value| !value.is_nan()).unwrap_or(start);
+        let adjust = |(&value, curve): (&f64, &f64)| {
+            // A series that was positive when it was learnt may not have stayed so.
+            let logarithm = || if value <= 0.0 { f64::NAN } else { value.ln() };
+            (if self.logarithm { logarithm() } else { value } - curve) / self.spread
+        };
+        let z = filled(values[start..].iter().zip(&self.curve[start..]).map(adjust).collect());
+        let back = |steps: usize| match z.len().checked_sub(steps) {
+            Some(at) if !self.trend.wanders() => z[at],
+            Some(at) if at > 0 => z[at] - z[at - 1],
+            _ => 0.0,
+        };
+        ((1..=count).rev().map(back).collect(), z.last().copied().unwrap_or(0.0))
+    }
+
+    /// Undoes [`Adjustment::apply`] for a path that starts at step `origin`, after `z`.
+    pub fn restore(&self, path: &[f64], origin: usize, mut z: f64) -> Vec<f64> {
+        let restore = |(next, curve): (&f64, &f64)| {
+            z = if self.trend.wanders() { z + next } else { *next };
+            let value = curve + self.spread * z;
+            if self.logarithm { value.min(300.0).exp() } else { value }
+        };
+        path.iter().zip(&self.curve[origin..]).map(restore).collect()
+    }
+}

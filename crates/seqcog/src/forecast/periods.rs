@@ -1,0 +1,98 @@
+//! Finding the seasonal periods.
+
+use linalg_core::kernels::dot;
+
+use super::decomposition::{Decomposition, decompose};
+use super::regression::schwarz;
+use super::series::{filled, mean};
+
+/// How many cycles of a period that the calendar suggests must have been seen. Two years may lack a day.
+pub(super) const FEWEST_CYCLES: f64 = 1.9;
+
+/// The latest steps, in which other periods are looked for.
+const SEARCHED: usize = 10_000;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Period {
+    pub steps: f64,
+    /// Whether it is the calendar's or the user's, and so keeps time. A sunspot cycle does not.
+    pub is_fixed: bool,
+}
+
+/// The periods of `calendar` that show in `values`, and up to two that their autocorrelation suggests.
+pub(super) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
+    let (_, mut parts) = decompose(values, &[]);
+    let is_explained = |parts: &Decomposition| mean(parts.rest.iter().map(|rest| rest * rest)) < 1e-8;
+    let mut found = Vec::new();
+    for &steps in calendar {
+        let (with, score) = parts.with_season(steps, 1.0);
+        if !is_explained(&parts) && (score < parts.score() || repeats(&filled(parts.rest.clone()), steps)) {
+            found.push(Period { steps, is_fixed: true });
+            parts = with;
+        }
+    }
+    for _ in 0..2 {
+        if is_explained(&parts) {
+            break;
+        }
+        let levels = filled(parts.rest[values.len().saturating_sub(SEARCHED)..].to_vec());
+        // A wandering level hides a season, which its changes still show.
+        let changes: Vec<_> = levels.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        // A season that swells or shifts leaves an echo near its own period or a harmonic.
+        let is_echo = |steps: f64, known: &Period| {
+            let ratio = known.steps / steps;
+            (ratio - ratio.round().max(1.0)).abs() < 0.15 && ratio < 6.5
+        };
+        let candidates = [&levels, &changes].into_iter().filter_map(|values| first_peak(values));
+        let best = candidates
+            .filter(|&steps| !found.iter().any(|known| is_echo(steps, known)))
+            .map(|steps| (steps, parts.with_season(steps, 1.0)))
+            .min_by(|(_, (_, a)), (_, (_, b))| a.total_cmp(b));
+        let Some((steps, (with, score))) = best else { break };
+        // The period was picked from many, which is worth two more parameters.
+        let helps = score + 2.0 * schwarz(values.len()) < parts.score();
+        if helps || (found.is_empty() && repeats(&levels, steps)) {
+            found.push(Period { steps, is_fixed: false });
+            parts = with;
+        }
+        if !helps {
+            break;
+        }
+    }
+    found.sort_by(|a, b| a.steps.total_cmp(&b.steps));
+    found
+}
+
+/// The mean product of values `lag` apart.
+fn covariance(values: &[f64], lag: usize) -> f64 {
+    dot(&values[lag..], &values[..values.len() - lag]) / (values.len() - lag) as f64
+}
+
+/// Whether values a period apart are plainly alike, and much more so than those in between.
+fn repeats(values: &[f64], period: f64) -> bool {
+    let correlation = |lag: f64| covariance(values, lag.round() as usize) / covariance(values, 0);
+    let chance = 2.5 / (values.len() as f64 - period).sqrt();
+    correlation(period) > chance.max(0.5) && correlation(period) - correlation((period / 2.0).floor()) > 0.4
+}
+
+/// The shortest period at which the autocorrelation comes near its best, among those seen three times.
+fn first_peak(values: &[f64]) -> Option<f64> {
+    let covariances: Vec<_> = (0..=values.len() / 2).map(|lag| covariance(values, lag)).collect();
+    let highest = |lags: std::ops::RangeInclusive<usize>| {
+        lags.max_by(|&a, &b| covariances[a].total_cmp(&covariances[b]))
+    };
+    let (dip, longest) = (covariances.iter().position(|&covariance| covariance < 0.0)?, values.len() / 3);
+    let best = covariances[highest(dip..=longest)?];
+    let rise = (dip.max(2)..=longest).find(|&lag| best > 0.0 && covariances[lag] >= 0.6 * best)?;
+    let mut period = highest(rise..=(rise + rise / 3).min(longest))? as f64;
+
+    // The peak that lies many cycles out gives the period to a fraction of a step.
+    let mut cycles = 1.0;
+    while (2.0 * cycles + 0.5) * period < covariances.len() as f64 {
+        cycles *= 2.0;
+        let [from, to] = [-0.25, 0.25].map(|side| ((cycles + side) * period).round() as usize);
+        period = highest(from..=to.min(covariances.len() - 1))? as f64 / cycles;
+    }
+    let is_whole = (period - period.round()).abs() * cycles <= (0.05 * period).max(1.0);
+    Some(if is_whole { period.round() } else { period }).filter(|&period| period >= 2.0)
+}

@@ -1,0 +1,202 @@
+//! Linear autoregressions, and the choice of their lags by information criteria.
+
+use linalg_core::dense::{Matrix, cholesky, gram, solve_lower_transposed};
+
+use super::series::range;
+
+/// The most rows in one fit: the latest.
+pub(super) const MOST_ROWS: usize = 10_000;
+
+/// A mean squared error below this, on a series of variance 1, is an exact fit.
+const EXACT: f64 = 1e-11;
+
+/// The price of a parameter in Akaike's criterion.
+pub(super) const AKAIKE: f64 = 2.0;
+
+/// The price of a parameter in Schwarz's criterion, kept from falling so low on a short series that
+/// a random walk would pass for a trend.
+pub(super) fn schwarz(rows: usize) -> f64 {
+    (rows as f64).ln().max(4.0)
+}
+
+/// A regressor: the value of a column some steps back. Column 0 is the series itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Term {
+    Constant,
+    Lag { column: usize, lag: usize },
+}
+
+impl Term {
+    pub fn own(lag: usize) -> Self {
+        Self::Lag { column: 0, lag }
+    }
+
+    pub fn value(self, columns: &[Vec<f64>], at: usize) -> f64 {
+        match self {
+            Self::Constant => 1.0,
+            Self::Lag { column, lag } => columns[column][at - lag],
+        }
+    }
+}
+
+/// How far back `terms` look.
+pub(super) fn depth(terms: &[Term]) -> usize {
+    terms.iter().map(|term| if let Term::Lag { lag, .. } = term { *lag } else { 0 }).max().unwrap_or(0)
+}
+
+/// The lags of one column among `terms`, in ascending order.
+pub(super) fn lags_of(terms: &[Term], wanted: usize) -> Vec<usize> {
+    let lag = |term: &Term| match *term {
+        Term::Lag { column, lag } if column == wanted => Some(lag),
+        _ => None,
+    };
+    let mut lags: Vec<_> = terms.iter().filter_map(lag).collect();
+    lags.sort_unstable();
+    lags
+}
+
+/// The longest run of consecutive lags that is tried on a series of this length.
+pub(super) fn longest_order(length: usize) -> usize {
+    ((10.0 * (length as f64).log10()) as usize).min(length / 5).min(40)
+}
+
+/// Columns with no gaps, and the steps at which the first may be learnt.
+#[derive(Clone, Copy)]
+pub(super) struct Design<'a> {
+    pub columns: &'a [Vec<f64>],
+    pub rows: &'a [usize],
+}
+
+impl Design<'_> {
+    /// The latest rows, up to `most`, that have `depth` steps before them.
+    pub fn rows_after(&self, depth: usize, most: usize) -> &[usize] {
+        &self.rows[self.rows.partition_point(|&row| row < depth).max(self.rows.len().saturating_sub(most))..]
+    }
+
+    /// `L` with `L Lᵀ = [X y]ᵀ[X y]`. Its last row `l` holds every nested fit: the first `k` terms
+    /// leave a sum of squares of `Σ_{j ≥ k} l_j²`.
+    fn factor(&self, terms: &[Term], rows: &[usize]) -> Option<Vec<f64>> {
+        let size = terms.len() + 1;
+        let mut cells = Vec::with_capacity(rows.len() * size);
+        for &row in rows {
+            cells.extend(terms.iter().map(|term| term.value(self.columns, row)));
+            cells.push(self.columns[0][row]);
+        }
+        let mut lower = vec![0.0; size * size];
+        gram(Matrix::new(&cells, rows.len(), size), &mut lower);
+        // Just enough ridge for lags that repeat one another.
+        lower.iter_mut().step_by(size + 1).for_each(|square| *square += 1e-12 * *square + 1e-14);
+        cholesky(&mut lower, size).ok().map(|()| lower)
+    }
+
+    /// How many of `candidates`, taken in order after `terms`, give the least value of
+    /// `n ln(RSS / n) + price · k + 2k(k + 1) / (n − k − 1)`, and that value.
+    ///
+    /// `k` counts `spent` parameters too. The last term is the correction of Hurvich and Tsai (1989).
+    pub fn best(&self, terms: &[Term], candidates: &[Term], price: f64, spent: f64) -> (usize, f64) {
+        let all = [terms, candidates].concat();
+        let rows = self.rows_after(depth(&all), MOST_ROWS);
+        let Some(lower) = self.factor(&all, rows) else { return (0, f64::INFINITY) };
+        let (last, n) = (&lower[all.len() * (all.len() + 1)..], rows.len() as f64);
+        let criterion = |taken: usize| {
+            let squares: f64 = last[terms.len() + taken..].iter().map(|l| l * l).sum();
+            let k = (terms.len() + taken) as f64 + spent;
+            let value = n * (squares / n + EXACT).ln() + price * k + 2.0 * k * (k + 1.0) / (n - k - 1.0);
+            (taken, if n > k + 1.0 { value } else { f64::INFINITY })
+        };
+        (0..=candidates.len()).map(criterion).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, f64::INFINITY))
+    }
+
+    /// Adds as many of `candidates` as are worth their price, and says whether there were any.
+    pub fn extend(&self, terms: &mut Vec<Term>, candidates: impl Iterator<Item = Term>, price: f64) -> bool {
+        let candidates: Vec<_> = candidates.filter(|term| !terms.contains(term)).collect();
+        let taken = self.best(terms, &candidates, price, 0.0).0;
+        terms.extend(&candidates[..taken]);
+        taken > 0
+    }
+
+    /// Adds the lags that were given, or else the best run from 1 and those around whole seasons.
+    pub fn choose_lags(&self, terms: &mut Vec<Term>, periods: &[f64], given: Option<&[usize]>) {
+        if let Some(lags) = given {
+            for &lag in lags {
+                terms.extend(Some(Term::own(lag)).filter(|term| !terms.contains(term)));
+            }
+            return;
+        }
+        let length = self.columns[0].len();
+        self.extend(terms, (1..=longest_order(length)).map(Term::own), AKAIKE);
+        for period in periods {
+            for lag in [1.0, 2.0].map(|seasons| (seasons * period).round() as usize) {
+                let around = [lag, lag + 1, lag - 1, lag + 2].into_iter().map(Term::own);
+                if 5 * lag > 2 * length || !self.extend(terms, around, schwarz(length)) {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// The least-squares fit of the first column.
+    pub fn fit(&self, terms: Vec<Term>) -> Linear {
+        let size = terms.len() + 1;
+        let mut weights = vec![0.0; size];
+        if let Some(lower) = self.factor(&terms, self.rows_after(depth(&terms), MOST_ROWS)) {
+            weights[..size - 1].copy_from_slice(&lower[(size - 1) * size..][..size - 1]);
+            solve_lower_transposed(&lower, size, &mut weights);
+        }
+        Linear { terms, weights }
+    }
+
+    /// The autoregression of the best order up to `longest`.
+    pub fn autoregression(&self, longest: usize) -> Linear {
+        let mut terms = Vec::new();
+        self.extend(&mut terms, (1..=longest).map(Term::own), schwarz(self.rows.len()));
+        self.fit(terms)
+    }
+}
+
+/// A weighted sum of terms.
+#[derive(Debug, Clone)]
+pub(super) struct Linear {
+    pub terms: Vec<Term>,
+    weights: Vec<f64>,
+}
+
+impl Linear {
+    pub fn predict(&self, columns: &[Vec<f64>], at: usize) -> f64 {
+        self.terms.iter().zip(&self.weights).map(|(term, weight)| weight * term.value(columns, at)).sum()
+    }
+
+    /// Lengthens the first column by `steps`, feeding each prediction back.
+    pub fn continue_for(&self, columns: &mut [Vec<f64>], steps: usize, fence: Fence) {
+        let fence = fence.around(&columns[0]);
+        for _ in 0..steps {
+            let next = fence.hold(self.predict(columns, columns[0].len()));
+            columns[0].push(next);
+        }
+    }
+}
+
+/// Keeps a recursion that is slightly unstable from running away.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Fence {
+    low: f64,
+    high: f64,
+}
+
+impl Fence {
+    pub fn new(values: &[f64]) -> Self {
+        Self { low: 0.0, high: 0.0 }.around(values)
+    }
+
+    /// Widened to take in `values`.
+    pub fn around(self, values: &[f64]) -> Self {
+        let (low, high) = range(values);
+        Self { low: low.min(self.low), high: high.max(self.high) }
+    }
+
+    /// At most twice the range of what was seen away from it.
+    pub fn hold(self, value: f64) -> f64 {
+        let margin = 2.0 * (self.high - self.low);
+        value.max(self.low - margin).min(self.high + margin)
+    }
+}

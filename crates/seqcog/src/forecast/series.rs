@@ -1,0 +1,144 @@
+//! Values at even steps, and the part of them that is known at an origin.
+
+use learner::Random;
+
+use super::{Error, MAX_INPUTS};
+
+/// Values at even steps, oldest first. NaN marks one that is missing.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Series {
+    /// What is to be continued, from its last value that is not missing.
+    pub values: Vec<f64>,
+    /// Exogenous inputs at the same steps. One that goes on past the last value is taken to be always
+    /// known that far ahead. Where its values end, it is continued by an autoregression of its own.
+    pub inputs: Vec<Vec<f64>>,
+    /// Periods that the calendar suggests, shortest first, such as 24 and 168 for hourly values.
+    pub calendar: Vec<f64>,
+}
+
+impl Series {
+    /// A series with no inputs and no calendar.
+    pub fn new(values: impl IntoIterator<Item = f64>) -> Self {
+        Self { values: values.into_iter().collect(), ..Self::default() }
+    }
+
+    /// The step after the last value, which is the first to be forecast.
+    pub fn origin(&self) -> usize {
+        end_of(&self.values)
+    }
+
+    /// For each input, how many steps past the last value it is given.
+    pub fn known_ahead(&self) -> Vec<usize> {
+        let origin = self.origin();
+        self.inputs.iter().map(|input| end_of(input).saturating_sub(origin)).collect()
+    }
+
+    /// A checked copy that starts and ends with a value, and whose inputs are at least as long.
+    pub(super) fn aligned(&self) -> Result<Self, Error> {
+        if self.inputs.len() > MAX_INPUTS {
+            let value = self.inputs.len() as f64;
+            return Err(Error::Range { name: "the number of inputs", least: 0, most: MAX_INPUTS, value });
+        }
+        if self.values.iter().chain(self.inputs.iter().flatten()).any(|value| value.is_infinite()) {
+            return Err(Error::Infinite);
+        }
+        let first = self.values.iter().position(|value| !value.is_nan()).ok_or(Error::TooShort(0))?;
+        let origin = self.origin();
+        let cut = |column: &Vec<f64>| {
+            (first..end_of(column).max(origin))
+                .map(|at| column.get(at).copied().unwrap_or(f64::NAN))
+                .collect()
+        };
+        let inputs = self.inputs.iter().map(cut).collect();
+        Ok(Self { values: cut(&self.values), inputs, calendar: self.calendar.clone() })
+    }
+
+    pub(super) fn view(&self) -> Past<'_> {
+        let inputs = self.inputs.iter().map(Vec::as_slice).collect();
+        Past { values: &self.values, inputs, calendar: &self.calendar }
+    }
+}
+
+fn end_of(column: &[f64]) -> usize {
+    column.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1)
+}
+
+/// All that is known at one origin. Fitting and forecasting see nothing else, so nothing later can leak.
+#[derive(Debug, Clone)]
+pub(super) struct Past<'a> {
+    pub values: &'a [f64],
+    pub inputs: Vec<&'a [f64]>,
+    pub calendar: &'a [f64],
+}
+
+impl Past<'_> {
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// What was known at an earlier origin.
+    pub fn until(&self, origin: usize) -> Self {
+        let inputs = self.inputs.iter().map(|input| &input[..origin + input.len() - self.len()]).collect();
+        Self { values: &self.values[..origin], inputs, calendar: self.calendar }
+    }
+
+    /// Without the steps before `first`.
+    pub fn since(&self, first: usize) -> Self {
+        let inputs = self.inputs.iter().map(|input| &input[first..]).collect();
+        Self { values: &self.values[first..], inputs, calendar: self.calendar }
+    }
+
+    /// Up to `most` origins that follow a value. They are drawn at random, since a stride could fall
+    /// in step with the season, and the same ones are drawn whatever the learner's seed.
+    pub fn origins(&self, among: std::ops::Range<usize>, most: usize) -> Vec<usize> {
+        let mut origins: Vec<_> = among.filter(|&origin| !self.values[origin - 1].is_nan()).collect();
+        Random::new(0).shuffle(&mut origins);
+        origins.truncate(most);
+        origins
+    }
+}
+
+/// The values that are not missing.
+pub(super) fn present(values: &[f64]) -> impl DoubleEndedIterator<Item = f64> + Clone {
+    values.iter().copied().filter(|value| !value.is_nan())
+}
+
+/// The least and the greatest of the values that are not missing.
+pub(super) fn range(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::MAX, f64::MIN), |(low, high), value| (value.min(low), value.max(high)))
+}
+
+/// The mean of the values that are not missing, or 0.
+pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let values = values.into_iter().filter(|value| !value.is_nan());
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / f64::max(count, 1.0)
+}
+
+/// With straight lines across the gaps, and level ones at the ends.
+pub(super) fn filled(mut values: Vec<f64>) -> Vec<f64> {
+    let mut previous: Option<(usize, f64)> = None;
+    for at in 0..values.len() {
+        let value = values[at];
+        if value.is_nan() {
+            continue;
+        }
+        match previous {
+            None => values[..at].fill(value),
+            Some((from, start)) => {
+                for (steps, gap) in values[from..at].iter_mut().enumerate().skip(1) {
+                    *gap = start + (value - start) * steps as f64 / (at - from) as f64;
+                }
+            }
+        }
+        previous = Some((at, value));
+    }
+    let (from, last) = previous.unwrap_or((0, 0.0));
+    values[from..].fill(last);
+    values
+}
+
+/// The steps that can be learnt as targets. After a gap, the filled-in lags would give the target away.
+pub(super) fn learnable(values: &[f64]) -> Vec<usize> {
+    (1..values.len()).filter(|&at| !values[at].is_nan() && !values[at - 1].is_nan()).collect()
+}

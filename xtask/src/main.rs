@@ -3,6 +3,7 @@
 mod accuracy;
 mod cli;
 mod eeg;
+mod forecast;
 mod memory;
 mod papers;
 mod presets;
@@ -36,6 +37,8 @@ enum Bench {
     Memory(memory::Args),
     /// Drifting streams, intervals and latency
     Streams(streams::Args),
+    /// Backtests of forecasts, beside naive and linear ones
+    Forecast(forecast::Args),
     /// Motor-imagery recordings
     Eeg(eeg::Args),
 }
@@ -48,6 +51,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(Bench::Speed(args)) => speed::run(&args),
         Task::Bench(Bench::Memory(args)) => memory::run(&args),
         Task::Bench(Bench::Streams(args)) => streams::run(&args),
+        Task::Bench(Bench::Forecast(args)) => forecast::run(&args),
         Task::Bench(Bench::Eeg(args)) => eeg::run(&args),
         Task::Snapshots(args) => snapshots::run(&args),
     }

@@ -18,7 +18,7 @@ pub struct Layout {
     pub targets: Vec<(Column, Option<usize>)>,
     pub task: Option<Task>,
     /// The file's number of columns.
-    width: usize,
+    pub width: usize,
 }
 
 /// The columns that a model or a checkpoint was trained on.

@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod eeg;
+mod forecast;
 mod merge;
 mod reading;
 mod refusals;

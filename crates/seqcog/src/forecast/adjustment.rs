@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::decomposition::{Decomposition, decompose, score, scored_rows, standard};
-use super::periods::Period;
+use super::periods::{Period, Rhythm};
 use super::regression::schwarz;
-use super::series::{filled, learnable, mean, present, range};
+use super::series::{filled, learnable, mean, range};
 
 /// How a series moves in the long run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -24,7 +24,7 @@ pub enum Trend {
 impl Trend {
     /// Each with its number of parameters. Having a level to return to is one of them.
     const ALL: [(Self, f64); 4] =
-        [(Self::Walk, 0.0), (Self::Level, 1.0), (Self::Drift, 1.0), (Self::Line, 2.0)];
+        [(Self::Level, 1.0), (Self::Walk, 0.0), (Self::Drift, 1.0), (Self::Line, 2.0)];
 
     pub(super) fn wanders(self) -> bool {
         matches!(self, Self::Walk | Self::Drift)
@@ -64,15 +64,20 @@ impl Adjustment {
     fn best(values: &[f64], periods: &[Period], end: usize) -> (Self, f64) {
         let (scale, mut parts) = decompose(values, &[]);
         for period in periods.iter().filter(|period| 1.5 * period.steps <= values.len() as f64) {
+            let is_fixed = period.rhythm == Rhythm::Fixed;
             // With the season beyond doubt, its detail need only be more right than wrong.
-            let (with, score) = parts.with_season(period.steps, if period.is_fixed { 0.5 } else { 1.0 });
-            if period.is_fixed || score < parts.score() {
+            let (with, score) = parts.with_season(period.steps, if is_fixed { 0.5 } else { 1.0 });
+            if is_fixed || score < parts.score() {
                 parts = with;
             }
         }
         let (rows, season) = (learnable(values), parts.season(end));
+        let may_wander = level_moves(&parts.unseasonal());
         let scored = Trend::ALL.map(|(trend, parameters)| {
             let adjustment = Self::new(scale, &parts, &season, trend);
+            if trend.wanders() && !may_wander {
+                return (adjustment, f64::INFINITY);
+            }
             let score = score(adjustment.apply(values, values.len()).0, &rows, parts.parameters + parameters);
             (adjustment, score)
         });
@@ -99,10 +104,9 @@ impl Adjustment {
     }
 
     fn new((centre, spread): (f64, f64), parts: &Decomposition, season: &[f64], trend: Trend) -> Self {
-        let line = |t: usize| parts.intercept + parts.slope * t as f64;
-        let unseasonal: Vec<_> = parts.rest.iter().enumerate().map(|(t, rest)| rest + line(t)).collect();
+        let unseasonal = parts.unseasonal();
         let (intercept, slope) = match trend {
-            Trend::Level | Trend::Walk => (mean(present(&unseasonal)), 0.0),
+            Trend::Level | Trend::Walk => (mean(unseasonal), 0.0),
             Trend::Line => (parts.intercept, parts.slope),
             Trend::Drift => {
                 (parts.intercept, mean(filled(unseasonal).windows(2).map(|pair| pair[1] - pair[0])))
@@ -141,4 +145,14 @@ impl Adjustment {
         };
         path.iter().zip(&self.curve[origin..]).map(restore).collect()
     }
+}
+
+/// Whether the means of the sixths of a series hold a good part of its variance, as a random walk's do.
+///
+/// One step ahead, a smooth oscillation is predicted as well from its changes, but its level would be lost.
+fn level_moves(values: &[f64]) -> bool {
+    let centre = mean(values.iter().copied());
+    let offset = |part: &[f64]| mean(part.iter().map(|value| value - centre));
+    let between = mean(values.chunks(values.len().div_ceil(6)).map(|sixth| offset(sixth).powi(2)));
+    between > 0.3 * mean(values.iter().map(|value| (value - centre).powi(2)))
 }

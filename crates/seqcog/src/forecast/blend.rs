@@ -1,8 +1,11 @@
 //! The methods' weights and the band's width at each step ahead, from errors made before learning.
 
+use std::collections::BTreeSet;
+
 use learner::Random;
 
 use super::members::Each;
+use super::units::Domain;
 use crate::calibration::conformal_quantile;
 
 /// Resamplings of the errors, whose best weights are averaged.
@@ -14,10 +17,27 @@ const BLOCKS: usize = 16;
 /// The pull towards weights in inverse proportion to the squared errors, in independent errors' worth.
 const CAUTION: f64 = 2.0;
 
-/// The methods' errors at each step from one origin; NaN where the true value is missing.
-pub(super) type Trial = Vec<Each<f64>>;
+/// A true value, which may be missing, and how far each method was above it.
+#[derive(Clone, Copy)]
+pub(super) struct Outcome {
+    pub truth: f64,
+    pub errors: Each<f64>,
+}
 
-/// Weights and widths are measured 1, 2, 4… steps ahead, and interpolated between.
+/// The outcome at each step from one origin.
+pub(super) type Trial = Vec<Outcome>;
+
+pub(super) struct Evidence {
+    /// In order of time.
+    pub trials: Vec<Trial>,
+    /// The number of steps among which they start.
+    pub span: usize,
+    /// For each input, the steps ahead after which it is no longer given. Errors jump there.
+    pub known_ahead: Vec<usize>,
+    pub domain: Domain,
+}
+
+/// Weights and widths are measured 1, 2, 4… steps ahead and on both sides of a jump, and interpolated between.
 #[derive(Debug, Clone, Copy)]
 struct Knot {
     step: usize,
@@ -42,11 +62,13 @@ fn around(step: usize) -> std::ops::RangeInclusive<usize> {
 }
 
 impl Blend {
-    /// `trials` are in order of time, and lie within `span` steps. `None` if they hold no error.
-    pub fn fit(trials: &[Trial], span: usize, reach: usize, level: f64, wanders: bool) -> Option<Self> {
+    /// For up to `reach` steps ahead. `None` if there is no error to go by.
+    pub fn fit(evidence: &Evidence, reach: usize, level: f64, wanders: bool) -> Option<Self> {
+        let jumps = evidence.known_ahead.iter().flat_map(|&known| [known, known + 1]);
+        let steps: BTreeSet<_> = (0..=reach.ilog2()).map(|power| 1 << power).chain(jumps).collect();
         let mut knots: Vec<Knot> = Vec::new();
-        for step in (0..).map(|power| 1 << power).take_while(|&step| step <= reach) {
-            let Some(mut knot) = Knot::fit(trials, step, span, level) else { break };
+        for &step in steps.range(1..=reach) {
+            let Some(mut knot) = Knot::fit(evidence, step, level) else { break };
             knot.half_width = knot.half_width.max(knots.last().map_or(0.0, |nearer| nearer.half_width));
             knots.push(knot);
         }
@@ -65,12 +87,13 @@ impl Blend {
 
     /// The weights and the band's half-width, `step` steps ahead, from 1.
     pub fn at(&self, step: usize) -> (Each<f64>, f64) {
-        let index = (step.ilog2() as usize).min(self.knots.len() - 1);
-        let (near, ratio) = (self.knots[index], step as f64 / self.knots[index].step as f64);
-        let Some(far) = self.knots.get(index + 1) else {
-            return (near.weights, near.half_width * ratio.powf(self.growth));
+        let passed = self.knots.partition_point(|knot| knot.step <= step);
+        let near = self.knots[passed - 1];
+        let Some(far) = self.knots.get(passed) else {
+            return (near.weights, near.half_width * (step as f64 / near.step as f64).powf(self.growth));
         };
-        let between = |near: f64, far: f64| near + (ratio - 1.0) * (far - near);
+        let share = (step - near.step) as f64 / (far.step - near.step) as f64;
+        let between = |near: f64, far: f64| near + share * (far - near);
         let weights = std::array::from_fn(|method| between(near.weights[method], far.weights[method]));
         (weights, between(near.half_width, far.half_width))
     }
@@ -80,10 +103,12 @@ impl Knot {
     /// Bagged stacking, after Breiman (1996): the mean of the best convex weights under Bayesian-bootstrap
     /// resamplings of whole stretches. A method that is only luckily ahead gains little, while one that is
     /// ahead throughout takes all.
-    fn fit(trials: &[Trial], step: usize, span: usize, level: f64) -> Option<Self> {
-        let pooled = |trial: &Trial| -> Vec<Each<f64>> {
-            let errors = around(step).filter_map(|step| trial.get(step - 1).copied());
-            errors.filter(|errors| !errors[0].is_nan()).collect()
+    fn fit(evidence: &Evidence, step: usize, level: f64) -> Option<Self> {
+        let Evidence { trials, span, known_ahead, domain } = evidence;
+        let is_alike = |other: &usize| known_ahead.iter().all(|&known| (*other <= known) == (step <= known));
+        let pooled = |trial: &Trial| -> Vec<Outcome> {
+            let outcomes = around(step).filter(is_alike).filter_map(|step| trial.get(step - 1).copied());
+            outcomes.filter(|outcome| !outcome.truth.is_nan()).collect()
         };
         let pools: Vec<_> = trials.iter().map(pooled).filter(|pool| !pool.is_empty()).collect();
         if pools.is_empty() {
@@ -113,8 +138,10 @@ impl Knot {
                 .for_each(|(sum, weight)| *sum += weight / RESAMPLINGS as f64);
         }
 
-        let mut sizes: Vec<_> =
-            pools.iter().flatten().map(|errors| weighted(&weights, errors).abs()).collect();
+        let size = |&Outcome { truth, errors }: &Outcome| {
+            domain.distance(truth + weighted(&weights, &errors), truth)
+        };
+        let mut sizes: Vec<_> = pools.iter().flatten().map(size).collect();
         sizes.sort_unstable_by(f64::total_cmp);
         let half_width = conformal_quantile(&sizes, (4 * independent).max(20).min(pools.len()), level)?;
         Some(Self { step, weights, half_width })
@@ -126,8 +153,11 @@ pub(super) fn weighted(weights: &Each<f64>, values: &Each<f64>) -> f64 {
 }
 
 /// `Σ e eᵀ`.
-fn products(pools: &[Vec<Each<f64>>]) -> Each<Each<f64>> {
-    std::array::from_fn(|i| std::array::from_fn(|j| pools.iter().flatten().map(|e| e[i] * e[j]).sum()))
+fn products(pools: &[Vec<Outcome>]) -> Each<Each<f64>> {
+    let sum = |i: usize, j: usize| {
+        pools.iter().flatten().map(|outcome| outcome.errors[i] * outcome.errors[j]).sum()
+    };
+    std::array::from_fn(|i| std::array::from_fn(|j| sum(i, j)))
 }
 
 /// The `w ≥ 0` with `Σ w = 1` that minimises `wᵀ C w`, by moving weight within one pair at a time.

@@ -88,6 +88,11 @@ impl Decomposition {
         self.waves.iter().map(|wave| wave.frequency).collect()
     }
 
+    /// The line and the rest.
+    pub fn unseasonal(&self) -> Vec<f64> {
+        self.rest.iter().enumerate().map(|(t, rest)| rest + self.intercept + self.slope * t as f64).collect()
+    }
+
     /// The sum of the waves at the first `length` steps.
     pub fn season(&self, length: usize) -> Vec<f64> {
         let mut season = vec![0.0; length];

@@ -1,12 +1,12 @@
 //! All that is learnt from one stretch of the past.
 
-use super::blend::{Blend, Trial, steps_needed, weighted};
+use super::blend::{Blend, Evidence, Outcome, Trial, steps_needed, weighted};
 use super::members::{Each, Members, Method};
-use super::periods::{self, FEWEST_CYCLES, Period};
+use super::periods::{self, FEWEST_CYCLES, Period, Rhythm};
 use super::regression::lags_of;
-use super::series::{Past, Series, learnable, present, range};
+use super::series::{Past, learnable, mean, present, range};
+use super::units::{Domain, Units};
 use super::{Error, Findings, MAX_PERIOD, MIN_VALUES, Options, Point};
-use crate::encoder::quantile;
 
 /// The latest steps that are learnt from, unless four seasons are longer.
 const WINDOW: usize = 10_000;
@@ -17,9 +17,6 @@ const NEAR: usize = 80;
 
 /// The furthest step at which errors are measured.
 const REACH: usize = 1024;
-
-/// A lone value is wild at this many times the usual distance from the median.
-const WILD: f64 = 20.0;
 
 pub(super) struct Forecaster {
     /// The first step that is used.
@@ -52,14 +49,14 @@ impl Forecaster {
         let periods = match &options.periods {
             Some(given) => {
                 let mut periods: Vec<_> =
-                    given.iter().map(|&steps| Period { steps, is_fixed: true }).collect();
+                    given.iter().map(|&steps| Period { steps, rhythm: Rhythm::Fixed }).collect();
                 periods.sort_by(|a, b| a.steps.total_cmp(&b.steps));
                 periods.dedup();
                 periods
             }
             None => periods::find(past.values, &calendar),
         };
-        let members = Members::fit(&past, &periods, length + later + horizon, options)?;
+        let (periods, members) = fit_members(&past, periods, length + later + horizon, options)?;
         let domain = Domain::of(past.values, members.adjusted.adjustment.logarithm);
 
         // The later half is forecast by models that have not seen it, but they get two seasons if they can.
@@ -69,7 +66,9 @@ impl Forecaster {
         let reach = horizon.next_power_of_two().min(span / 2).clamp(1, REACH);
         let trials = try_out(&past, start, steps_needed(reach), &periods, domain, options)?;
         let sparse = Error::TooSparse { values: present(past.values).count(), steps: length };
-        let blend = Blend::fit(&trials, span, reach, options.interval, wanders).ok_or(sparse)?;
+        let known_ahead = past.inputs.iter().map(|input| input.len() - length).collect();
+        let evidence = Evidence { trials, span, known_ahead, domain };
+        let blend = Blend::fit(&evidence, reach, options.interval, wanders).ok_or(sparse)?;
         let wild_values = present(window.values).count() - present(past.values).count();
         Ok(Self { first, steps_used: length, units, wild_values, periods, members, domain, blend })
     }
@@ -79,11 +78,12 @@ impl Forecaster {
         let paths = self.members.forecast(&self.units.apply(&past.since(self.first)).view(), horizon)?;
         let point = |step: usize| {
             let (weights, half_width) = self.blend.at(step + 1);
-            let values = paths.each_ref().map(|path| self.domain.enter(path[step]));
+            let values = paths.each_ref().map(|path| self.domain.hold(path[step]));
             // As offsets from one of them, so that methods that agree are met exactly.
-            let centre = values[0] + weighted(&weights, &values.map(|value| value - values[0]));
-            let [lower, value, upper] = [-half_width, 0.0, half_width]
-                .map(|offset| self.units.undo(self.domain.leave(centre + offset)));
+            let centre =
+                self.domain.hold(values[0] + weighted(&weights, &values.map(|value| value - values[0])));
+            let [lower, upper] = [-half_width, half_width].map(|offset| self.domain.shift(centre, offset));
+            let [lower, value, upper] = [lower, centre, upper].map(|value| self.units.undo(value));
             Point { value, lower, upper }
         };
         let points = (0..horizon).map(point).collect();
@@ -137,6 +137,35 @@ fn check_length(past: &Past<'_>, options: &Options) -> Result<(), Error> {
     })
 }
 
+/// Linear tests cannot tell a season from the free oscillation of a nonlinear system, whose dynamics
+/// would be hidden from the learner if a fixed profile were removed. So the learner tries both.
+fn fit_members(
+    past: &Past<'_>,
+    periods: Vec<Period>,
+    end: usize,
+    options: &Options,
+) -> Result<(Vec<Period>, Members), Error> {
+    let members = Members::fit(past, &periods, end, options)?;
+    let free = |&period: &Period| match period.rhythm {
+        Rhythm::Found => Period { rhythm: Rhythm::Free, ..period },
+        _ => period,
+    };
+    let freed: Vec<_> = periods.iter().map(free).collect();
+    if freed == periods || members.narx.is_none() {
+        return Ok((periods, members));
+    }
+    const STEPS: usize = 12;
+    let squares = |members: &Members| {
+        let from = |origin: usize| {
+            let [.., path] = members.forecast(&past.until(origin), STEPS)?;
+            Ok(mean(path.iter().zip(&past.values[origin..]).map(|(value, truth)| (value - truth).powi(2))))
+        };
+        past.origins(past.len() / 2..past.len(), 60).into_iter().map(from).sum::<Result<f64, Error>>()
+    };
+    let other = Members::fit(past, &freed, end, options)?;
+    Ok(if squares(&other)? < 0.5 * squares(&members)? { (freed, other) } else { (periods, members) })
+}
+
 /// The methods' errors from origins after `start`. They are fitted afresh a few times along the way.
 fn try_out(
     past: &Past<'_>,
@@ -159,110 +188,12 @@ fn try_out(
         for &(origin, steps) in fold {
             let truth = &past.values[origin..past.len().min(origin + steps)];
             let paths = members.forecast(&past.until(origin), truth.len())?;
-            let errors = |(step, &truth): (usize, &f64)| {
-                paths.each_ref().map(|path| domain.enter(path[step]) - domain.enter(truth))
+            let outcome = |(step, &truth): (usize, &f64)| Outcome {
+                truth,
+                errors: paths.each_ref().map(|path| domain.hold(path[step]) - truth),
             };
-            trials.push(truth.iter().enumerate().map(errors).collect());
+            trials.push(truth.iter().enumerate().map(outcome).collect());
         }
     }
     Ok(trials)
-}
-
-/// The scale on which forecasts are averaged and errors are measured.
-#[derive(Debug, Clone, Copy)]
-enum Domain {
-    Plain,
-    /// A count or an amount: it has been 0 more than once, and never less.
-    NotNegative,
-    /// Errors grow with the level. A forecast below the floor counts as the floor.
-    Logarithmic {
-        floor: f64,
-    },
-}
-
-impl Domain {
-    fn of(values: &[f64], logarithm: bool) -> Self {
-        match range(values).0 {
-            least if logarithm => Self::Logarithmic { floor: 1e-3 * least },
-            0.0 if values.iter().filter(|&&value| value == 0.0).count() > 1 => Self::NotNegative,
-            _ => Self::Plain,
-        }
-    }
-
-    /// NaN stays NaN.
-    fn enter(self, value: f64) -> f64 {
-        match self {
-            Self::Plain => value.clamp(-1e100, 1e100),
-            Self::NotNegative => value.clamp(0.0, 1e100),
-            Self::Logarithmic { floor } => value.clamp(floor.max(f64::MIN_POSITIVE), f64::MAX).ln(),
-        }
-    }
-
-    fn leave(self, value: f64) -> f64 {
-        match self {
-            Self::Plain => value,
-            Self::NotNegative => value.max(0.0),
-            Self::Logarithmic { .. } => value.exp(),
-        }
-    }
-}
-
-/// Brings every column to a size near 1, so that no square overflows, and sets wild values aside.
-struct Units {
-    values: f64,
-    inputs: Vec<f64>,
-    median: f64,
-    /// The distance from the median at which a lone value is wild.
-    limit: f64,
-}
-
-impl Units {
-    fn fit(past: &Past<'_>) -> Self {
-        let median = quantile(&mut present(past.values).collect::<Vec<_>>(), 0.5);
-        let distances = present(past.values).map(|value| (value - median).abs());
-        let usual =
-            quantile(&mut distances.clone().filter(|&distance| distance > 0.0).collect::<Vec<_>>(), 0.9);
-        // Spikes that keep coming are part of the series.
-        let are_rare =
-            distances.filter(|&distance| distance > WILD * usual).count() <= (past.len() / 200).max(1);
-        let limit = if are_rare { WILD * usual } else { f64::INFINITY };
-        let inputs = past.inputs.iter().map(|input| unit_of(&input[..past.len()])).collect();
-        let units = Self { values: 1.0, inputs, median, limit };
-        Self { values: unit_of(&units.tamed(past.values)), ..units }
-    }
-
-    /// The last value is never wild, since it may be the first of a new level.
-    fn tamed(&self, values: &[f64]) -> Vec<f64> {
-        let is_near = |at: usize, share: f64| (values[at] - self.median).abs() <= share * self.limit;
-        let is_wild = |at: usize| {
-            at + 1 < values.len()
-                && !is_near(at, 1.0)
-                && is_near(at + 1, 0.25)
-                && (at == 0 || is_near(at - 1, 0.25))
-        };
-        (0..values.len()).map(|at| if is_wild(at) { f64::NAN } else { values[at] }).collect()
-    }
-
-    fn apply(&self, past: &Past<'_>) -> Series {
-        let scaled = |column: &[f64], unit: f64| {
-            column.iter().map(|value| (value / unit).clamp(-1e12, 1e12)).collect()
-        };
-        Series {
-            values: scaled(&self.tamed(past.values), self.values),
-            inputs: past.inputs.iter().zip(&self.inputs).map(|(input, &unit)| scaled(input, unit)).collect(),
-            calendar: Vec::new(),
-        }
-    }
-
-    fn undo(&self, scaled: f64) -> f64 {
-        (scaled * self.values).clamp(f64::MIN, f64::MAX)
-    }
-}
-
-/// The power of two at or below the largest size. Dividing by it loses no digit.
-fn unit_of(values: &[f64]) -> f64 {
-    const EXPONENT: u64 = 0x7ff << 52;
-    f64::from_bits(
-        present(values).fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most)).to_bits() & EXPONENT,
-    )
 }

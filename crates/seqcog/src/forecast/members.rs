@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::adjustment::Adjustment;
 use super::narx::Narx;
-use super::periods::Period;
+use super::periods::{Period, Rhythm};
 use super::regression::{Design, Fence, Linear, Term, depth, longest_order, schwarz};
 use super::series::{Past, learnable, mean, present};
 use super::{Error, Options};
@@ -85,18 +85,20 @@ impl Members {
     /// Learns `past`, to forecast steps before `end`.
     pub fn fit(past: &Past<'_>, periods: &[Period], end: usize, options: &Options) -> Result<Self, Error> {
         let (values, given) = (past.values, options.lags.as_deref());
-        let lengths: Vec<_> = periods.iter().map(|period| period.steps).collect();
+
         let end = end + past.inputs.iter().map(|input| input.len() - past.len()).max().unwrap_or(0);
         let plain = Recursion::fit(values, Adjustment::centring(values, end), |design| {
             let mut terms = vec![Term::Constant];
-            design.choose_lags(&mut terms, &lengths, given);
+            design.choose_lags(&mut terms, periods, given);
             design.fit(terms)
         });
 
-        let adjustment = Adjustment::choose(values, periods, end);
+        let seasons: Vec<_> =
+            periods.iter().copied().filter(|period| period.rhythm != Rhythm::Free).collect();
+        let adjustment = Adjustment::choose(values, &seasons, end);
         let (mut columns, mut inputs) = (vec![adjustment.apply(values, past.len()).0], Vec::new());
         let (rows, mut terms, mut for_learner) = (learnable(values), Vec::new(), Vec::new());
-        Design { columns: &columns, rows: &rows }.choose_lags(&mut terms, &lengths, given);
+        Design { columns: &columns, rows: &rows }.choose_lags(&mut terms, &seasons, given);
         for input in &past.inputs {
             let (column, is_known, input) = (columns.len(), input.len() > past.len(), &input[..past.len()]);
             let own = adjustment.alike(input);
@@ -119,7 +121,7 @@ impl Members {
         let for_learner = terms.iter().copied().chain(first_lags).chain(for_learner).collect();
         let design = Design { columns: &columns, rows: &rows };
         Ok(Self {
-            naive_period: best_repeated(values, &lengths),
+            naive_period: best_repeated(values, periods),
             plain,
             narx: Narx::fit(design, for_learner, options)?,
             adjusted: Recursion { adjustment, linear: design.fit(terms), fence: Fence::new(&columns[0]) },
@@ -164,8 +166,9 @@ impl Members {
 }
 
 /// The period over which the values have changed least.
-fn best_repeated(values: &[f64], periods: &[f64]) -> Option<usize> {
+fn best_repeated(values: &[f64], periods: &[Period]) -> Option<usize> {
     let change = |period: usize| mean(values[period..].iter().zip(values).map(|(a, b)| (a - b).powi(2)));
-    let whole = periods.iter().map(|period| period.round() as usize).filter(|&period| period < values.len());
+    let whole =
+        periods.iter().map(|period| period.steps.round() as usize).filter(|&period| period < values.len());
     whole.min_by(|&a, &b| change(a).total_cmp(&change(b)))
 }

@@ -30,6 +30,7 @@ mod regression;
 mod series;
 mod step;
 mod timeline;
+mod units;
 
 use std::ops::RangeInclusive;
 

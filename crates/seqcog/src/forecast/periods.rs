@@ -15,8 +15,18 @@ const SEARCHED: usize = 10_000;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Period {
     pub steps: f64,
-    /// Whether it is the calendar's or the user's, and so keeps time. A sunspot cycle does not.
-    pub is_fixed: bool,
+    pub rhythm: Rhythm,
+}
+
+/// How well a period keeps time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Rhythm {
+    /// It is the calendar's or the user's, so its profile is always removed.
+    Fixed,
+    /// It was found in the values, and its profile is removed if that helps.
+    Found,
+    /// It is the system's own oscillation, which only the baselines treat as a season.
+    Free,
 }
 
 /// The periods of `calendar` that show in `values`, and up to two that their autocorrelation suggests.
@@ -27,7 +37,7 @@ pub(super) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
     for &steps in calendar {
         let (with, score) = parts.with_season(steps, 1.0);
         if !is_explained(&parts) && (score < parts.score() || repeats(&filled(parts.rest.clone()), steps)) {
-            found.push(Period { steps, is_fixed: true });
+            found.push(Period { steps, rhythm: Rhythm::Fixed });
             parts = with;
         }
     }
@@ -43,16 +53,20 @@ pub(super) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
             let ratio = known.steps / steps;
             (ratio - ratio.round().max(1.0)).abs() < 0.15 && ratio < 6.5
         };
-        let candidates = [&levels, &changes].into_iter().filter_map(|values| first_peak(values));
-        let best = candidates
-            .filter(|&steps| !found.iter().any(|known| is_echo(steps, known)))
-            .map(|steps| (steps, parts.with_season(steps, 1.0)))
-            .min_by(|(_, (_, a)), (_, (_, b))| a.total_cmp(b));
+        let mut candidates: Vec<_> =
+            [&levels, &changes].into_iter().flat_map(|values| peaks(values)).collect();
+        candidates.retain(|&steps| !found.iter().any(|known| is_echo(steps, known)));
+        candidates.sort_by(f64::total_cmp);
+        candidates.dedup();
+        let price = |steps: f64| if steps.fract() == 0.0 { 0.0 } else { schwarz(values.len()) };
+        let tried = candidates.into_iter().map(|steps| (steps, parts.with_season(steps, 1.0)));
+        let best =
+            tried.min_by(|(a, (_, one)), (b, (_, other))| (one + price(*a)).total_cmp(&(other + price(*b))));
         let Some((steps, (with, score))) = best else { break };
         // The period was picked from many, which is worth two more parameters.
         let helps = score + 2.0 * schwarz(values.len()) < parts.score();
         if helps || (found.is_empty() && repeats(&levels, steps)) {
-            found.push(Period { steps, is_fixed: false });
+            found.push(Period { steps, rhythm: Rhythm::Found });
             parts = with;
         }
         if !helps {
@@ -75,6 +89,11 @@ fn repeats(values: &[f64], period: f64) -> bool {
     correlation(period) > chance.max(0.5) && correlation(period) - correlation((period / 2.0).floor()) > 0.4
 }
 
+/// The [`first_peak`], and the whole number nearest to it.
+fn peaks(values: &[f64]) -> impl Iterator<Item = f64> {
+    first_peak(values).into_iter().flat_map(|period| [period, period.round()]).filter(|&period| period >= 2.0)
+}
+
 /// The shortest period at which the autocorrelation comes near its best, among those seen three times.
 fn first_peak(values: &[f64]) -> Option<f64> {
     let covariances: Vec<_> = (0..=values.len() / 2).map(|lag| covariance(values, lag)).collect();
@@ -93,6 +112,5 @@ fn first_peak(values: &[f64]) -> Option<f64> {
         let [from, to] = [-0.25, 0.25].map(|side| ((cycles + side) * period).round() as usize);
         period = highest(from..=to.min(covariances.len() - 1))? as f64 / cycles;
     }
-    let is_whole = (period - period.round()).abs() * cycles <= (0.05 * period).max(1.0);
-    Some(if is_whole { period.round() } else { period }).filter(|&period| period >= 2.0)
+    Some(period)
 }

@@ -2,6 +2,7 @@
 
 use linalg_core::dense::{Matrix, cholesky, gram, solve_lower_transposed};
 
+use super::periods::Period;
 use super::series::range;
 
 /// The most rows in one fit: the latest.
@@ -116,7 +117,7 @@ impl Design<'_> {
     }
 
     /// Adds the lags that were given, or else the best run from 1 and those around whole seasons.
-    pub fn choose_lags(&self, terms: &mut Vec<Term>, periods: &[f64], given: Option<&[usize]>) {
+    pub fn choose_lags(&self, terms: &mut Vec<Term>, periods: &[Period], given: Option<&[usize]>) {
         if let Some(lags) = given {
             for &lag in lags {
                 terms.extend(Some(Term::own(lag)).filter(|term| !terms.contains(term)));
@@ -126,7 +127,7 @@ impl Design<'_> {
         let length = self.columns[0].len();
         self.extend(terms, (1..=longest_order(length)).map(Term::own), AKAIKE);
         for period in periods {
-            for lag in [1.0, 2.0].map(|seasons| (seasons * period).round() as usize) {
+            for lag in [1.0, 2.0].map(|seasons| (seasons * period.steps).round() as usize) {
                 let around = [lag, lag + 1, lag - 1, lag + 2].into_iter().map(Term::own);
                 if 5 * lag > 2 * length || !self.extend(terms, around, schwarz(length)) {
                     break;

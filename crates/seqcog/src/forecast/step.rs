@@ -68,7 +68,10 @@ impl Step {
         let units = UNITS.iter().map(|&(unit, _)| unit).filter(|_| is_dated);
         // Dates with no time of day must get none.
         let grain = units.clone().find(|unit| gaps.iter().all(|gap| is_whole(gap / unit, 1e-9)));
-        let decimals = (0..16).filter_map(|digits| format!("{mean:.digits$e}").parse().ok());
+        let decimal = |digits: usize| format!("{mean:.digits$e}").parse().ok();
+        // Such as the twelfths of a year.
+        let fraction = (0.01..1.0).contains(&mean).then(|| mean.recip().round().recip());
+        let decimals = [decimal(0), decimal(1), fraction].into_iter().chain((2..16).map(decimal)).flatten();
         let plainest = units.map(nearest).chain(decimals).find(|step| (step - mean).abs() <= doubt);
         let step = grain.map(nearest).or(plainest).unwrap_or(mean);
         if is_dated { Self::Seconds(step) } else { Self::Number(step) }

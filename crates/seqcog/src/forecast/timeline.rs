@@ -258,8 +258,11 @@ fn keep_latest_stretch(
     let is_gap = |a: &Stamp, b: &Stamp, steps: f64| b.time - a.time > steps * step;
     let long = SHORT_GAP.max(stamps.len() as f64);
     let mut stretches: Vec<_> = stamps.chunk_by(|a, b| !is_gap(a, b, long)).collect();
-    let mut strays: Vec<_> =
-        stretches.extract_if(.., |stretch| stretch.len() <= 2).flatten().map(|stamp| stamp.row).collect();
+    let mut strays: Vec<_> = stretches
+        .extract_if(.., |stretch| stretch.len() <= 2 || stretch[0].time == stretch[stretch.len() - 1].time)
+        .flatten()
+        .map(|stamp| stamp.row)
+        .collect();
     let mut latest = stretches.pop().unwrap_or_default();
     // A newest time in the middle of the rows is a slip, though its gap be shorter than the series.
     if let [.., before, last] = latest

@@ -3,6 +3,7 @@
 mod columns;
 mod conformance;
 mod files;
+mod forecast;
 mod repository;
 mod scaling;
 mod scores;

@@ -1,0 +1,155 @@
+//! Which columns may be the time, the target and the inputs.
+
+use anyhow::{Result, bail, ensure};
+use seqcog::forecast::MAX_INPUTS;
+use table::{Kind, Table};
+
+use crate::layout::select;
+use crate::output::note;
+use crate::text::listed;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Columns")]
+pub struct ColumnArgs {
+    /// The column to forecast, by name or position from 1 [default: the last of numbers]
+    #[arg(long, value_name = "COL")]
+    target: Option<String>,
+    /// The column of times; a date and a time of day, separated by a comma; or `none` [default: found]
+    #[arg(long, value_name = "COL")]
+    time: Option<String>,
+    /// Columns that may help, separated by commas, or `none` [default: the other columns of numbers]
+    #[arg(long, value_name = "COLS")]
+    inputs: Option<String>,
+    /// Columns to leave out, separated by commas
+    #[arg(long, value_name = "COLS")]
+    ignore: Vec<String>,
+}
+
+/// Names under which numbers are times, whatever they hold.
+const CERTAIN: [&str; 7] = ["time", "timestamp", "date", "datetime", "ds", "epoch", "unixtime"];
+
+/// Names under which they are times if they seldom repeat. `month` may just as well run from 1 to 12.
+const LIKELY: [&str; 13] = [
+    "t", "year", "quarter", "month", "week", "day", "hour", "minute", "second", "step", "period", "index",
+    "yr",
+];
+
+/// Positions in the file.
+pub struct Columns {
+    pub target: usize,
+    /// The columns that may be the time, best first, each with how much it takes to believe it.
+    pub times: Vec<(usize, Evidence)>,
+    /// One that turns out to be the time is no input.
+    pub inputs: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    Given,
+    Dates,
+    CertainName,
+    LikelyName,
+    FirstColumn,
+}
+
+impl ColumnArgs {
+    /// The names that the flags mention.
+    pub fn names(&self) -> Vec<String> {
+        let lists = self.target.iter().chain(&self.time).chain(&self.inputs).chain(&self.ignore);
+        let names = lists.flat_map(|list| list.split(',')).filter(|name| !is_none(name));
+        names.filter(|name| name.trim().parse::<usize>().is_err()).map(String::from).collect()
+    }
+
+    pub fn choose(&self, table: &Table) -> Result<Columns> {
+        let given = |flag: &Option<String>| {
+            let positions = |list: &String| {
+                if is_none(list) { Ok(vec![]) } else { select(table, std::slice::from_ref(list)) }
+            };
+            flag.as_ref().map(positions).transpose()
+        };
+        let (time, inputs, ignored) =
+            (given(&self.time)?, given(&self.inputs)?, select(table, &self.ignore)?);
+        let (name, kind) = (|at: usize| &table.columns()[at].name, |at: usize| table.columns()[at].kind);
+        let is_given = |at: &usize| time.iter().chain(&inputs).any(|given| given.contains(at));
+        let free: Vec<_> =
+            (0..table.columns().len()).filter(|at| !ignored.contains(at) && !is_given(at)).collect();
+        let numbers = || free.iter().copied().filter(|&at| kind(at) == Kind::Number);
+
+        let target = match select(table, self.target.as_slice())?[..] {
+            [target] => target,
+            [] => {
+                // In `sales,year` the last column is the time, but in `run,time` it is what was measured.
+                let is_time = |&at: &usize| time.is_none() && evidence(name(at)).is_some();
+                let has_other_time =
+                    free.iter().filter(|&at| kind(*at) == Kind::Time || is_time(at)).count() > 1;
+                let last = numbers().rfind(|at| has_other_time || !is_time(at)).or(numbers().next_back());
+                // Reading a column of words as numbers names the first cell that is none.
+                let words = || free.iter().copied().rfind(|&at| kind(at) != Kind::Time);
+                let Some(target) =
+                    last.filter(|at| !is_time(at)).or(last.filter(|_| has_other_time)).or_else(words)
+                else {
+                    bail!("there is no column of numbers to forecast; check --delimiter and --ignore");
+                };
+                target
+            }
+            _ => bail!("--target takes one column; forecast each in turn"),
+        };
+        ensure!(
+            kind(target) != Kind::Time,
+            "the target `{}` holds dates or times; name another with --target",
+            name(target)
+        );
+        ensure!(!is_given(&target), "the target `{}` cannot be the time or an input too", name(target));
+
+        let others = || free.iter().copied().filter(|&at| at != target);
+        let mut times: Vec<_> = match &time {
+            Some(given) => given.iter().map(|&at| (at, Evidence::Given)).collect(),
+            None => {
+                let suspect = |at: usize| match kind(at) {
+                    Kind::Time => Some((at, Evidence::Dates)),
+                    Kind::Number => {
+                        evidence(name(at)).or((at == 0).then_some(Evidence::FirstColumn)).map(|why| (at, why))
+                    }
+                    Kind::Text | Kind::Unknown => None,
+                };
+                others().filter_map(suspect).collect()
+            }
+        };
+        times.sort_by_key(|&(_, evidence)| evidence);
+        ensure!(time.is_none() || times.len() <= 2, "--time takes one column, or a date and a time of day");
+        times.truncate(4);
+
+        let unread: Vec<_> = others().filter(|&at| kind(at) == Kind::Text).map(name).collect();
+        if inputs.is_none() && !unread.is_empty() {
+            note(format_args!("not used, as they hold neither numbers nor times: {}", listed(unread)));
+        }
+        let inputs = inputs.unwrap_or_else(|| {
+            let mut inputs: Vec<_> = numbers().filter(|&at| at != target).collect();
+            if inputs.len() > MAX_INPUTS {
+                let rest = listed(inputs.drain(MAX_INPUTS..).map(name));
+                note(format_args!(
+                    "at most {MAX_INPUTS} inputs are tried, which --inputs chooses; left out: {rest}"
+                ));
+            }
+            inputs
+        });
+        ensure!(inputs.len() <= MAX_INPUTS, "--inputs takes at most {MAX_INPUTS} columns");
+        Ok(Columns { target, times, inputs })
+    }
+}
+
+fn is_none(list: &str) -> bool {
+    list.trim().eq_ignore_ascii_case("none")
+}
+
+fn evidence(name: &str) -> Option<Evidence> {
+    let name = name.trim().to_lowercase();
+    // As in `time_s` or `t (ms)`.
+    let word = name.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+    let is_likely = CERTAIN.contains(&word) || LIKELY.contains(&name.strip_suffix('s').unwrap_or(&name));
+    if CERTAIN.contains(&name.as_str()) {
+        Some(Evidence::CertainName)
+    } else {
+        is_likely.then_some(Evidence::LikelyName)
+    }
+}

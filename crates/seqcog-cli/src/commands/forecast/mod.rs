@@ -1,0 +1,124 @@
+mod columns;
+mod history;
+mod plot;
+mod stamps;
+mod summary;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use seqcog::forecast::{self, Forecast, MAX_LAGS, Options};
+use seqcog::text::rounded;
+use table::Cell;
+
+use crate::args::{FormatArgs, LearnerArgs, ReadArgs};
+use crate::output::{self, print, print_json};
+use crate::source::name_of;
+use history::History;
+
+/// The horizon when nothing suggests one.
+const HORIZON: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The series, or `-`. Rows at the end with an empty target give the inputs' future values
+    data: PathBuf,
+    /// How many steps to forecast [default: the rows at the end that give future inputs, or 10]
+    #[arg(long, value_name = "N")]
+    horizon: Option<usize>,
+    /// The share of the true values that should lie between `lower` and `upper`
+    #[arg(long, value_name = "LEVEL", default_value_t = 0.9)]
+    interval: f64,
+    /// Score forecasts from origins in the past, beside three baselines, instead of forecasting
+    #[arg(long, conflicts_with = "format")]
+    backtest: bool,
+    /// Write the backtest as JSON
+    #[arg(long, requires = "backtest")]
+    json: bool,
+    /// Draw the history, the forecast and its band; with --backtest, the errors too
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    format: FormatArgs,
+    /// The seasonal periods in steps, such as `24,168`, or `none` [default: found]
+    #[arg(long, value_name = "STEPS", value_parser = periods)]
+    period: Option<List<f64>>,
+    /// The lags: `12` for 1 to 12, or a list such as `1-3,12` [default: found]
+    #[arg(long, value_parser = lags)]
+    lags: Option<List<usize>>,
+    #[command(flatten)]
+    columns: columns::ColumnArgs,
+    #[command(flatten)]
+    learner: LearnerArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+/// clap would take a field spelt `Vec` for a flag that is repeated.
+type List<T> = Vec<T>;
+
+fn periods(text: &str) -> Result<Vec<f64>, &'static str> {
+    if matches!(text.trim().to_lowercase().as_str(), "none" | "0" | "1") {
+        return Ok(Vec::new());
+    }
+    text.split(',').map(|period| period.trim().parse().or(Err("give numbers of steps, or `none`"))).collect()
+}
+
+fn lags(text: &str) -> Result<Vec<usize>, String> {
+    let number = |text: &str| text.trim().parse::<usize>().or(Err("write them as `12` or `1-3,12`"));
+    let mut lags = Vec::new();
+    for part in text.split(',') {
+        let (first, last) = part.split_once('-').unwrap_or((if part == text { "1" } else { part }, part));
+        lags.extend((number(first)?..=number(last)?).take(MAX_LAGS + 1));
+    }
+    if (1..=MAX_LAGS).contains(&lags.len()) {
+        Ok(lags)
+    } else {
+        Err(format!("give from 1 to {MAX_LAGS} lags"))
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let seqcog::Options { learner, settings, seed, .. } = args.learner.options();
+    let (periods, lags) = (args.period.clone(), args.lags.clone());
+    let options = Options { learner, settings, seed, interval: args.interval, periods, lags };
+    options.check(args.horizon.unwrap_or(HORIZON))?;
+    args.plot.iter().try_for_each(|plot| output::check_destination(plot, &[&args.data]))?;
+
+    let history = History::read(&args.data, &args.read, &args.columns)?;
+    let given_ahead = history.series.known_ahead().into_iter().max().filter(|&steps| steps > 0);
+    let horizon = args.horizon.or(given_ahead).unwrap_or(HORIZON);
+    let in_file = |error| anyhow!("{}: {error}", name_of(&args.data));
+    let forecast = || forecast::forecast(&history.series, horizon, &options).map_err(in_file);
+
+    if args.backtest {
+        let backtest = forecast::backtest(&history.series, horizon, &options).map_err(in_file)?;
+        summary::findings(&history, &backtest.findings, horizon, &options);
+        if let Some(path) = &args.plot {
+            output::write_file(path, &plot::svg(&history, &forecast()?, args.interval, Some(&backtest)))?;
+        }
+        return if args.json { print_json(&backtest) } else { Ok(print(summary::backtest(&backtest))?) };
+    }
+    // A horizon that outruns the calendar is refused before any work is done.
+    history.stamps(horizon - 1)?;
+    let forecast = forecast()?;
+    summary::findings(&history, &forecast.findings, horizon, &options);
+    if let Some(path) = &args.plot {
+        output::write_file(path, &plot::svg(&history, &forecast, args.interval, None))?;
+    }
+    write(&history, &forecast, &args.format)
+}
+
+fn write(history: &History, forecast: &Forecast, format: &FormatArgs) -> Result<()> {
+    let names = history.time_names().into_iter().chain(["forecast", "lower", "upper"].map(String::from));
+    let mut writer = output::rows(&names.collect::<Vec<_>>(), format)?;
+    for (ahead, point) in forecast.points.iter().enumerate() {
+        // Digits far below the band's width are noise.
+        let grain = (1e-5 * point.upper - 1e-5 * point.lower).max(1e-13 * point.value.abs());
+        let tidy = |value: f64| rounded(value, grain).parse().ok().filter(|tidy: &f64| tidy.is_finite());
+        let numbers =
+            [point.value, point.lower, point.upper].map(|value| Cell::Number(tidy(value).unwrap_or(value)));
+        writer.write_row(history.stamps(ahead)?.iter().map(stamps::Stamp::cell).chain(numbers))?;
+    }
+    Ok(writer.flush()?)
+}

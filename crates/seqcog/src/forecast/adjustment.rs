@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::decomposition::{Decomposition, decompose, score, scored_rows, standard};
 use super::periods::{Period, Rhythm};
 use super::regression::schwarz;
-use super::series::{filled, learnable, mean, range};
+use super::series::{filled, learnable, mean, present};
+use super::transform::Transform;
 
 /// How a series moves in the long run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -31,10 +32,10 @@ impl Trend {
     }
 }
 
-/// `z(t) = (y(t) − curve(t)) / spread`, where `y` may be a logarithm; for a trend that wanders, `z(t) − z(t − 1)`.
+/// `z(t) = (y(t) − curve(t)) / spread`, where `y` is transformed; for a trend that wanders, `z(t) − z(t − 1)`.
 #[derive(Debug, Clone)]
 pub(super) struct Adjustment {
-    pub logarithm: bool,
+    pub transform: Transform,
     pub trend: Trend,
     /// Those of the seasonal waves.
     pub frequencies: Vec<f64>,
@@ -46,19 +47,23 @@ pub(super) struct Adjustment {
 impl Adjustment {
     /// The form with the best [`score`], for use up to step `end`.
     pub fn choose(values: &[f64], periods: &[Period], end: usize) -> Self {
-        let (plain, plain_score) = Self::best(values, periods, end);
-        let (low, high) = range(values);
-        if low <= 0.0 || high < 1.5 * low {
-            return plain;
+        let (mut best, mut best_score) = Self::best(values, periods, end);
+        let (rows, plain_spread) = (scored_rows(values), best.spread);
+        // A zero stands for anything too small to record.
+        let least = present(values).filter(|&value| value > 0.0).fold(f64::MAX, f64::min) / 4.0;
+        for &transform in Transform::candidates(values) {
+            let transformed: Vec<_> = values.iter().map(|&value| transform.apply(value)).collect();
+            let (adjustment, score) = Self::best(&transformed, periods, end);
+            // The Jacobian makes the likelihoods comparable.
+            let stretch =
+                |row: usize| transform.stretch(values[row].max(least)) * adjustment.spread / plain_spread;
+            let jacobian: f64 = rows.iter().map(|&row| 2.0 * stretch(row).ln()).sum();
+            let score = score + jacobian + schwarz(rows.len());
+            if score < best_score {
+                (best, best_score) = (Self { transform, ..adjustment }, score);
+            }
         }
-        let logarithms: Vec<_> = values.iter().map(|value| value.ln()).collect();
-        let (logged, logged_score) = Self::best(&logarithms, periods, end);
-        // The Jacobian of the two scalings makes the likelihoods comparable (Box and Cox 1964).
-        let rows = scored_rows(values);
-        let stretch = (logged.spread / plain.spread).ln();
-        let jacobian: f64 = rows.iter().map(|&row| 2.0 * (logarithms[row] + stretch)).sum();
-        let helps = logged_score + jacobian + schwarz(rows.len()) < plain_score;
-        if helps { Self { logarithm: true, ..logged } } else { plain }
+        best
     }
 
     fn best(values: &[f64], periods: &[Period], end: usize) -> (Self, f64) {
@@ -89,7 +94,7 @@ impl Adjustment {
     pub fn centring(values: &[f64], end: usize) -> Self {
         let (centre, spread) = standard(values);
         Self {
-            logarithm: false,
+            transform: Transform::None,
             trend: Trend::Level,
             frequencies: Vec::new(),
             curve: vec![centre; end],
@@ -114,7 +119,7 @@ impl Adjustment {
         };
         let at = |(t, season): (usize, &f64)| centre + spread * (intercept + slope * t as f64 + season);
         let curve = season.iter().enumerate().map(at).collect();
-        Self { logarithm: false, trend, frequencies: parts.frequencies(), curve, spread }
+        Self { transform: Transform::None, trend, frequencies: parts.frequencies(), curve, spread }
     }
 
     /// The last `count` steps of `values`, adjusted and with their gaps filled, and the last `z`.
@@ -122,11 +127,7 @@ impl Adjustment {
     pub fn apply(&self, values: &[f64], count: usize) -> (Vec<f64>, f64) {
         let start = values.len().saturating_sub(count + 1);
         let start = values[..start].iter().rposition(|value| !value.is_nan()).unwrap_or(start);
-        let adjust = |(&value, curve): (&f64, &f64)| {
-            // A series that was positive when it was learnt may not have stayed so.
-            let logarithm = || if value <= 0.0 { f64::NAN } else { value.ln() };
-            (if self.logarithm { logarithm() } else { value } - curve) / self.spread
-        };
+        let adjust = |(&value, curve): (&f64, &f64)| (self.transform.apply(value) - curve) / self.spread;
         let z = filled(values[start..].iter().zip(&self.curve[start..]).map(adjust).collect());
         let back = |steps: usize| match z.len().checked_sub(steps) {
             Some(at) if !self.trend.wanders() => z[at],
@@ -140,8 +141,7 @@ impl Adjustment {
     pub fn restore(&self, path: &[f64], origin: usize, mut z: f64) -> Vec<f64> {
         let restore = |(next, curve): (&f64, &f64)| {
             z = if self.trend.wanders() { z + next } else { *next };
-            let value = curve + self.spread * z;
-            if self.logarithm { value.min(300.0).exp() } else { value }
+            self.transform.undo(curve + self.spread * z)
         };
         path.iter().zip(&self.curve[origin..]).map(restore).collect()
     }

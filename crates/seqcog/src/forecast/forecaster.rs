@@ -54,10 +54,10 @@ impl Forecaster {
                 periods.dedup();
                 periods
             }
-            None => periods::find(past.values, &calendar),
+            None => settle_rhythms(&past, periods::find(past.values, &calendar), options)?,
         };
-        let (periods, members) = fit_members(&past, periods, length + later + horizon, options)?;
-        let domain = Domain::of(past.values, members.adjusted.adjustment.logarithm);
+        let members = Members::fit(&past, &periods, length + later + horizon, options)?;
+        let domain = Domain::of(past.values, members.adjusted.adjustment.transform);
 
         // The later half is forecast by models that have not seen it, but they get two seasons if they can.
         let longest = periods.last().map_or(0.0, |period| period.steps).max(deepest);
@@ -82,7 +82,7 @@ impl Forecaster {
             // As offsets from one of them, so that methods that agree are met exactly.
             let centre =
                 self.domain.hold(values[0] + weighted(&weights, &values.map(|value| value - values[0])));
-            let [lower, upper] = [-half_width, half_width].map(|offset| self.domain.shift(centre, offset));
+            let [lower, upper] = self.domain.around(centre, half_width);
             let [lower, value, upper] = [lower, centre, upper].map(|value| self.units.undo(value));
             Point { value, lower, upper }
         };
@@ -109,7 +109,7 @@ impl Forecaster {
             wild_values: self.wild_values,
             periods: self.periods.iter().map(|period| period.steps).collect(),
             naive_period: *naive_period,
-            logarithm: adjusted.adjustment.logarithm,
+            transform: adjusted.adjustment.transform,
             season_removed: !adjusted.adjustment.frequencies.is_empty(),
             trend: adjusted.adjustment.trend,
             lags: lags_of(terms, 0),
@@ -139,31 +139,26 @@ fn check_length(past: &Past<'_>, options: &Options) -> Result<(), Error> {
 
 /// Linear tests cannot tell a season from the free oscillation of a nonlinear system, whose dynamics
 /// would be hidden from the learner if a fixed profile were removed. So the learner tries both.
-fn fit_members(
-    past: &Past<'_>,
-    periods: Vec<Period>,
-    end: usize,
-    options: &Options,
-) -> Result<(Vec<Period>, Members), Error> {
-    let members = Members::fit(past, &periods, end, options)?;
+fn settle_rhythms(past: &Past<'_>, periods: Vec<Period>, options: &Options) -> Result<Vec<Period>, Error> {
+    const STEPS: usize = 12;
     let free = |&period: &Period| match period.rhythm {
         Rhythm::Found => Period { rhythm: Rhythm::Free, ..period },
         _ => period,
     };
     let freed: Vec<_> = periods.iter().map(free).collect();
-    if freed == periods || members.narx.is_none() {
-        return Ok((periods, members));
+    if freed == periods || past.len() < 100 {
+        return Ok(periods);
     }
-    const STEPS: usize = 12;
-    let squares = |members: &Members| {
+    let start = past.len() - past.len() / 4;
+    let squares = |periods: &[Period]| {
+        let members = Members::fit(&past.until(start), periods, past.len() + STEPS, options)?;
         let from = |origin: usize| {
             let [.., path] = members.forecast(&past.until(origin), STEPS)?;
             Ok(mean(path.iter().zip(&past.values[origin..]).map(|(value, truth)| (value - truth).powi(2))))
         };
-        past.origins(past.len() / 2..past.len(), 60).into_iter().map(from).sum::<Result<f64, Error>>()
+        past.origins(start..past.len(), 60).into_iter().map(from).sum::<Result<f64, Error>>()
     };
-    let other = Members::fit(past, &freed, end, options)?;
-    Ok(if squares(&other)? < 0.5 * squares(&members)? { (freed, other) } else { (periods, members) })
+    Ok(if squares(&freed)? < 0.5 * squares(&periods)? { freed } else { periods })
 }
 
 /// The methods' errors from origins after `start`. They are fitted afresh a few times along the way.

@@ -30,6 +30,7 @@ mod regression;
 mod series;
 mod step;
 mod timeline;
+mod transform;
 mod units;
 
 use std::ops::RangeInclusive;
@@ -42,6 +43,7 @@ use serde::Serialize;
 pub use series::Series;
 pub use step::Clock;
 pub use timeline::{Irregularity, Timeline};
+pub use transform::Transform;
 
 use crate::registry::{self, Settings};
 use forecaster::Forecaster;
@@ -148,8 +150,8 @@ pub struct Findings {
     pub periods: Vec<f64>,
     /// The period that the seasonal-naive forecast repeats.
     pub naive_period: Option<usize>,
-    /// Whether logarithms are modelled.
-    pub logarithm: bool,
+    /// What is modelled in place of the values.
+    pub transform: Transform,
     /// Whether a seasonal profile is removed.
     pub season_removed: bool,
     /// How the trend is removed.

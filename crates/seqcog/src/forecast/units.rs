@@ -1,10 +1,14 @@
 //! The sizes and signs that a series' values take.
 
 use super::series::{Past, Series, present, range};
+use super::transform::Transform;
 use crate::encoder::quantile;
 
 /// A lone value is wild at this many times the usual distance from the median.
 const WILD: f64 = 20.0;
+
+/// The largest size of a scaled forecast. Its square is still finite.
+const HUGE: f64 = 1e100;
 
 /// Brings every column to a size near 1, so that no square overflows, and sets wild values aside.
 pub(super) struct Units {
@@ -68,47 +72,39 @@ fn unit_of(values: &[f64]) -> f64 {
 
 /// Where forecasts may lie, and how their errors are measured for the band.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Domain {
-    Plain,
-    /// A count or an amount: it has been 0 more than once, and never less.
-    NotNegative,
-    /// Errors grow with the level, so they are measured as ratios.
-    Positive {
-        floor: f64,
-    },
+pub(super) struct Domain {
+    floor: f64,
+    transform: Transform,
 }
 
 impl Domain {
-    pub fn of(values: &[f64], logarithm: bool) -> Self {
-        match range(values).0 {
-            least if logarithm => Self::Positive { floor: (1e-3 * least).max(f64::MIN_POSITIVE) },
-            0.0 if values.iter().filter(|&&value| value == 0.0).count() > 1 => Self::NotNegative,
-            _ => Self::Plain,
-        }
+    pub fn of(values: &[f64], transform: Transform) -> Self {
+        let least = range(values).0;
+        let floor = match transform {
+            Transform::Logarithm => (1e-3 * least).max(f64::MIN_POSITIVE),
+            Transform::SquareRoot => 0.0,
+            // A count or an amount has been 0 more than once, and never less.
+            Transform::None if least == 0.0 && present(values).filter(|&value| value == 0.0).count() > 1 => {
+                0.0
+            }
+            Transform::None => -HUGE,
+        };
+        Self { floor, transform }
     }
 
-    /// The nearest value that is allowed, and whose square is finite.
+    /// The nearest value that is allowed.
     pub fn hold(self, value: f64) -> f64 {
-        let least = match self {
-            Self::Plain => -1e100,
-            Self::NotNegative => 0.0,
-            Self::Positive { floor } => floor,
-        };
-        value.clamp(least, 1e100)
+        value.clamp(self.floor, HUGE)
     }
 
     pub fn distance(self, a: f64, b: f64) -> f64 {
-        match self {
-            Self::Positive { .. } => (self.hold(a).ln() - self.hold(b).ln()).abs(),
-            _ => (a - b).abs(),
-        }
+        (self.transform.apply(self.hold(a)) - self.transform.apply(self.hold(b))).abs()
     }
 
-    /// Moves `value` by a signed [distance](Domain::distance).
-    pub fn shift(self, value: f64, offset: f64) -> f64 {
-        match self {
-            Self::Positive { .. } => value * offset.exp(),
-            _ => self.hold(value + offset),
-        }
+    /// The values at that [distance](Domain::distance) below and above `value`.
+    pub fn around(self, value: f64, distance: f64) -> [f64; 2] {
+        let shifted = |offset: f64| self.hold(self.transform.undo(self.transform.apply(value) + offset));
+        // The way there and back may round past the value.
+        [shifted(-distance).min(value), shifted(distance).max(value)]
     }
 }

@@ -1,6 +1,6 @@
 //! What was found in a series, and how a backtest went.
 
-use seqcog::forecast::{Backtest, Findings, Method, Options, Score, Trend};
+use seqcog::forecast::{Backtest, Findings, Method, Options, Score, Transform, Trend};
 use seqcog::registry;
 use seqcog::text::{percent, rounded};
 
@@ -15,17 +15,18 @@ pub fn findings(history: &History, findings: &Findings, horizon: usize, options:
     let periods = findings.periods.iter().map(|&period| rounded(period, 0.01)).collect();
     lines.push(("periods", joined(periods, "none")));
 
+    let transform = match findings.transform {
+        Transform::None => None,
+        Transform::SquareRoot => Some("square roots"),
+        Transform::Logarithm => Some("logarithms"),
+    };
     let trend = match findings.trend {
         Trend::Level => None,
         Trend::Line => Some("a straight trend removed"),
         Trend::Walk => Some("changes modelled"),
         Trend::Drift => Some("changes modelled, with a steady drift"),
     };
-    let form = [
-        findings.logarithm.then_some("logarithms"),
-        findings.season_removed.then_some("season removed"),
-        trend,
-    ];
+    let form = [transform, findings.season_removed.then_some("season removed"), trend];
     lines.push((
         "form",
         joined(form.into_iter().flatten().map(String::from).collect(), "no trend or season to remove"),

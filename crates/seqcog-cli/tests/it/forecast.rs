@@ -10,7 +10,8 @@ fn table(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
 #[test]
 fn times_continue_as_they_were_written() {
     let months = ["June", "July", "August", "September", "October", "November", "December"];
-    let cases: [(&str, &dyn Fn(usize) -> String, [&str; 2]); 7] = [
+    type Time<'a> = &'a dyn Fn(usize) -> String;
+    let cases: [(&str, Time<'_>, [&str; 2]); 7] = [
         ("when", &|row| format!("12/{}/2023", 25 + row), ["01/01/2024", "01/02/2024"]),
         ("when", &|row| format!("{} 2023", months[row]), ["January 2024", "February 2024"]),
         ("when", &|row| format!("{}-Q{}", 2020 + row / 4, 1 + row % 4), ["2021-Q4", "2022-Q1"]),
@@ -103,9 +104,11 @@ fn what_cannot_be_forecast_is_refused_with_its_cause() {
     let shell = Shell::new();
     shell.write("short.csv", "v\n1\n2\n3\n");
     shell.write("years.csv", table("date,v", 20, |row| format!("{}-01-01,{row}", 2000 + row)));
+    shell.write("blank.csv", table("price,sales", 20, |row| format!("{row},")));
     shell.write("shops.csv", table("date,v", 20, |row| format!("2024-01-{},{row}", 10 + row / 2)));
     for (arguments, cause) in [
         ("short.csv", "at least 6 values"),
+        ("blank.csv", "`sales` has 0"),
         ("shops.csv", "several series"),
         ("years.csv --horizon 0", "from 1 to 100000"),
         ("years.csv --horizon 9000", "year 9999"),

@@ -1,6 +1,6 @@
 //! Which columns may be the time, the target and the inputs.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use seqcog::forecast::MAX_INPUTS;
 use table::{Kind, Table};
 
@@ -78,19 +78,18 @@ impl ColumnArgs {
         let target = match select(table, self.target.as_slice())?[..] {
             [target] => target,
             [] => {
-                // In `sales,year` the last column is the time, but in `run,time` it is what was measured.
-                let is_time = |&at: &usize| time.is_none() && evidence(name(at)).is_some();
-                let has_other_time =
-                    free.iter().filter(|&at| kind(*at) == Kind::Time || is_time(at)).count() > 1;
-                let last = numbers().rfind(|at| has_other_time || !is_time(at)).or(numbers().next_back());
-                // Reading a column of words as numbers names the first cell that is none.
-                let words = || free.iter().copied().rfind(|&at| kind(at) != Kind::Time);
-                let Some(target) =
-                    last.filter(|at| !is_time(at)).or(last.filter(|_| has_other_time)).or_else(words)
-                else {
-                    bail!("there is no column of numbers to forecast; check --delimiter and --ignore");
-                };
-                target
+                // In `sales,year` the last column is the time, but in `date,time` it is what was measured.
+                let is_time =
+                    |at: usize| kind(at) == Kind::Time || (time.is_none() && evidence(name(at)).is_some());
+                let has_other_time = free.iter().filter(|&&at| is_time(at)).count() > 1;
+                // A named column that starts empty is not passed over in favour of an input.
+                let is_blank = |at: usize| kind(at) == Kind::Unknown && !name(at).starts_with("column");
+                let last =
+                    |is_wanted: &dyn Fn(usize) -> bool| free.iter().copied().rfind(|&at| is_wanted(at));
+                last(&|at| (kind(at) == Kind::Number || is_blank(at)) && (has_other_time || !is_time(at)))
+                    // Reading a column of words as numbers names the first cell that is none.
+                    .or_else(|| last(&|at| kind(at) != Kind::Time))
+                    .context("there is no column of numbers to forecast; check --delimiter and --ignore")?
             }
             _ => bail!("--target takes one column; forecast each in turn"),
         };

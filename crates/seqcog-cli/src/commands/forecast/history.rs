@@ -47,7 +47,7 @@ impl History {
         let count = target.values.iter().filter(|value| !value.is_nan()).count();
         ensure!(
             count >= MIN_VALUES,
-            "{file}: a forecast needs at least {MIN_VALUES} values, but `{}` has {count}",
+            "{file}: a forecast needs at least {MIN_VALUES} values, but `{}` has {count}; give more, or name another column with --target",
             target.name
         );
 

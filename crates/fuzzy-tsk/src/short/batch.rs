@@ -4,7 +4,7 @@
 //! classes there are. A regression has one for each target.
 
 use learner::rehearsal::{BATCH, Lent};
-use learner::{Shape, Target, Task};
+use learner::{Sample, Shape, Target, Task};
 use linalg_core::per_row::{LANES, PerRow, vectorised};
 
 use super::table::Table;
@@ -52,17 +52,19 @@ impl Batch {
 
     /// Takes the next rows, and says whether there were any.
     pub fn load(&mut self, rows: Lent<'_, '_>) -> bool {
-        let Some(mut row) = rows.next() else { return false };
-        for lane in 0..LANES {
+        let Some(first) = rows.next() else { return false };
+        // Finding every row before reading any lets their cache misses overlap.
+        let mut batch = [Sample { weight: 0.0, ..first }; LANES];
+        batch[0] = first;
+        batch[1..].iter_mut().zip(rows).for_each(|(place, row)| *place = row);
+        for (input, values) in self.inputs.iter_mut().enumerate() {
+            *values = PerRow::from_fn(|lane| batch[lane].x.get(input).copied().unwrap_or(0.0));
+        }
+        for (lane, row) in batch.iter().enumerate() {
             self.weights.0[lane] = row.weight;
-            self.inputs.iter_mut().zip(row.x).for_each(|(input, &x)| input.0[lane] = x);
             match row.y {
                 Target::Class(class) => self.classes[lane] = class,
                 Target::Values(y) => self.targets.iter_mut().zip(y).for_each(|(to, &y)| to.0[lane] = y),
-            }
-            row.weight = 0.0;
-            if lane + 1 < LANES {
-                row = rows.next().unwrap_or(row);
             }
         }
         true

@@ -43,6 +43,10 @@ impl Refit {
         self.0.with(py, |refit| Ok(refit.merge(read(other)?)?))
     }
 
+    fn next_model(&self, py: Python<'_>) -> Result<Option<Model>> {
+        self.0.run(py, |refit, _| Ok(refit.next_model()?.map(Into::into)))
+    }
+
     fn finish(&self, py: Python<'_>) -> Result<Model> {
         self.0.run(py, |refit, _| Ok(refit.finish()?.into()))
     }

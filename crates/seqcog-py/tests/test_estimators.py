@@ -94,6 +94,19 @@ def test_columns_are_found_by_name(pumps):
         model.predict(frame.drop(columns="maker"))
 
 
+@pytest.mark.parametrize("row", [0, 30])
+def test_a_stray_word_does_not_retype_a_column(row):
+    frame = pd.DataFrame({"load": np.arange(40) / 3}, dtype=object)
+    frame.loc[row, "load"] = "oops"
+    with pytest.raises(ValueError, match=f"row {row}: column `load` holds numbers"):
+        Regressor().fit(frame, np.arange(40))
+
+
+@pytest.mark.parametrize(("dtype", "plain"), [("Int64", np.int64), ("boolean", np.bool_)])
+def test_nullable_labels_keep_their_type(dtype, plain):
+    assert Classifier().fit([[0], [1]], pd.Series([0, 1], dtype=dtype)).classes_.dtype == plain
+
+
 def test_only_a_frame_has_identifiers():
     count = np.arange(100)
     frame, y = pd.DataFrame({"id": count, "noise": np.sin(count * 99)}), count > 50
@@ -104,7 +117,7 @@ def test_only_a_frame_has_identifiers():
 
 
 def test_settings_can_be_searched(iris):
-    grid = [{"learner": ["os-elm"], "nodes": np.array([1, 40]), "direct_link": [False]}]
+    grid = [{"learner": ["os-elm"], "nodes": np.linspace(1, 40, 2), "direct_link": [False]}]
     search = GridSearchCV(Classifier(), grid, error_score="raise").fit(*iris)
     assert search.best_estimator_.n_units_ == 40
     assert "nodes=" in repr(search.best_estimator_)

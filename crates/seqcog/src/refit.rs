@@ -9,6 +9,7 @@
 //!
 //! The sums leave out rows whose class is already right by the margin. They add across shards, so the
 //! result does not depend on how the rows were divided. For regression one pass reaches the minimum.
+//! For classes, make further passes from [`Refit::next_model`] until it gives none.
 //!
 //! ```
 //! use seqcog::refit::Refit;
@@ -32,6 +33,7 @@
 use learner::gain::shortfall;
 use learner::{Archive, HeldOut, Hidden, Model as _, Predictor, Target, Task, require};
 use linalg_core::dense::{self, Matrix};
+use linalg_core::kernels::dot;
 use rbf_seq::gain::GainModel;
 
 use crate::calibration::Calibration;
@@ -53,6 +55,9 @@ const BLOCK: usize = 256;
 /// The most rows held out. Any more are learnt.
 const MOST_HELD_OUT: usize = 5000;
 
+/// A step that promises to remove less than this share of the loss is the last.
+const LEAST_GAIN: f64 = 0.01;
+
 /// The sums of one pass over some of the rows.
 pub struct Refit {
     model: Model,
@@ -62,9 +67,19 @@ pub struct Refit {
     curvature: Vec<f64>,
     /// B.
     slope: Vec<f64>,
+    /// Σ ‖e‖².
+    loss: f64,
     /// Rows not yet in the sums.
     pending: Rows,
     held_out: Rows,
+}
+
+struct Step {
+    /// W.
+    weights: Vec<f64>,
+    change: Vec<f64>,
+    /// The share of the penalised loss that it would remove if no row crossed the margin.
+    gain: f64,
 }
 
 impl Refit {
@@ -79,6 +94,7 @@ impl Refit {
             census: Census::new(schema),
             curvature: vec![0.0; size * size],
             slope: vec![0.0; size * network.shape().outputs],
+            loss: 0.0,
             pending: Rows::new(schema.width()),
             held_out: Rows::new(schema.width()),
             network,
@@ -131,30 +147,33 @@ impl Refit {
         other.flush()?;
         let theirs = other.curvature.iter().chain(&other.slope);
         self.curvature.iter_mut().chain(&mut self.slope).zip(theirs).for_each(|(sum, more)| *sum += more);
+        self.loss += other.loss;
         self.census.merge(&other.census, &(0..other.census.class_counts.len()).collect::<Vec<_>>());
         other.held_out.iter().for_each(|row| self.held_out.push(row));
         Ok(())
     }
 
+    /// The model to start another pass from, or `None` if it is time to [finish](Refit::finish).
+    /// It has not learnt the rows held out, so that pass can hold them out again.
+    pub fn next_model(&mut self) -> Result<Option<Model>, Error> {
+        let step = self.newton_step()?;
+        if self.model.task() == Task::Regress || step.gain < LEAST_GAIN {
+            return Ok(None);
+        }
+        let (share, _) = self.judge_step(&step)?;
+        self.model_after(&step, share).map(Some)
+    }
+
     /// The model with its new weights. With no rows held out, it keeps the calibration that it had.
     pub fn finish(&mut self) -> Result<Model, Error> {
-        self.flush()?;
-        if self.census.rows == 0 {
-            return Err(Error::NoRows);
+        let step = self.newton_step()?;
+        let (share, held_out) = self.judge_step(&step)?;
+        self.pending = self.held_out.take();
+        let step = self.newton_step()?;
+        let mut model = self.model_after(&step, share)?;
+        if !held_out.targets.is_empty() {
+            model.calibration = Calibration::fit(&held_out, model.task(), self.outputs());
         }
-        let (mut model, mut share) = (Model::from_file(&self.model.to_file())?, 1.0);
-        if !self.held_out.is_empty() {
-            let (before, mut after) = (self.judge(&self.network)?, self.judge(&self.stepped(1.0)?)?);
-            // The step takes no account of rows that it pushes into the margin, and may go too far.
-            if self.model.task() == Task::Classify {
-                share = self.best_share(&before.outputs, &after.outputs);
-                after.outputs = between(&before.outputs, &after.outputs, share);
-            }
-            model.calibration = Calibration::fit(&after, self.model.task(), self.outputs());
-            self.pending = self.held_out.take();
-            self.flush()?;
-        }
-        model.blend = Blend::new(Box::new(self.stepped(share)?), None);
         model.context.census = self.census.clone();
         let private =
             model.encoder.codes.iter().map(|code| !matches!(code, Code::Number(_) | Code::Time(..)));
@@ -170,6 +189,7 @@ impl Refit {
         let mut to = writer.section("refit");
         to.reals("curvature", &self.curvature);
         to.reals("slope", &self.slope);
+        to.real("loss", self.loss);
         self.census.save(&mut to.section("census"));
         self.held_out.save(&mut to, "held_out");
         Ok(file)
@@ -181,6 +201,7 @@ impl Refit {
         Ok(Self {
             curvature: from.reals("curvature", empty.curvature.len())?,
             slope: from.reals("slope", empty.slope.len())?,
+            loss: from.real("loss")?,
             census: Census::load(&from.section("census"), &empty.model.context.schema)?,
             held_out: empty.model.context.schema.load_rows(&from, "held_out")?,
             ..empty
@@ -213,6 +234,7 @@ impl Refit {
                 errors.extend(error.iter().map(|error| root * error));
             }
         }
+        self.loss += dot(&errors, &errors);
         if let count @ 1.. = design.len() / size {
             let design = Matrix::new(&design, count, size);
             dense::add_gram(1.0, design, &mut self.curvature);
@@ -232,8 +254,12 @@ impl Refit {
         if context.options.balance { context.census.balancing_weight(Schema::class(row)) } else { 1.0 }
     }
 
-    /// The network after `share` of the Newton step.
-    fn stepped(&self, share: f64) -> Result<GainModel, Error> {
+    /// Takes in the pending rows, and solves.
+    fn newton_step(&mut self) -> Result<Step, Error> {
+        self.flush()?;
+        if self.census.rows == 0 {
+            return Err(Error::NoRows);
+        }
         let (size, outputs) = (self.network.units() + 1, self.outputs());
         let (description, ridge, penalty) =
             (self.network.describe(), self.network.ridge(), self.network.penalty());
@@ -241,9 +267,9 @@ impl Refit {
         if let Hidden::Gaussians { units, .. } = description.hidden {
             weights.extend(units.into_iter().flat_map(|unit| unit.weights));
         }
-        let mut step = self.slope.clone();
-        let (r, w) = (Matrix::new(&penalty, size, size), Matrix::new(&weights, size, outputs));
-        dense::add_product(-ridge, r, w, &mut step);
+        let mut pull = vec![0.0; weights.len()];
+        dense::product(Matrix::new(&penalty, size, size), Matrix::new(&weights, size, outputs), &mut pull);
+        let descent: Vec<_> = self.slope.iter().zip(&pull).map(|(b, pull)| b - ridge * pull).collect();
 
         // Over many rows, rounding in A outgrows λR. Damping on that scale leaves the weights that the
         // rows cannot tell apart as they were.
@@ -251,13 +277,46 @@ impl Refit {
         let trace: f64 = system.iter().step_by(size + 1).sum();
         system.iter_mut().step_by(size + 1).for_each(|diagonal| *diagonal += 1e-13 * trace);
         dense::cholesky(&mut system, size)?;
-        dense::cholesky_solve(&system, size, &mut step);
-        weights.iter_mut().zip(step).for_each(|(weight, step)| *weight += share * step);
-        Ok(self.network.with_weights(outputs, &weights)?)
+        let mut change = descent.clone();
+        dense::cholesky_solve(&system, size, &mut change);
+        let gain = dot(&change, &descent) / (self.loss + ridge * dot(&weights, &pull)).max(f64::MIN_POSITIVE);
+        Ok(Step { weights, change, gain })
     }
 
-    /// What a network makes of the rows held out.
-    fn judge(&self, network: &GainModel) -> Result<HeldOut, Error> {
+    fn network_after(&self, step: &Step, share: f64) -> Result<GainModel, Error> {
+        let weights: Vec<_> =
+            step.weights.iter().zip(&step.change).map(|(w, change)| w + share * change).collect();
+        Ok(self.network.with_weights(self.outputs(), &weights)?)
+    }
+
+    fn model_after(&self, step: &Step, share: f64) -> Result<Model, Error> {
+        let mut model = Model::from_file(&self.model.to_file())?;
+        model.blend = Blend::new(Box::new(self.network_after(step, share)?), None);
+        Ok(model)
+    }
+
+    /// The share of the step to take, and what the network then makes of the rows held out.
+    ///
+    /// A step takes no account of rows that it pushes into the margin, so it is halved while it
+    /// leaves those rows clearly worse off.
+    fn judge_step(&self, step: &Step) -> Result<(f64, HeldOut), Error> {
+        let loss = |held_out: &HeldOut| {
+            let mut scores = held_out.outputs.clone();
+            let rows = self.held_out.iter().zip(scores.chunks_mut(self.outputs()));
+            rows.map(|(row, f)| self.weight(row) * shortfall(Target::Class(Schema::class(row)), f))
+                .sum::<f64>()
+        };
+        let (before, mut share) = (self.predict_held_out(&self.network)?, 1.0);
+        loop {
+            let after = self.predict_held_out(&self.network_after(step, share)?)?;
+            if self.model.task() == Task::Regress || loss(&after) <= 1.02 * loss(&before) || share < 0.1 {
+                return Ok((share, after));
+            }
+            share /= 2.0;
+        }
+    }
+
+    fn predict_held_out(&self, network: &GainModel) -> Result<HeldOut, Error> {
         let (mut xs, mut targets, encoder) = (Vec::new(), Vec::new(), &self.model.encoder);
         for row in self.held_out.iter() {
             encoder.encode(row, &mut xs);
@@ -269,20 +328,4 @@ impl Refit {
         network.predict_batch(&xs, &mut outputs)?;
         Ok(HeldOut { outputs, targets })
     }
-
-    /// The largest share of the step, halving from 1, that leaves the rows held out no worse off.
-    fn best_share(&self, before: &[f64], after: &[f64]) -> f64 {
-        let loss = |share| {
-            let mut scores = between(before, after, share);
-            let rows = self.held_out.iter().zip(scores.chunks_mut(self.outputs()));
-            let losses =
-                rows.map(|(row, f)| self.weight(row) * shortfall(Target::Class(Schema::class(row)), f));
-            losses.sum::<f64>()
-        };
-        [1.0, 0.5, 0.25].into_iter().find(|&share| loss(share) <= loss(0.0)).unwrap_or(0.125)
-    }
-}
-
-fn between(before: &[f64], after: &[f64], share: f64) -> Vec<f64> {
-    before.iter().zip(after).map(|(before, after)| before + share * (after - before)).collect()
 }

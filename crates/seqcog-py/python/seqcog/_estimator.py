@@ -171,10 +171,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         names = inputs.names or [f"x{position}" for position in range(len(inputs.columns))]
         # An array's columns have no names by which to tell an identifier.
         kept = names if inputs.names is None else [self.use] if isinstance(self.use, str) else self.use
+        kept = [] if kept is None else list(kept)
+        if None in _native.positions(kept, names):
+            raise ValueError(f"`use` must name columns of X, but is {kept}")
         return _native.Trainer.start(
             plan(
                 inputs=list(zip(names, inputs.kinds, strict=True)),
-                targets=targets.names,
+                # The command would read an input of the same name as the target.
+                targets=[f"{name}_target" if name in names else name for name in targets.names or []],
                 learner=self.learner,
                 settings=self._settings,
                 task=self._task,
@@ -182,7 +186,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 order="live" if live else "shuffled" if self.shuffle else "as-given",
                 balance=bool(getattr(self, "balance", False)),
                 clip=bool(self.clip),
-                not_identifiers=[] if kept is None else list(kept),
+                not_identifiers=kept,
             )
         )
 

@@ -17,6 +17,9 @@ def checked(y: Any) -> Array:
     """The labels as an array of booleans, whole numbers or text, none of them missing."""
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.asarray(y, dtype=object)
+    elif hasattr(y, "to_numpy"):
+        # scikit-learn would turn pandas' nullable integers and booleans into floats.
+        y = y.to_numpy()
     labels: Array = column_or_1d(y, warn=True)
     if labels.dtype.kind in "OTU":
         distinct = set(labels.tolist())

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import datetime as dt
 import decimal
 import enum
+import math
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -47,6 +47,8 @@ class Table:
         """From a frame, an array or a list of rows."""
         if nw.dependencies.is_into_dataframe(data):
             return cls._of_frame(nw.from_native(data, eager_only=True))
+        if nw.dependencies.is_polars_lazyframe(data):
+            raise TypeError("X is a lazy frame; collect it first")
         if isinstance(data, np.ma.MaskedArray):
             data = np.array(data.tolist(), dtype=object)
         elif isinstance(data, list | tuple) and np.asarray(data).dtype.kind == "U":
@@ -59,7 +61,10 @@ class Table:
         """From an array of two dimensions."""
         if array.dtype.kind in "biuf":
             return cls(len(array), list(array.T), ["number"] * array.shape[1], matrix=array)
-        columns = [_numbers_if_all_are(column) for column in array.T]
+        if array.dtype.kind == "m":
+            return cls.of_array(array / np.timedelta64(1, "s"))
+        # An array of text has no other way to hold a column of numbers.
+        columns = [_numbers_if_all_are(column) if array.dtype.kind in "STU" else column for column in array.T]
         return cls(len(array), columns, [_kind_of(column) for column in columns])
 
     @classmethod
@@ -81,6 +86,8 @@ class Table:
                 lacking.append(column["name"])
             elif column["kind"] == "time" and self.kinds[position] == "text":
                 columns.append(_parse_times(self.columns[position], column["name"]))
+            elif column["kind"] == "number" and self.kinds[position] == "text":
+                columns.append(_numbers_if_all_are(self.columns[position]))
             else:
                 columns.append(self.columns[position])
         if lacking:
@@ -128,17 +135,22 @@ def _of_series(series: Any) -> tuple[Array, str]:
 
 
 def _kind_of(column: Array) -> str:
-    if column.dtype.kind == "O" and any(isinstance(cell, bool | np.bool_) for cell in column[:1000]):
-        return "text"
-    return {"f": "number", "M": "time"}.get(column.dtype.kind, "unknown")
+    """Objects go by the majority, so that a stray word among numbers is an error wherever it stands."""
+    if column.dtype.kind != "O":
+        return {"f": "number", "M": "time"}.get(column.dtype.kind, "unknown")
+    cells = column[:1000]
+    words = sum(isinstance(cell, str | bool | np.bool_) and cell != "" for cell in cells)
+    figures = sum(
+        isinstance(cell, int | float) and not (type(cell) is bool or math.isnan(cell)) for cell in cells
+    )
+    return "number" if figures > words else "text" if words else "unknown"
 
 
 def _numbers_if_all_are(column: Array) -> Array:
-    """An array of text has no other way to hold a column of numbers."""
-    if column.dtype.kind in "STU":
-        with contextlib.suppress(ValueError):
-            return column.astype(np.float64)
-    return column / np.timedelta64(1, "s") if column.dtype.kind == "m" else column
+    try:
+        return column.astype(np.float64)
+    except (TypeError, ValueError):
+        return column
 
 
 def _parse_times(column: Array, name: str) -> Array:
@@ -159,12 +171,16 @@ def plain(cell: Any) -> float | str | tuple[float] | None:
     """
     if type(cell).__name__ in ("NAType", "NaTType"):
         return None
+    if type(cell).__name__ == "Period":
+        cell = cell.start_time
     if isinstance(cell, dt.datetime):
         return ((cell if cell.tzinfo else cell.replace(tzinfo=dt.UTC)).timestamp(),)
     if isinstance(cell, dt.date | np.datetime64):
         return (float(_seconds(np.asarray(cell, "datetime64[us]"))),)
     if isinstance(cell, dt.timedelta | np.timedelta64):
         return float(np.asarray(cell, "timedelta64[us]") / np.timedelta64(1, "s"))
+    if isinstance(cell, dt.time):
+        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
     if isinstance(cell, np.bool_):
         return bool(cell)
     if isinstance(cell, numbers.Integral):

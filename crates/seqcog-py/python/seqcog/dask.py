@@ -32,8 +32,8 @@ _HELD_OUT_ROWS = 2000
 _ROWS_A_CLASS = 20
 # Results merged by one task.
 _FAN_IN = 4
-# Regression needs one pass. The loss for classes is only piecewise quadratic.
-_CLASS_PASSES = 2
+# Passes of a refit. Regression needs one, and many classes need the most.
+_MOST_PASSES = 8
 
 
 def fit(estimator: E, frame: Any, target: str | Sequence[str], *, client: Any = None) -> E:
@@ -90,10 +90,13 @@ def fit(estimator: E, frame: Any, target: str | Sequence[str], *, client: Any = 
 
     if refits:
         model = trainer.finish()
-        for _ in range(0 if whole else _CLASS_PASSES if is_classifier(estimator) else 1):
+        for left in reversed(range(0 if whole else _MOST_PASSES)):
             refit = _native.Refit(over_partitions(job.refit, _merge_refits, model, sample.keys[held_out]))
             job.feed(refit.hold_out, sample.rows[held_out])
-            model = refit.finish()
+            unfinished = refit.next_model() if left else None
+            model = unfinished or refit.finish()
+            if not unfinished:
+                break
     else:
         trainer = _native.Trainer(over_partitions(job.learn, _merge_trainers, trainer.new_shard().to_bytes()))
         model = trainer.finish()

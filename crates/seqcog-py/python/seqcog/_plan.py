@@ -23,6 +23,6 @@ def _setting(name: str, value: Any) -> Any:
     if isinstance(value, float) and np.isfinite(value):
         # A search over a range gives 32.0 for a count.
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
-    if not isinstance(value, int | str | None):
-        raise ValueError(f"`{name}` must be a finite number, a word, a boolean or None, but is {value!r}")
-    return value
+    if isinstance(value, int | str | None):
+        return value
+    raise ValueError(f"`{name}` must be a finite number, a word, a boolean or None, but is {value!r}")

@@ -1,5 +1,6 @@
 //! Rows from a reading thread, so that a quiet pipe holds up neither a signal nor a checkpoint.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
@@ -11,8 +12,12 @@ use table::{Row, Table};
 
 use crate::output::note;
 
+/// Rows that are read ahead. They are taken all at once, so that the reader is not woken for each.
+const AHEAD: usize = 128;
+
 pub struct Feed {
     rows: Receiver<Result<Row, table::Error>>,
+    taken: VecDeque<Result<Row, table::Error>>,
     stopped: Arc<AtomicBool>,
     /// Whether the last call found nothing waiting.
     quiet: bool,
@@ -34,7 +39,7 @@ impl Feed {
             flag::register_conditional_default(signal, stopped.clone())?;
             flag::register(signal, stopped.clone())?;
         }
-        let (sender, rows) = sync_channel(64);
+        let (sender, rows) = sync_channel(AHEAD);
         std::thread::spawn(move || {
             let (mut row, mut notes_shown) = (Row::default(), table.notes().len());
             loop {
@@ -47,13 +52,20 @@ impl Feed {
                 }
             }
         });
-        Ok(Self { rows, stopped, quiet: false })
+        Ok(Self { rows, taken: VecDeque::new(), stopped, quiet: false })
     }
 
     /// Reports a lull as soon as no row is waiting, and then ten times a second.
     pub fn next(&mut self) -> Event {
         if self.stopped.load(Ordering::Relaxed) {
             return Event::End;
+        }
+        if self.taken.is_empty() {
+            self.taken.extend(self.rows.try_iter().take(AHEAD));
+        }
+        if let Some(row) = self.taken.pop_front() {
+            self.quiet = false;
+            return Event::Row(row);
         }
         let received = self.rows.recv_timeout(Duration::from_millis(if self.quiet { 100 } else { 0 }));
         self.quiet = received.is_err();

@@ -2,21 +2,7 @@
 
 use std::fmt::Display;
 
-/// With commas between the thousands.
-pub fn grouped(count: u64) -> String {
-    indicatif::HumanCount(count).to_string()
-}
-
-/// "1 row", "2,000 rows". The plural adds an `s`, or `es` after an `s`.
-pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with('s') => "es",
-        _ => "s",
-    };
-    format!("{} {noun}{ending}", grouped(count))
-}
+pub use seqcog::text::{counted, grouped};
 
 pub fn bytes(size: f64) -> String {
     match size {
@@ -48,12 +34,7 @@ pub fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
 
 /// At most `length` characters, with control characters spelt out.
 pub fn shortened(text: &str, length: usize) -> String {
-    let text = table::escape_controls(text);
-    if text.chars().count() > length {
-        text.chars().take(length - 1).chain(['…']).collect()
-    } else {
-        text.into()
-    }
+    seqcog::text::shortened(&table::escape_controls(text), length)
 }
 
 /// Lines up cells in columns: the first `words` columns to the left and the others to the right.

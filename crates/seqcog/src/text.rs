@@ -64,10 +64,14 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A count with commas between the thousands.
+pub fn grouped(count: u64) -> String {
+    count.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
 /// A count with its noun, such as "1 rule" or "12,000 rows".
-pub fn counted(count: u64, noun: &str) -> String {
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
     let ending = if count == 1 {
         ""
     } else if noun.ends_with('s') {
@@ -75,7 +79,7 @@ pub fn counted(count: u64, noun: &str) -> String {
     } else {
         "s"
     };
-    format!("{} {noun}{ending}", groups.join(","))
+    format!("{} {noun}{ending}", grouped(count))
 }
 
 /// A time in seconds since 1970, as exactly as something that lasts `step` seconds calls for.

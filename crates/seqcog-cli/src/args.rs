@@ -92,6 +92,18 @@ pub struct ColumnArgs {
     pub not_identifiers: Vec<String>,
 }
 
+/// For a command that has a model, and so needs these only to place the columns of a file with no header.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Columns of a file with no header, if they differ from the training file's")]
+pub struct PlaceArgs {
+    /// The target's position from 1
+    #[arg(long, value_name = "COL")]
+    pub target: Vec<String>,
+    /// The positions of other columns that are not inputs
+    #[arg(long, value_name = "COLS")]
+    pub ignore: Vec<String>,
+}
+
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Learning")]
 pub struct LearnerArgs {

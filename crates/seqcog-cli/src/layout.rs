@@ -6,7 +6,7 @@ use seqcog::learner::Reader;
 use seqcog::{Column, Kind, Task, position_of};
 use table::Table;
 
-use crate::args::ColumnArgs;
+use crate::args::{ColumnArgs, PlaceArgs};
 use crate::output::note;
 use crate::text::{counted, listed};
 
@@ -64,11 +64,13 @@ impl Layout {
     }
 
     /// Finds the columns that were trained on: by name, or by position in a file with no header.
-    pub fn find(table: &Table, expected: &Expected<'_>) -> Result<Self> {
+    pub fn find(table: &Table, expected: &Expected<'_>, place: &PlaceArgs) -> Result<Self> {
         let names: Vec<_> = expected.inputs.iter().map(|input| &input.name).chain(expected.targets).collect();
         let width = table.columns().len();
         let positions = if table.has_header() {
             names.iter().map(|name| position_of(name, names_of(table))).collect()
+        } else if let Some(positions) = as_placed(table, expected, place)? {
+            positions
         } else {
             by_position(expected, width)?
         };
@@ -151,6 +153,20 @@ fn recorded(from: &Reader<'_>, columns: usize) -> Option<(Vec<usize>, usize)> {
     Some((from.counts("source.positions", columns, width.checked_sub(1)?).ok()?, width))
 }
 
+/// The positions of the inputs and then the targets, if the flags leave just as many columns as there are inputs.
+fn as_placed(
+    table: &Table,
+    expected: &Expected<'_>,
+    place: &PlaceArgs,
+) -> Result<Option<Vec<Option<usize>>>> {
+    let (targets, ignored) = (select(table, &place.target)?, select(table, &place.ignore)?);
+    let is_input = |at: &usize| !targets.contains(at) && !ignored.contains(at);
+    let mut positions: Vec<_> = (0..table.columns().len()).filter(is_input).map(Some).collect();
+    let fits = positions.len() == expected.inputs.len() && positions.len() < table.columns().len();
+    positions.extend((0..expected.targets.len()).map(|target| targets.get(target).copied()));
+    Ok(fits.then_some(positions))
+}
+
 /// A file with no header may have the training file's columns, those without the targets, or the inputs alone.
 fn by_position(expected: &Expected<'_>, width: usize) -> Result<Vec<Option<usize>>> {
     let (inputs, columns) = (expected.inputs.len(), expected.inputs.len() + expected.targets.len());
@@ -166,7 +182,7 @@ fn by_position(expected: &Expected<'_>, width: usize) -> Result<Vec<Option<usize
         (0..inputs).map(Some).collect()
     } else {
         bail!(
-            "the data has no header and {}, but the model was trained on {trained_width}; add a header, or give the same columns with or without the target",
+            "the data has no header and {}, but the model was trained on {trained_width}; add a header, or name the columns that are not inputs with --target and --ignore",
             counted(width, "column")
         );
     };

@@ -7,7 +7,7 @@ use seqcog::file::File;
 use seqcog::{Kind, Model, Options, Task, Trainer, Value};
 use table::{Row, Table};
 
-use crate::args::{ColumnArgs, LearnArgs, ReadArgs};
+use crate::args::{ColumnArgs, LearnArgs, PlaceArgs, ReadArgs};
 use crate::layout::{Expected, Layout, select_names};
 use crate::output::note;
 use crate::text::counted;
@@ -92,15 +92,27 @@ impl Source {
     }
 
     /// Opens DATA for what was trained on `expected`.
-    pub fn matching(path: &Path, read: &ReadArgs, expected: &Expected<'_>, live: bool) -> Result<Self> {
+    pub fn matching(
+        path: &Path,
+        read: &ReadArgs,
+        expected: &Expected<'_>,
+        place: &PlaceArgs,
+        live: bool,
+    ) -> Result<Self> {
         let names = expected.inputs.iter().map(|input| &input.name).chain(expected.targets);
         let table = open(path, read, names.cloned().collect(), live)?;
-        let layout = Layout::find(&table, expected).map_err(|error| anyhow!("{}: {error}", name_of(path)))?;
+        let layout =
+            Layout::find(&table, expected, place).map_err(|error| anyhow!("{}: {error}", name_of(path)))?;
         Ok(Self::new(table, layout, name_of(path), read))
     }
 
     /// Loads a model or checkpoint, and opens DATA for it.
-    pub fn with_model(model: &Path, data: &Path, read: &ReadArgs) -> Result<(Model, Self)> {
+    pub fn with_model(
+        model: &Path,
+        data: &Path,
+        read: &ReadArgs,
+        place: &PlaceArgs,
+    ) -> Result<(Model, Self)> {
         let (model, file) = File::open(model, |file| Ok((Model::from_file(file)?, file.clone())))?;
         let needed = model.roles().into_iter().map(seqcog::Role::is_used).collect();
         let expected = Expected {
@@ -110,7 +122,7 @@ impl Source {
             task: Some(model.task()),
             file: &file,
         };
-        let source = Self::matching(data, read, &expected, false)?;
+        let source = Self::matching(data, read, &expected, place, false)?;
         Ok((model, source))
     }
 
@@ -126,7 +138,7 @@ impl Source {
         let (inputs, targets) = (trainer.inputs(), trainer.targets());
         let expected =
             Expected { inputs, needed: vec![true; inputs.len()], targets, task: trainer.task(), file };
-        let source = Self::matching(path, read, &expected, live)?;
+        let source = Self::matching(path, read, &expected, &PlaceArgs::default(), live)?;
         let layout = &source.parser.layout;
         let among = |columns: &[(seqcog::Column, Option<usize>)], at: &usize| {
             columns.iter().any(|(_, own)| *own == Some(*at))

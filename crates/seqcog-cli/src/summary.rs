@@ -3,7 +3,7 @@
 use seqcog::evaluation::label_order;
 use seqcog::{Model, Repairs, Role, Task};
 
-use crate::text::{aligned, counted, grouped, listed};
+use crate::text::{aligned, counted, grouped, listed, shortened};
 
 pub fn of(model: &Model) -> Vec<String> {
     let mut lines = columns(model);
@@ -63,7 +63,9 @@ fn columns(model: &Model) -> Vec<(&'static str, String)> {
         (Role::Empty, "left out", "empty"),
     ] {
         let describe = |input: usize| match (&model.inputs()[input].name, role) {
-            (name, Role::Category) => format!("{name} ({})", counted(model.levels(input).len(), "level")),
+            (name, Role::Category) => {
+                format!("{} ({})", shortened(name, 27), counted(model.levels(input).len(), "level"))
+            }
             (name, _) => name.clone(),
         };
         let names: Vec<_> = (0..roles.len()).filter(|&input| roles[input] == role).map(describe).collect();

@@ -6,7 +6,7 @@ use seqcog::evaluation::{self, Confusion, Dataset, Evaluation, Protocol, Scorer,
 use seqcog::{Model, Options, Task, registry};
 use serde_json::json;
 
-use crate::args::{ColumnArgs, LearnArgs, ReadArgs};
+use crate::args::{ColumnArgs, LearnArgs, PlaceArgs, ReadArgs};
 use crate::layout::Expected;
 use crate::output::{Progress, note, print, print_json, say};
 use crate::source::{Source, name_of};
@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<()> {
             task: Some(task),
             file: &file,
         };
-        let test = hold(&mut Source::matching(path, &args.read, &expected, false)?)?;
+        let test = hold(&mut Source::matching(path, &args.read, &expected, &PlaceArgs::default(), false)?)?;
         ensure!(!test.is_empty(), "{} has no rows with a target to score", name_of(path));
         Ok(test)
     };
@@ -152,7 +152,8 @@ fn candidates(options: &Options, task: Task) -> Result<Vec<Options>> {
 }
 
 fn score_model(path: &Path, args: &Args) -> Result<()> {
-    let (model, mut source) = Source::with_model(path, &args.data, &args.read)?;
+    let place = PlaceArgs { target: args.columns.target.clone(), ignore: args.columns.ignore.clone() };
+    let (model, mut source) = Source::with_model(path, &args.data, &args.read, &place)?;
     let scored = score(&model, &mut source, |_, _| {})?;
     if scored.was_trained_on {
         note("the model was trained on most of these rows, so these scores flatter it");

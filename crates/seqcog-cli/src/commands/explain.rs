@@ -6,7 +6,7 @@ use seqcog::explain::{Explainer, Explanation};
 use serde::Serialize;
 use table::escape_controls;
 
-use crate::args::ReadArgs;
+use crate::args::{PlaceArgs, ReadArgs};
 use crate::layout::{select, select_names};
 use crate::output::escaped_json;
 use crate::source::Source;
@@ -27,6 +27,8 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    place: PlaceArgs,
+    #[command(flatten)]
     read: ReadArgs,
 }
 
@@ -41,7 +43,7 @@ struct Line {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read)?;
+    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read, &args.place)?;
     source.parser.reads_targets = false;
     let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
     let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);

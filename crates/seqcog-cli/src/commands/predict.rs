@@ -6,7 +6,7 @@ use seqcog::evaluation::label_order;
 use seqcog::{Batch, Model, Prediction, Repairs, Task};
 use table::{Cell, Writer};
 
-use crate::args::{FormatArgs, ReadArgs};
+use crate::args::{FormatArgs, PlaceArgs, ReadArgs};
 use crate::layout::{select, select_names};
 use crate::output::{self, note};
 use crate::source::Source;
@@ -32,6 +32,8 @@ pub struct Args {
     keep: Vec<String>,
     #[command(flatten)]
     format: FormatArgs,
+    #[command(flatten)]
+    place: PlaceArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -63,7 +65,7 @@ pub fn interval_cells(intervals: &[(f64, f64)], targets: usize) -> impl Iterator
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read)?;
+    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read, &args.place)?;
     source.parser.reads_targets = false;
     ensure!(
         !args.probabilities || model.task() == Task::Classify,

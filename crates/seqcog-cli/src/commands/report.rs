@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use seqcog::report::Report;
 
-use crate::args::ReadArgs;
+use crate::args::{PlaceArgs, ReadArgs};
 use crate::output::{check_destination, say, write_file};
 use crate::source::{Source, name_of};
 use crate::text::counted;
@@ -18,12 +18,14 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
     #[command(flatten)]
+    place: PlaceArgs,
+    #[command(flatten)]
     read: ReadArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     check_destination(&args.output, &[&args.model, &args.data])?;
-    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read)?;
+    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read, &args.place)?;
     source.parser.layout.require_targets()?;
     let mut report = Report::new(&model)?;
     source.for_each_record(|record, _| Ok(report.add(record.inputs, record.targets)?))?;

@@ -77,6 +77,7 @@ fn a_file_with_no_header_goes_by_position() {
     for (rows, model) in [(&class_first, "numbered"), (&inputs_only, "numbered"), (&inputs_only, "named")] {
         assert_eq!(shell.pipe(rows, &format!("predict {model} -")).ok().stdout, expected);
     }
+    assert_eq!(shell.pipe(&class_first, "predict named - --target 1").ok().stdout, expected);
     assert_says(&shell.pipe("1,2\n3,4\n", "predict named -").error(), &["no header", "2 columns"]);
 }
 

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=50))]
     trials: u64,
     /// Start no more trials of a line after this many CPU seconds
-    #[arg(long, default_value_t = 2.0)]
+    #[arg(long, default_value_t = 1.0)]
     seconds: f64,
 }
 

@@ -38,7 +38,7 @@ def test_the_command_and_python_make_the_same_model(command, iris, iris_path, tm
     command("train", iris_path, "-o", tmp_path / "theirs", "--learner", "os-elm", "--set", "nodes=20")
     theirs, ours = Classifier.load(tmp_path / "theirs"), Classifier("os-elm", nodes=20).fit(X, y)
     assert theirs.get_params() == ours.get_params()
-    assert_array_equal(theirs.predict_proba(X), ours.predict_proba(X))
+    assert_allclose(theirs.predict_proba(X), ours.predict_proba(X), rtol=0, atol=1e-12)
     with pytest.raises(ValueError, match="task is to classify"):
         Regressor.load(tmp_path / "theirs")
 

@@ -109,11 +109,32 @@ impl<'a, N: GainNetwork> Review<'a, N> {
                 break;
             }
         }
+        self.prune(price);
+    }
+
+    /// Prunes at half the price, so that a unit on the edge does not come and go, and refits.
+    fn prune(&mut self, price: f64) {
+        let (all, units) = (self.memory.len(), self.network.units());
         let marks = self.mark(all, |_, _, _| {});
         self.recount(&marks);
-        // At half the price, so that a unit on the edge does not come and go.
-        self.network.prune_worst(price.min(self.price(&marks)) / 2.0, self.budget);
+        let price = price.min(self.price(&marks));
+        self.network.prune_worst(price / 2.0, self.budget);
         self.network.refit(&self.memory.first(all), 2 * PASSES);
+
+        // A unit's worth is judged on the rows that count. If it served its own rows so well that they
+        // were skipped, it looked worthless: so look again, and grow back what is missed.
+        let total = |marks: &[Mark]| marks.iter().map(|mark| mark.loss).sum::<f64>();
+        let allowed = total(&marks) + price * (units - self.network.units()) as f64;
+        if self.network.units() < units && marks.iter().any(|mark| mark.slack >= 0.0) {
+            for _ in 0..MOST_ROUNDS {
+                let marks = self.mark(all, |_, _, _| {});
+                if total(&marks) <= allowed {
+                    break;
+                }
+                self.grow(&marks, self.budget);
+                self.network.refit(&self.memory.first(all), 2 * PASSES);
+            }
+        }
     }
 
     /// Marks the first `count` rows, and shows `observe` their outputs.
@@ -128,22 +149,21 @@ impl<'a, N: GainNetwork> Review<'a, N> {
         marks
     }
 
-    /// Offers badly predicted rows as units, and refits. Only the marked rows take part.
-    fn round(&mut self, marks: &[Mark]) {
+    /// Offers badly predicted rows as units, up to `most` units in all. Only the marked rows take part.
+    fn grow(&mut self, marks: &[Mark], most: usize) {
         self.recount(marks);
         let (units, price) = (self.network.units(), self.price(marks));
         let candidates = self.draw(marks, (units * 3 / 4).clamp(32, 160));
-        // Going over the budget for a while lets good units displace poor ones.
-        let room = (self.budget + self.budget.div_ceil(8)).saturating_sub(units);
-        if room > 0 && !candidates.is_empty() {
-            let counting = slots(marks, |slot, _| self.memory.counted[slot]);
-            self.network.grow_best(
-                &self.memory.select(&counting),
-                &self.memory.select(&candidates),
-                price,
-                room,
-            );
+        if units < most && !candidates.is_empty() {
+            let counting = self.memory.select(&slots(marks, |slot, _| self.memory.counted[slot]));
+            self.network.grow_best(&counting, &self.memory.select(&candidates), price, most - units);
         }
+    }
+
+    /// Grows, and refits to the marked rows.
+    fn round(&mut self, marks: &[Mark]) {
+        // Going over the budget for a while lets good units displace poor ones.
+        self.grow(marks, self.budget + self.budget.div_ceil(8));
         // Rows far past the margin are unlikely to matter, and a few of them keep watch for the rest.
         let near = slots(marks, |slot, mark| mark.slack < 1.0 || slot % 8 == 0);
         self.network.refit(&self.memory.select(&near), PASSES);

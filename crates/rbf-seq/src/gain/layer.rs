@@ -7,7 +7,7 @@ use linalg_core::gain::{Gaussians, Matrix, View};
 use linalg_core::kernels::{add_weighted_rows, axpy};
 use linalg_core::with_scratch;
 
-use super::metric::{Metric, bounded, rounded};
+use super::metric::{Metric, bounded};
 
 /// Rows are fired this many at a time, so that their firings stay in the cache.
 pub(super) const BLOCK: usize = 128;
@@ -63,6 +63,12 @@ impl<'a> Block<'a> {
         }
         loss
     }
+}
+
+/// Rounds to single precision, so that saving at half the size changes nothing.
+fn rounded(mut matrix: Matrix) -> Matrix {
+    matrix.values_mut().iter_mut().for_each(|value| *value = f64::from(*value as f32));
+    matrix
 }
 
 impl Layer {

@@ -100,12 +100,6 @@ impl Metric {
     }
 }
 
-/// Rounds to single precision, so that saving at half the size changes nothing.
-pub(super) fn rounded(mut matrix: Matrix) -> Matrix {
-    matrix.values_mut().iter_mut().for_each(|value| *value = f64::from(*value as f32));
-    matrix
-}
-
 /// Reads `length` numbers, none larger than `limit`, beyond which outputs could overflow.
 pub(super) fn bounded(from: &Reader<'_>, name: &str, length: usize, limit: f64) -> Result<Vec<f64>, Error> {
     let values = from.reals(name, length)?;

@@ -38,8 +38,18 @@ struct Setting {
 pub(super) fn choose(shape: Shape, rows: &[Sample<'_>], budget: usize) -> (Metric, f64) {
     let pilot = Pilot::new(shape, rows, budget);
     let start = standardise(shape, rows);
-    let (metric, setting) = pilot.search(start.clone(), rows.len(), budget).unwrap_or((start, USUAL));
-    (metric.sharpened(setting.sharpness), setting.ridge * pilot.mean_weight)
+    let (metric, setting) = pilot.search(start.clone(), rows.len(), budget).unwrap_or((start.clone(), USUAL));
+
+    // The last digits of a pilot are noise, which would make the network depend on the last digits
+    // of its rows. Without them the mixing matrix is also exact in single precision.
+    let coarse = |value: f64| (value * 4096.0).round() / 4096.0;
+    let coarse_ratio = |ratio: f64| coarse(ratio.ln()).exp();
+    let mut metric = metric.sharpened(setting.sharpness);
+    for (scale, &first) in metric.scales.iter_mut().zip(&start.scales).filter(|(_, first)| **first > 0.0) {
+        *scale = first * coarse_ratio(*scale / first);
+    }
+    metric.mixing.iter_mut().flat_map(Matrix::values_mut).for_each(|entry| *entry = coarse(*entry));
+    (metric, coarse_ratio(setting.ridge) * pilot.mean_weight)
 }
 
 /// Whether a metric chosen on half of `rows` clearly beats `present` on the other half.
@@ -102,12 +112,12 @@ impl<'a> Pilot<'a> {
         let mut fit = fits.swap_remove(self.favourite(&fits));
         drop(fits);
 
-        // A metric made from these rows flatters their left-out loss, in proportion to this.
-        let crowding = inputs as f64 / self.rows.len() as f64;
+        // A metric made from these rows flatters their left-out loss, by luck and with each input.
+        let flattery = |each_input: f64| (8.0 + each_input * inputs as f64) / self.rows.len() as f64;
         let screened = screen(&fit.layer.metric, self.rows, self.targets.columns());
-        self.adopt(&mut fit, screened, SLIGHT + 0.2 * crowding);
+        self.adopt(&mut fit, screened, flattery(0.2));
         let mixes = (2..=MOST_MIXED.min(budget)).contains(&inputs);
-        let ways = [(Stretch::Inputs, 0.25 * crowding), (Stretch::Directions, 1.75 * crowding)];
+        let ways = [(Stretch::Inputs, flattery(0.25)), (Stretch::Directions, flattery(1.75))];
         for (stretch, flattery) in ways.into_iter().take(1 + usize::from(mixes)) {
             for _ in 0..STRETCHES {
                 let stretched = stretch.apply(fit.layer.metric.clone(), &self.gradients(&fit));
@@ -119,10 +129,13 @@ impl<'a> Pilot<'a> {
 
         let fits = self.climb(fit, 2.0);
         let (best, mut setting) = (&fits[self.favourite(&fits)], self.average(&fits));
-        // A pilot that uses all its freedom wants more units, and more units can be narrower.
+        // A pilot that uses all its freedom is held back by its few units. More can be narrower, and
+        // leave more of the smoothing to the ridge.
         let strain = best.freedom / self.units as f64;
         let growth = (budget as f64).min(all_rows as f64 / 8.0) / self.units as f64;
-        setting.sharpness *= growth.max(1.0).powf(0.3 * strain * strain);
+        let surplus = growth.max(1.0).powf(strain * strain);
+        setting.sharpness *= surplus.powf(0.3);
+        setting.ridge *= surplus.sqrt();
         Some((best.layer.metric.clone().sharpened(1.0 / best.sharpness), setting))
     }
 
@@ -164,7 +177,7 @@ impl<'a> Pilot<'a> {
         RIDGES.into_iter().zip(fit.losses).map(move |(ridge, loss)| {
             let oddity =
                 (sharpness / USUAL.sharpness).ln().powi(2) + (ridge / USUAL.ridge).ln().powi(2) / 4.0;
-            (Setting { sharpness, ridge }, -evidence * loss - oddity / 4.0)
+            (Setting { sharpness, ridge }, -evidence * loss - oddity / 3.0)
         })
     }
 

@@ -5,7 +5,7 @@ use linalg_core::dense::symmetric_eigen;
 use linalg_core::gain::Matrix;
 use linalg_core::kernels::{axpy, dot};
 
-use super::metric::{Metric, rounded};
+use super::metric::Metric;
 
 /// The mean and spread of each input.
 pub(super) struct Columns {
@@ -162,7 +162,7 @@ impl Stretch {
                     .for_each(|(axis, &square)| axes.scale_row(axis, factor(square, 0.25)));
                 let mixing =
                     metric.mixing.map_or_else(|| axes.t().to_matrix(), |old| old.view().times(axes.t()));
-                metric.mixing = Some(rounded(mixing));
+                metric.mixing = Some(mixing);
             }
         }
         mean.is_normal().then_some(metric)

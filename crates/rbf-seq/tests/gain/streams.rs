@@ -55,6 +55,18 @@ fn rows_sorted_by_class_are_not_forgotten() {
     }
 }
 
+/// With a wide margin nearly every row is skipped, and a class's only unit looks worthless.
+#[test]
+fn pruning_strands_no_class() {
+    for seed in 0..40 {
+        let mut data = generate(Task::Classify, 200, 2, seed, |_, random| random.below(4) as f64);
+        for (x, &class) in data.x.iter_mut().zip(&data.y) {
+            (x[0], x[1]) = (x[0] + 12.0 * (class % 2.0), x[1] + 12.0 * (class / 2.0).floor());
+        }
+        assert!(data.score(&trained(&data, GainConfig::default())).unwrap() > 0.99, "seed {seed}");
+    }
+}
+
 #[test]
 fn a_late_rare_class_is_known_after_a_few_rows() {
     let stray = |rows, seed| {

@@ -14,11 +14,13 @@ use super::review::{Review, least_gain, visit};
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
 
-/// A class with no more rows than this may be given units on trust.
+/// A class with no more rows than this is young.
 const YOUNG_CLASS: usize = 16;
 
-/// So may a badly predicted row that is less familiar than this.
-const UNFAMILIAR: f64 = 0.05;
+/// A badly predicted row gets a unit on trust if its familiarity is below `FAR`, or for a young
+/// class, below `NEAR`.
+const FAR: f64 = 0.05;
+const NEAR: f64 = 0.9;
 
 /// Wraps a [`GainNetwork`] into a [`Learner`]. The [module](super) describes how.
 #[derive(Debug, Clone)]
@@ -178,13 +180,13 @@ impl<N: GainNetwork> GainController<N> {
             }
         });
 
-        // A review may be far off, so the worst new row gets a unit now if no unit can serve it.
-        let worst = wanting.iter().filter(|(slot, _)| *slot >= older).max_by(|a, b| a.1.total_cmp(&b.1));
-        if let Some(&(slot, loss)) = worst.filter(|_| self.units() < self.limits.units) {
+        // A review may be far off, so one new row gets a unit now if no unit can serve it.
+        let is_young = |slot| self.memory.class_size(slot).is_some_and(|size| size <= YOUNG_CLASS);
+        let needy = wanting.iter().filter(|&&(slot, loss)| slot >= older && loss > self.expected_loss);
+        let neediest = needy.max_by(|a, b| is_young(a.0).cmp(&is_young(b.0)).then(a.1.total_cmp(&b.1)));
+        if let Some(&(slot, _)) = neediest.filter(|_| self.network.units() < self.limits.units) {
             let row = self.memory.get(slot);
-            let is_young = self.memory.class_size(slot).is_some_and(|size| size <= YOUNG_CLASS);
-            let familiarity = self.network.assess(row).familiarity;
-            if loss > 2.0 * self.expected_loss && familiarity < if is_young { 0.9 } else { UNFAMILIAR } {
+            if self.network.assess(row).familiarity < if is_young(slot) { NEAR } else { FAR } {
                 self.network.grow_all(&[row]);
             }
         }

@@ -42,7 +42,7 @@ pub(super) fn choose(shape: Shape, rows: &[Sample<'_>], budget: usize) -> (Metri
 
     // The last digits of a pilot are noise, which would make the network depend on the last digits
     // of its rows. Without them the mixing matrix is also exact in single precision.
-    let coarse = |value: f64| (value * 4096.0).round() / 4096.0;
+    let coarse = |value: f64| (value * 256.0).round() / 256.0;
     let coarse_ratio = |ratio: f64| coarse(ratio.ln()).exp();
     let mut metric = metric.sharpened(setting.sharpness);
     for (scale, &first) in metric.scales.iter_mut().zip(&start.scales).filter(|(_, first)| **first > 0.0) {

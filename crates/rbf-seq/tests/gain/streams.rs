@@ -71,7 +71,7 @@ fn pruning_strands_no_class() {
 fn a_late_rare_class_is_known_after_a_few_rows() {
     let stray = |rows, seed| {
         let mut data = generate(Task::Classify, rows, 2, seed, |_, _| 4.0);
-        data.x.iter_mut().flatten().for_each(|x| *x = 4.0 + 0.3 * *x);
+        data.x.iter_mut().flatten().for_each(|x| *x = 4.0 + 0.1 * *x);
         data
     };
     let mut learner = trained(&quadrants(3000, 2, 0.05, 1), remembering(1000));

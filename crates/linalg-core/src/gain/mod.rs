@@ -7,7 +7,7 @@ mod matrix;
 mod projection;
 mod ridge_path;
 
-pub use gaussians::{Gaussians, rescale};
+pub use gaussians::{Gaussians, rescale, weigh};
 pub use matrix::{Matrix, View};
 pub use projection::{Penalty, Projection, Trial};
 pub use ridge_path::RidgePath;

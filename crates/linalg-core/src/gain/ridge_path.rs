@@ -1,8 +1,11 @@
 //! Ridge regression for every ridge at once, with exact leave-one-out outputs.
 
-use super::Matrix;
 use super::cholesky::Cholesky;
+use super::{Matrix, View, weigh};
 use crate::dense::symmetric_eigen;
+
+/// Rows are rotated and squared this many at a time, so that H is the only large matrix.
+const BLOCK: usize = 64;
 
 /// The minimisers of `‖Y − H W‖² + λ tr(Wᵀ R W)`, for any λ.
 ///
@@ -23,7 +26,7 @@ pub struct RidgePath<'a> {
 
 impl<'a> RidgePath<'a> {
     /// Takes H, R and Y. Gives `None` unless R is positive definite and all is finite.
-    pub fn new(design: &Matrix, penalty: &Matrix, targets: &'a Matrix) -> Option<Self> {
+    pub fn new(mut design: Matrix, penalty: &Matrix, targets: &'a Matrix) -> Option<Self> {
         let size = design.columns();
         let root = Cholesky::new(penalty)?;
         let mut gram = Matrix::zeros(size, size);
@@ -33,9 +36,12 @@ impl<'a> RidgePath<'a> {
             symmetric_eigen(root.forward(half.t().to_matrix()).values(), size).ok()?;
         spectrum.iter_mut().for_each(|value| *value = value.max(0.0));
         let basis = root.backward(Matrix::new(size, size, vectors).t().to_matrix());
-        let rotated = design.view().times(basis.view());
-        let moments = rotated.t().times(targets.view());
-        Some(Self { targets, basis, spectrum, rotated, moments })
+        for block in design.values_mut().chunks_mut(BLOCK * size) {
+            let rotated = View::new(block, block.len() / size, size).times(basis.view());
+            block.copy_from_slice(rotated.values());
+        }
+        let moments = design.t().times(targets.view());
+        Some(Self { targets, basis, spectrum, rotated: design, moments })
     }
 
     /// W.
@@ -50,13 +56,17 @@ impl<'a> RidgePath<'a> {
 
     /// For each ridge, every row's outputs from a fit to the other rows: `yᵢ − (yᵢ − fᵢ) / (1 − qᵢ)`.
     pub fn left_out(&self, ridges: &[f64]) -> impl Iterator<Item = Matrix> {
-        let mut squares = self.rotated.clone();
-        squares.values_mut().iter_mut().for_each(|value| *value *= *value);
         let gains =
             Matrix::from_fn(self.spectrum.len(), ridges.len(), |j, r| 1.0 / (self.spectrum[j] + ridges[r]));
-        let leverages = squares.view().times(gains.view());
+        let mut leverages = Matrix::zeros(self.rotated.rows(), ridges.len());
+        let (size, blocks) = (gains.rows(), leverages.values_mut().chunks_mut(BLOCK * ridges.len().max(1)));
+        for (block, leverages) in self.rotated.values().chunks(BLOCK * size).zip(blocks) {
+            let squares: Vec<_> = block.iter().map(|value| value * value).collect();
+            weigh(&squares, size, &gains, leverages);
+        }
         ridges.iter().enumerate().map(move |(index, &ridge)| {
-            let mut outputs = self.rotated.view().times(self.shrunk(ridge).view());
+            let mut outputs = Matrix::zeros(self.targets.rows(), self.targets.columns());
+            weigh(self.rotated.values(), size, &self.shrunk(ridge), outputs.values_mut());
             for row in 0..outputs.rows() {
                 let inflation = 1.0 / (1.0 - leverages[(row, index)]).max(1e-9);
                 let pairs = outputs.row_mut(row).iter_mut().zip(self.targets.row(row));

@@ -1,7 +1,7 @@
 //! The block projection, against direct solves by elimination.
 
 use linalg_core::dense::lu_solve;
-use linalg_core::gain::{Gaussians, Matrix, Penalty, Projection, RidgePath, rescale};
+use linalg_core::gain::{Gaussians, Matrix, Penalty, Projection, RidgePath, rescale, weigh};
 use linalg_core::{SimdLevel, with_simd_level};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -182,11 +182,11 @@ fn a_new_column_is_its_projection_on_retired_rows() {
 
 #[test]
 fn the_ridge_path_equals_refitting_without_each_row() {
-    let (problem, columns) = (Problem::new(25, 11), Vec::from_iter(0..11));
-    let path = RidgePath::new(&problem.design, &problem.penalty, &problem.targets).unwrap();
+    let (problem, columns) = (Problem::new(70, 11), Vec::from_iter(0..11));
+    let path = RidgePath::new(problem.design.clone(), &problem.penalty, &problem.targets).unwrap();
     assert_close(path.weights(RIDGE).values(), problem.direct(&columns, None).0.values(), 1e-11);
     let left_out = path.left_out(&[7.0, RIDGE]).last().unwrap();
-    for row in 0..25 {
+    for row in 0..70 {
         let outputs = problem.design.view().times(problem.direct(&columns, Some(row)).0.view());
         assert_close(left_out.row(row), outputs.row(row), 1e-10);
     }
@@ -217,6 +217,14 @@ fn firings_equal_the_plain_formula_at_awkward_sizes() {
                 Gaussians::new(&centres).fire(points.values_mut(), firings.values_mut());
             });
             assert_close(firings.values(), expected.values(), 1e-14);
+
+            for outputs in [1, 3, 4, 5, 11] {
+                let (weights, mut found) =
+                    (uniform(units.max(1), outputs, 7), vec![f64::NAN; rows * outputs]);
+                with_simd_level(level, || weigh(firings.values(), units + 1, &weights, &mut found));
+                let output = |row, o| (0..weights.rows()).map(|k| firings[(row, k)] * weights[(k, o)]).sum();
+                assert_close(&found, Matrix::from_fn(rows, outputs, output).values(), 1e-13);
+            }
         }
     }
 }

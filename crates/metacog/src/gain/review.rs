@@ -119,13 +119,13 @@ impl<'a, N: GainNetwork> Review<'a, N> {
         self.recount(&marks);
         let price = price.min(self.price(&marks));
         self.network.prune_worst(price / 2.0, self.budget);
-        self.network.refit(&self.memory.first(all), 2 * PASSES);
+        self.refit(&marks, 2 * PASSES);
 
         // A unit's worth is judged on the rows that count. If it served its own rows so well that they
         // were skipped, it looked worthless: so look again, and grow back what is missed.
         let total = |marks: &[Mark]| marks.iter().map(|mark| mark.loss).sum::<f64>();
-        let allowed = total(&marks) + price * (units - self.network.units()) as f64;
-        if self.network.units() < units && marks.iter().any(|mark| mark.slack >= 0.0) {
+        let allowed = 1.1 * total(&marks) + price * (1 + units - self.network.units()) as f64;
+        if marks.iter().any(|mark| mark.slack >= 0.0) {
             for _ in 0..MOST_ROUNDS {
                 let marks = self.mark(all, |_, _, _| {});
                 if total(&marks) <= allowed {
@@ -164,9 +164,13 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     fn round(&mut self, marks: &[Mark]) {
         // Going over the budget for a while lets good units displace poor ones.
         self.grow(marks, self.budget + self.budget.div_ceil(8));
-        // Rows far past the margin are unlikely to matter, and a few of them keep watch for the rest.
+        self.refit(marks, PASSES);
+    }
+
+    /// Rows far past the margin are unlikely to matter, so only a few of them keep watch for the rest.
+    fn refit(&mut self, marks: &[Mark], passes: usize) {
         let near = slots(marks, |slot, mark| mark.slack < 1.0 || slot % 8 == 0);
-        self.network.refit(&self.memory.select(&near), PASSES);
+        self.network.refit(&self.memory.select(&near), passes);
     }
 
     /// Has the network count just those rows that have something to teach.

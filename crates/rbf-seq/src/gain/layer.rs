@@ -2,9 +2,8 @@
 
 use learner::gain::shortfall;
 use learner::{Error, Reader, Sample, Writer};
-use linalg_core::dense::product;
-use linalg_core::gain::{Gaussians, Matrix, View};
-use linalg_core::kernels::{add_weighted_rows, axpy};
+use linalg_core::gain::{Gaussians, Matrix, View, weigh};
+use linalg_core::kernels::axpy;
 use linalg_core::with_scratch;
 
 use super::metric::{Metric, bounded};
@@ -31,7 +30,7 @@ pub(super) struct Layer {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Block<'a> {
     rows: &'a [Sample<'a>],
-    pub firings: &'a [f64],
+    firings: &'a [f64],
     width: usize,
 }
 
@@ -42,7 +41,8 @@ impl<'a> Block<'a> {
 
     /// The loss of `weights`, which may be for the first columns only, and the errors, weighted likewise.
     pub fn errors(self, weights: &Matrix) -> (f64, Matrix) {
-        let mut errors = self.design().columns(0..weights.rows()).times(weights.view());
+        let mut errors = Matrix::zeros(self.rows.len(), weights.columns());
+        weigh(self.firings, self.width, weights, errors.values_mut());
         let mut loss = 0.0;
         for (index, row) in self.rows.iter().enumerate() {
             let root = row.weight.sqrt();
@@ -118,14 +118,7 @@ impl Layer {
         for (xs, outputs) in
             xs.chunks(BLOCK * inputs).zip(outputs.chunks_mut(BLOCK * weights.columns().max(1)))
         {
-            self.fire(xs.chunks(inputs), |firings| {
-                if xs.len() == inputs {
-                    outputs.fill(0.0);
-                    add_weighted_rows(firings, weights.values(), outputs);
-                } else {
-                    product(View::new(firings, xs.len() / inputs, weights.rows()), weights.view(), outputs);
-                }
-            });
+            self.fire(xs.chunks(inputs), |firings| weigh(firings, weights.rows(), weights, outputs));
         }
     }
 

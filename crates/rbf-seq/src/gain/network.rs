@@ -2,8 +2,7 @@
 
 use learner::gain::GainNetwork;
 use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Task, Writer};
-use linalg_core::gain::{Matrix, Penalty, Projection};
-use linalg_core::kernels::add_weighted_rows;
+use linalg_core::gain::{Matrix, Penalty, Projection, weigh};
 
 use super::layer::{BIAS_PENALTY, Layer};
 use super::metric::Metric;
@@ -162,7 +161,7 @@ impl Cognitive for GainRbf {
     fn assess(&mut self, sample: Sample<'_>) -> Assessment {
         let mut outputs = vec![0.0; self.shape.outputs];
         let familiarity = self.layer.fire([sample.x].into_iter(), |firings| {
-            add_weighted_rows(firings, self.fit.weights.values(), &mut outputs);
+            weigh(firings, firings.len(), &self.fit.weights, &mut outputs);
             firings[1..].iter().fold(0.0, |most, &firing| if firing > most { firing } else { most })
         });
         Assessment::measure(sample.y, &outputs, familiarity, &mut vec![0.0; outputs.len()])

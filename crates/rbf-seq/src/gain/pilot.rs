@@ -2,8 +2,8 @@
 
 use learner::gain::{shortfall, slack, target_variance};
 use learner::{Sample, Shape, Target, Task};
-use linalg_core::gain::{Matrix, RidgePath};
-use linalg_core::kernels::axpy;
+use linalg_core::dense::add_product;
+use linalg_core::gain::{Matrix, RidgePath, View, weigh};
 
 use super::layer::{BLOCK, Layer};
 use super::metric::Metric;
@@ -83,8 +83,7 @@ struct Fit {
     /// ln of the mean leave-one-out loss at each of [`RIDGES`], and the least of them.
     losses: [f64; RIDGES.len()],
     loss: f64,
-    /// The firings, and the weights and effective number of parameters at the best ridge.
-    design: Matrix,
+    /// The weights and the effective number of parameters at the best ridge.
     weights: Matrix,
     freedom: f64,
 }
@@ -214,7 +213,7 @@ impl<'a> Pilot<'a> {
         }
         let mut design = Matrix::new(self.rows.len(), self.units + 1, design);
         self.roots.iter().enumerate().for_each(|(row, &root)| design.scale_row(row, root));
-        let path = RidgePath::new(&design, &layer.penalty(0), &self.targets)?;
+        let path = RidgePath::new(design, &layer.penalty(0), &self.targets)?;
         let mut losses = [0.0; RIDGES.len()];
         for (loss, mut outputs) in losses.iter_mut().zip(path.left_out(&RIDGES)) {
             for (index, (row, root)) in self.rows.iter().zip(&self.roots).enumerate() {
@@ -231,34 +230,44 @@ impl<'a> Pilot<'a> {
         }
         let best = learner::best_class(&losses.map(|loss| -loss))?;
         let (weights, freedom) = (path.weights(RIDGES[best]), path.freedom(RIDGES[best]));
-        let fit = Fit { layer, sharpness, losses, loss: losses[best], design, weights, freedom };
+        let fit = Fit { layer, sharpness, losses, loss: losses[best], weights, freedom };
         losses.iter().all(|loss| loss.is_finite()).then_some(fit)
     }
 
     /// For each row, `∇f ∝ Σₖ hₖ wₖ (cₖ − z)` of one output: for a class, its lead over its nearest rival.
-    fn gradients(&self, fit: &Fit) -> Matrix {
-        let Fit { layer, design, weights, .. } = fit;
-        let mut outputs = design.view().times(weights.view());
-        let by_output = weights.t().to_matrix();
-        let mut pulls = design.clone();
-        for (index, row) in self.rows.iter().enumerate() {
-            let (own, rival) = match row.y {
-                Target::Values(values) => (index % values.len(), None),
-                Target::Class(class) => {
-                    outputs[(index, class)] = f64::MIN;
-                    (class, learner::best_class(outputs.row(index)))
-                }
-            };
-            for (unit, pull) in pulls.row_mut(index).iter_mut().enumerate() {
-                *pull *= by_output[(own, unit)] - rival.map_or(0.0, |rival| by_output[(rival, unit)]);
-            }
-        }
+    fn gradients(&self, Fit { layer, weights, .. }: &Fit) -> Matrix {
+        let (width, by_output) = (weights.rows(), weights.t().to_matrix());
         let centres = layer.metric.mix(layer.centres.clone());
-        let mut gradients = pulls.view().columns(1..self.units + 1).times(centres.view());
-        let points = layer.metric.mix(layer.metric.scale_all(self.rows));
-        for index in 0..self.rows.len() {
-            let total: f64 = pulls.row(index)[1..].iter().sum();
-            axpy(-total, points.row(index), gradients.row_mut(index));
+        let mut gradients = layer.metric.mix(layer.metric.scale_all(self.rows));
+        let blocks = gradients.values_mut().chunks_mut(BLOCK * centres.columns());
+        for ((first, rows), points) in (0..).step_by(BLOCK).zip(self.rows.chunks(BLOCK)).zip(blocks) {
+            layer.fire(rows.iter().map(|row| row.x), |pulls| {
+                let mut outputs = Matrix::zeros(rows.len(), weights.columns());
+                weigh(pulls, width, weights, outputs.values_mut());
+                let each = pulls.chunks_mut(width).zip(points.chunks_mut(centres.columns()));
+                for (index, (pulls, z)) in each.enumerate() {
+                    let (own, rival) = match rows[index].y {
+                        Target::Values(values) => ((first + index) % values.len(), None),
+                        Target::Class(class) => {
+                            outputs[(index, class)] = f64::MIN;
+                            (class, learner::best_class(outputs.row(index)))
+                        }
+                    };
+                    for (unit, pull) in pulls.iter_mut().enumerate() {
+                        let weight =
+                            by_output[(own, unit)] - rival.map_or(0.0, |rival| by_output[(rival, unit)]);
+                        *pull *= self.roots[first + index] * weight;
+                    }
+                    let total: f64 = pulls[1..].iter().sum();
+                    z.iter_mut().for_each(|z| *z *= -total);
+                }
+                add_product(
+                    1.0,
+                    View::new(pulls, rows.len(), width).columns(1..width),
+                    centres.view(),
+                    points,
+                );
+            });
         }
         gradients
     }

@@ -84,6 +84,7 @@ impl Error {
         matches!(
             self.0.problem,
             Ragged { .. }
+                | NotUtf8
                 | UnclosedQuote
                 | BadRow { .. }
                 | NotANumber(_)

@@ -60,7 +60,10 @@ impl Lines {
                 self.current = line;
                 Some(self.current.as_str())
             }
-            None => self.scanner.next(true).map_err(|problem| problem.at(number))?,
+            None => self.scanner.next(true).map_err(|problem| {
+                self.number = number; // Reading may go on after a line of noise.
+                problem.at(number)
+            })?,
         };
         self.number += u64::from(line.is_some());
         Ok(line.map(|line| (number, line)))

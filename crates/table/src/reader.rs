@@ -136,10 +136,20 @@ impl Table {
     }
 
     /// Reads the next row into `row`, reusing its buffers. Returns `false` at the end.
+    /// Then, and after an error, `row` is left empty.
     ///
     /// # Errors
     /// After an error that [`is_bad_row`](Error::is_bad_row), reading can go on. Any other ends the table.
     pub fn read_row(&mut self, row: &mut Row) -> Result<bool, Error> {
+        let result = self.fill(row);
+        if !matches!(result, Ok(true)) {
+            row.record.clear(0);
+        }
+        result
+    }
+
+    #[inline]
+    fn fill(&mut self, row: &mut Row) -> Result<bool, Error> {
         if let Some(sampled) = self.sample.pop_front() {
             row.record = sampled?;
         } else if self.has_ended || !self.read_source(&mut row.record)? {

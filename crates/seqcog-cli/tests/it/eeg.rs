@@ -72,9 +72,9 @@ fn trials_with_artifacts_are_dropped_and_listed() {
     let mut random = Random::new(0);
     [6.0, 21.0, 30.0].into_iter().for_each(|onset| first.add_artifact(onset, 200.0, &mut random));
     shell.write("a.edf", first.to_edf());
-    let trained = shell.run("eeg train a.edf b.edf --events T1,T2 -o robust");
+    let trained = shell.run("eeg train a.edf b.edf --events T1,T2 -o robust --pairs 1");
     assert_says(&trained.stderr, &["T1 at 6 s in a.edf", "T2 at 21 s in a.edf", "T1 at 30 s in a.edf"]);
-    shell.run("eeg train a.edf b.edf --events T1,T2 -o plain --reject none");
+    shell.run("eeg train a.edf b.edf --events T1,T2 -o plain --pairs 1 --reject none");
     let [robust, plain] =
         ["robust", "plain"].map(|model| right(&shell.run(&format!("eeg predict {model} c.edf"))));
     assert!(robust >= 14 && plain <= 11, "{robust} and {plain} of 15");

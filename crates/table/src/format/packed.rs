@@ -1,10 +1,11 @@
 //! What workbooks and Parquet files share: they are read out of order, by other libraries, and hold typed values.
 
+use std::cell::Cell;
 use std::fmt::{Display, Write};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use jiff::civil::{DateTime, Time};
 
@@ -71,7 +72,21 @@ pub(super) fn invalid(format: &'static str, reason: impl Display) -> Error {
 
 /// Runs a library that may panic on a damaged file. The caller must not use what it worked on after an error.
 pub(super) fn contain<T>(format: &'static str, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(invalid(format, "it is damaged")))
+    thread_local!(static IS_CONTAINED: Cell<bool> = const { Cell::new(false) });
+    static QUIETEN: Once = Once::new();
+    // The error says all that a user needs. Every other panic is reported as it was before.
+    QUIETEN.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_CONTAINED.get() {
+                report(info)
+            }
+        }));
+    });
+    IS_CONTAINED.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CONTAINED.set(false);
+    result.unwrap_or_else(|_| Err(invalid(format, "it is damaged")))
 }
 
 /// Appends a cell that the format holds as a number.

@@ -26,15 +26,14 @@ type Workbook = Xlsx<BufReader<Seekable>>;
 
 pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
     let bytes = Seekable::new(input)?;
-    let (mut workbook, name, head) = contain(FORMAT, || {
+    let (mut workbook, name, head, last_line) = contain(FORMAT, || {
         check_sizes(bytes.clone())?;
         let mut workbook = Xlsx::new(BufReader::new(bytes)).map_err(|error| invalid(FORMAT, error))?;
         let (name, head) = choose_sheet(&mut workbook, options, notes)?;
-        Ok((workbook, name, head))
+        let last_row = workbook.worksheet_cells_reader(&name).map_or(0, |cells| cells.dimensions().end.0);
+        Ok((workbook, name, head, u64::from(last_row) + 1))
     })?;
     let layout = Layout::find(&head, Spacing::Sheet, options).ok_or(Problem::Empty)?;
-    let last_line =
-        workbook.worksheet_cells_reader(&name).map_or(0, |cells| u64::from(cells.dimensions().end.0) + 1);
 
     // The library's cell reader borrows the workbook, so the two live on a thread of their own.
     let (sender, batches) = sync_channel(2);

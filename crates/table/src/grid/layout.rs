@@ -74,9 +74,15 @@ impl Layout {
         }
         let (mut first, mut first_line) = (top, rows[top].line);
         if header.is_some() {
+            if options.header.is_none() && rows[top].cells().any(is_value) {
+                notes.push(format!(
+                    "line {} is taken as the header; --no-header reads it as data",
+                    rows[top].line
+                ));
+            }
             first += 1;
             if rows.get(first).is_some_and(|row| head.is_units(row)) {
-                notes.push(format!("line {} is left out as a row of units", rows[first].line));
+                notes.push(format!("line {} is left out as part of the header", rows[first].line));
                 first += 1;
             }
             first_line = rows[first - 1].line + 1;
@@ -242,14 +248,23 @@ impl<'a> Head<'a> {
             let has_gaps = row.cells().any(|cell| matches!(cell, "?" | "NA" | "NaN"));
             return !words.is_empty() && !has_gaps && 2 * recurring.count() < words.len();
         }
-        // Years, wavelengths, or the 0, 1, 2 that pandas writes.
+        // Years, wavelengths, or the 0, 1, 2 that pandas writes. Less will do beside a word such as `target`.
+        let is_out_of_place = |&column: &usize| {
+            let levels: HashSet<&str> = others.clone().map(|other| other.cell(column)).collect();
+            self.typed.contains(&column) || 2 * levels.len() <= others.clone().count()
+        };
+        let has_name = words.iter().any(is_out_of_place);
         recurring.count() == 0
             && others.clone().count() >= 3
-            && is_axis(row)
-            && !others.take(TYPED_ROWS).any(|other| is_axis(other))
+            && is_axis(row, has_name)
+            && !others.take(TYPED_ROWS).any(|other| is_axis(other, has_name))
     }
 
+    /// Whether a row gives units, or is only a rule under the header.
     fn is_units(&self, row: &Record) -> bool {
+        if row.text.contains("--") && row.cells().all(|cell| cell.chars().all(|c| "-+: ".contains(c))) {
+            return true;
+        }
         let is_unit =
             |cell: &str| cell == "-" || is_unit(cell) || cell.starts_with(['[', '(']) && is_word(cell);
         let (values, words) = self.values_and_words(row);
@@ -297,13 +312,19 @@ impl<'a> Head<'a> {
     }
 }
 
-/// Whether a row's numbers rise evenly in a way that data hardly does by chance.
-fn is_axis(row: &Record) -> bool {
+/// Whether a row's numbers rise in a way that data hardly does by chance.
+fn is_axis(row: &Record, is_lenient: bool) -> bool {
     let numbers: Vec<f64> = row.cells().filter_map(|cell| cell.parse().ok()).collect();
     let [first, second, ..] = numbers[..] else { return false };
     let step = second - first;
-    let is_even = step > 0.0 && numbers.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 0.01 * step);
+    let is_even = numbers.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 0.01 * step);
     let are_years = numbers.iter().all(|number| (1800.0..2200.0).contains(number) && number.fract() == 0.0);
-    let are_positions = (first, step) == (0.0, 1.0) && numbers.len() >= 4 && !row.text.contains('.');
-    is_even && (are_years || are_positions || numbers.len() >= 8)
+    let counts = is_even && step == 1.0 && !row.text.contains('.');
+    if is_lenient {
+        is_even && are_years
+            || counts && first <= 1.0
+            || numbers.len() >= 8 && numbers.is_sorted_by(|a, b| a < b)
+    } else {
+        is_even && (are_years || numbers.len() >= 8) || counts && first == 0.0 && numbers.len() >= 4
+    }
 }

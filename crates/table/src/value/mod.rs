@@ -3,7 +3,7 @@
 pub(crate) mod number;
 pub(crate) mod time;
 
-/// Removes outer spaces, the NULs that pad fixed-width exports, and the byte-order mark that
+/// Removes outer spaces, the NULs and end-of-file marks of old exports, and the byte-order mark that
 /// concatenating files leaves mid-way.
 #[inline]
 pub(crate) fn trim(cell: &str) -> &str {
@@ -11,7 +11,7 @@ pub(crate) fn trim(cell: &str) -> &str {
     if bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic) {
         return cell;
     }
-    cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}' | '\u{200b}'))
+    cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\x1a' | '\u{feff}' | '\u{200b}'))
 }
 
 /// Whether a trimmed cell stands for no value. `Na` does not: it is sodium. Nor does `None`, a common level.

@@ -49,6 +49,8 @@ fn the_header_is_found_below_titles_and_comments() {
         (",a\n0,5\n1,6\n", "column1 a / 0 5 / 1 6"),
         ("land,2019,2020\nx,1,5\ny,7,2\nz,3,3\n", "land 2019 2020 / 'x' 1 5…"),
         ("0,1,2,3\n5,1,7,2\n4,4,1,9\n2,8,3,3\n", "0 1 2 3 / 5 1 7 2…"),
+        ("0,1,kind\n5,1,a\n4,4,b\n2,8,a\n3,3,a\n", "0 1 kind / 5 1 'a'…"),
+        ("| a | b |\n|---|--:|\n| 1 | 2 |\n| 3 | 4 |\n", "a b / 1 2 / 3 4"),
         ("```csv\na,b\n1,2\n```\n", "a b / 1 2"),
         ("a,b\n", "a b"),
         ("x,X, x ,x_2\n1,2,3,4\n", "x X_3 x_4 x_2 / 1 2 3 4"),
@@ -159,6 +161,9 @@ fn text_is_decoded_by_its_mark_or_by_its_name() {
     );
     assert_eq!(read_with(latin, &named("latin1")), "a b / 1 'café'");
     assert!(read_with(latin, &named("klingon")).contains("not a known encoding"));
+    let noisy =
+        read(["a,b\n", &"1,2\n".repeat(2000)].concat().bytes().chain(*b"\xff\n3\n4,5\n").collect::<Vec<_>>());
+    assert!(crate::fits(&noisy, "… / data, line 2002: the text is not UTF-8… / data, line 2003: … / 4 5"));
     let unmarked: Vec<u8> = "ab,c\n1,2\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(read(&unmarked).contains("--encoding utf-16le"));
     assert_eq!(read_with(&unmarked, &named("utf-16le")), "ab c / 1 2");

@@ -36,7 +36,7 @@ fn predict(model: &Model) -> Result<(), Error> {
         let prediction = model.predict(&row(model.inputs(), size))?;
         _ = model.intervals(&prediction, 0.9);
     }
-    Summary::of(model).to_string();
+    Summary::of(model)?.to_string();
     model.to_file().to_bytes().map(drop)
 }
 

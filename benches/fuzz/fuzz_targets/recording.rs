@@ -21,4 +21,4 @@ fn decode(bytes: &[u8]) -> Result<(), Error> {
     Ok(())
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = decode(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| drop(decode(input)));

@@ -34,6 +34,7 @@ mod csp;
 mod cutter;
 pub mod edf;
 mod error;
+mod order;
 mod rejection;
 
 pub use band_pass::BandPass;
@@ -41,6 +42,7 @@ pub use covariance::Covariance;
 pub use csp::{Csp, CspConfig};
 pub use cutter::{Cutter, CutterConfig};
 pub use error::Error;
+pub use order::typical_first;
 pub use rejection::Rejection;
 
 /// The most channels in a trial.

@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use crate::limits::{MAX_BLANK_LINES, MAX_COLUMNS, MAX_EXPANSION, MAX_LINE_BYTES, MAX_UNPACKED_BYTES};
+use crate::limits::{
+    MAX_BLANK_BYTES, MAX_BLANK_LINES, MAX_COLUMNS, MAX_EXPANSION, MAX_LINE_BYTES, MAX_UNPACKED_BYTES,
+};
 
 /// A [`Problem`] and where it is. It displays as one line that is safe to print on a terminal.
 #[derive(Debug)]
@@ -43,7 +45,7 @@ pub enum Problem {
     LineTooLong,
     #[error("there are more columns than the limit of {MAX_COLUMNS}")]
     TooManyColumns,
-    #[error("more lines in a row are blank than the limit of {MAX_BLANK_LINES}")]
+    #[error("a run of blank lines is past the limit of {MAX_BLANK_LINES} lines or {} MiB", MAX_BLANK_BYTES >> 20)]
     TooManyBlankLines,
     #[error("{0} is larger than the limit of {mib} MiB; save the data as CSV", mib = MAX_UNPACKED_BYTES >> 20)]
     TooLarge(&'static str),

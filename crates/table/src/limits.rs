@@ -8,6 +8,8 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 pub const MAX_QUOTED_LINES: usize = 1_000;
 /// Blank or comment lines in a row: twice what a spreadsheet can leave below its data.
 pub const MAX_BLANK_LINES: u64 = 2 << 20;
+/// Bytes in such a run of lines.
+pub const MAX_BLANK_BYTES: usize = 64 << 20;
 /// Bytes that must be unpacked at once: a workbook, one page of each column of a Parquet file, or either
 /// kind of file from a pipe.
 pub const MAX_UNPACKED_BYTES: u64 = 256 << 20;

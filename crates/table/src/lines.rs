@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::excerpt;
-use crate::limits::{MAX_BLANK_LINES, MAX_LINE_BYTES, SAMPLE_ROWS};
+use crate::limits::{MAX_BLANK_BYTES, MAX_BLANK_LINES, MAX_LINE_BYTES, SAMPLE_ROWS};
 use crate::value::trim;
 use crate::{Error, Options, Problem};
 
@@ -71,8 +71,10 @@ impl Lines {
 
     /// Copies into `line` the next line that is not blank and does not start with `comment`, trimmed.
     pub fn next_filled(&mut self, comment: &str, line: &mut String) -> Result<Option<u64>, Error> {
-        for _ in 0..=MAX_BLANK_LINES {
+        let (mut lines, mut bytes) = (0, 0);
+        while lines <= MAX_BLANK_LINES && bytes <= MAX_BLANK_BYTES {
             let Some((number, text)) = self.next()? else { return Ok(None) };
+            (lines, bytes) = (lines + 1, bytes + text.len());
             let text = trim(text);
             if !text.is_empty() && !text.starts_with(comment) && !is_fence(text) {
                 text.clone_into(line);
@@ -102,7 +104,7 @@ impl Lines {
         // However wide the rows are, a header and some data are needed.
         while rows < SAMPLE_ROWS
             && self.ahead.len() < HEAD_LINES
-            && bytes < if rows < 4 { 2 * MAX_LINE_BYTES } else { HEAD_BYTES }
+            && bytes < if rows < 4 && self.ahead.len() < 16 { 2 * MAX_LINE_BYTES } else { HEAD_BYTES }
         {
             let Some(line) = self.peek(wait)? else { return Ok(!self.scanner.ended) };
             bytes += line.len();

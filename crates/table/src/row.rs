@@ -59,7 +59,9 @@ impl Row {
         let decimal =
             if self.record.is_native(column) { Some(Decimal::Point) } else { self.style(column).decimal };
         let mark = decimal.map(|decimal| if decimal == Decimal::Point { b'.' } else { b',' });
-        if let Some(value) = read_plain(self.raw(column).as_bytes(), mark) {
+        let raw = self.raw(column);
+        let read_long = || raw.parse::<f64>().ok().filter(|value| mark == Some(b'.') && value.is_finite());
+        if let Some(value) = read_plain(raw.as_bytes(), mark).or_else(read_long) {
             return Ok(Some(value));
         }
         self.parse(column, |cell| read_number(cell, decimal, self.style(column).unit))

@@ -64,7 +64,15 @@ impl Survey {
     pub fn observe(&mut self, record: &Record) -> bool {
         let mut news = false;
         for &column in &self.open {
-            news |= self.tallies[column].observe(record.cell(column), record.is_native(column));
+            let tally = &mut self.tallies[column];
+            // A column of whole numbers stays open for ever, so this path is hot.
+            let has_mark = || {
+                !record.is_native(column)
+                    && record.raw(column).bytes().any(|byte| matches!(byte, b'.' | b','))
+            };
+            if tally.kind != Some(Kind::Number) || has_mark() {
+                news |= tally.observe(record.cell(column), record.is_native(column));
+            }
         }
         news
     }
@@ -158,9 +166,7 @@ const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
 impl Tally {
     fn observe(&mut self, cell: &str, is_native: bool) -> bool {
         let is_undecided = self.kind.is_none();
-        // A column of whole numbers stays open for ever, so this path is hot.
-        let has_mark = !is_native && cell.bytes().any(|byte| byte == b'.' || byte == b',');
-        if self.kind == Some(Kind::Number) && !has_mark || is_missing(cell) {
+        if is_missing(cell) {
             return false;
         }
         let news = if is_native || read_plain(cell.as_bytes(), None).is_some() {

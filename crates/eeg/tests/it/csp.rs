@@ -138,3 +138,9 @@ fn too_little_to_fit_is_an_error_and_a_flat_trial_is_not() {
     assert!(fit(&trials).features(&flat).unwrap().iter().all(|feature| feature.is_finite()));
     assert!(fit(&trials).features(&Covariance::of(&[0.0; 4], 2).unwrap()).is_err());
 }
+
+#[test]
+fn typical_trials_come_first_and_classes_take_turns() {
+    let trials = [(1, 90.0), (0, 0.0), (0, 9.0), (1, 50.0), (0, 4.0), (1, 60.0), (0, 5.5)];
+    assert_eq!(eeg::typical_first(&trials.map(|(class, x)| (class, vec![x, 1.0]))), [4, 5, 6, 3, 2, 0, 1]);
+}

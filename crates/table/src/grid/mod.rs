@@ -9,7 +9,7 @@ pub(crate) use layout::{Layout, Spacing, usual_width};
 
 use crate::error::excerpt;
 use crate::format::{Opened, Source};
-use crate::limits::MAX_BLANK_LINES;
+use crate::limits::{MAX_BLANK_BYTES, MAX_BLANK_LINES};
 use crate::lines::is_fence;
 use crate::record::Record;
 use crate::{Error, Options, Problem};
@@ -92,10 +92,12 @@ impl<S: Source> Grid<S> {
     fn read_data(&mut self, record: &mut Record, notes: &mut Vec<String>) -> Result<bool, Error> {
         let layout = &self.layout;
         let columns = layout.columns.clone();
-        for _ in 0..=MAX_BLANK_LINES {
+        let (mut lines, mut bytes) = (0, 0);
+        while lines <= MAX_BLANK_LINES && bytes <= MAX_BLANK_BYTES {
             if !self.rows.read(record, notes)? {
                 return Ok(false);
             }
+            (lines, bytes) = (lines + 1, bytes + record.text.len() + record.len());
             if record.line < layout.first_line {
                 continue;
             }

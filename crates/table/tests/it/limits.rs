@@ -16,8 +16,8 @@ fn read_endless(start: &'static str, byte: u8) -> String {
 fn endless_input_is_refused() {
     assert_eq!(read_endless("", b'a'), "data, line 1: the row is longer than the limit of 16 MiB");
     assert!(read_endless("a,b\n1,\"", b'a').contains("line 2: the row is longer"));
-    assert!(read_endless("a,b\n1,2\n", b'\n').ends_with("blank than the limit of 2097152"));
-    assert!(read_endless("{\"a\":1}\n", b'\n').ends_with("blank than the limit of 2097152"));
+    assert!(read_endless("a,b\n1,2\n", b'\n').contains("blank lines is past the limit"));
+    assert!(read_endless("{\"a\":1}\n", b'\n').contains("blank lines is past the limit"));
 }
 
 #[test]
@@ -42,5 +42,7 @@ fn gzip_is_read_across_members_and_never_unpacked_whole() {
     let members = [gzip(b"a,b\n1,2\n"), gzip(b"a,b\n3,4\n")].concat();
     assert_eq!(read(&members), "a b / 1 2 / 3 4");
     assert!(read(&members[..members.len() - 10]).contains("cannot be read"));
+    let spaces = gzip(format!("{}\n", " ".repeat(1 << 20)).as_bytes()).repeat(4000);
+    assert!(read([members, spaces].concat()).contains("blank lines is past the limit"));
     assert!(read(gzip(&vec![b'a'; 1 << 20]).repeat(4000)).contains("the row is longer"));
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use eeg::{Csp, CspConfig, CutterConfig, MAX_CHANNELS, Rejection};
 use seqcog::file::File;
 use seqcog::learner::{self, MAX_CLASSES, Reader, Writer};
-use seqcog::{Model, Options, Prediction, Stream, StreamOptions, Task, Trainer, Value};
+use seqcog::{Model, Options, Order, Prediction, Stream, StreamOptions, Task, Trainer, Value};
 
 use super::session::{Setup, Trial};
 use crate::text::counted;
@@ -21,7 +21,7 @@ pub struct Filters {
     kept: Examples,
 }
 
-/// Each trial's class, and its features one trial after another.
+/// Each trial's class, and its features one trial after another, in the order to learn them.
 struct Examples {
     classes: Vec<usize>,
     features: Vec<f64>,
@@ -51,8 +51,10 @@ impl Filters {
             );
         }
         let csp = Csp::fit(&kept, config)?;
-        let features =
-            kept.iter().map(|(_, covariance)| csp.features(covariance)).collect::<Result<Vec<_>, _>>()?;
+        let describe = |&(class, covariance)| Ok((class, csp.features(covariance)?));
+        let kept = kept.iter().map(describe).collect::<Result<Vec<_>>>()?;
+        let (classes, features): (_, Vec<_>) =
+            eeg::typical_first(&kept).into_iter().map(|index| kept[index].clone()).unzip();
         let (count, sets) = (csp.shares().len(), if events.len() == 2 { 1 } else { events.len() });
         Ok(Self {
             shortfall: (count / (2 * sets) < config.pairs).then(|| {
@@ -60,10 +62,7 @@ impl Filters {
             }),
             csp,
             dropped: (0..trials.len()).filter(|&index| drops[index]).collect(),
-            kept: Examples {
-                classes: kept.iter().map(|&(class, _)| class).collect(),
-                features: features.concat(),
-            },
+            kept: Examples { classes, features: features.concat() },
         })
     }
 }
@@ -83,7 +82,7 @@ pub struct Decoder {
 impl Examples {
     fn learn(&self, events: &[String], csp: &Csp, options: Options) -> Result<(Trainer, Model)> {
         let names: Vec<String> = feature_names(csp).collect();
-        let options = Options { task: Some(Task::Classify), ..options };
+        let options = Options { task: Some(Task::Classify), order: Order::AsGiven, ..options };
         let mut trainer = Trainer::new(names.iter().map(String::as_str), ["event"], options)?;
         for (features, &class) in self.features.chunks_exact(names.len()).zip(&self.classes) {
             trainer.learn(&values(features), &[Value::Text(&events[class])])?;
@@ -180,17 +179,9 @@ impl Decoder {
         let csp =
             Csp::from_parts(setup.channels.len(), from.all_reals("filters")?, from.reals("shares", width)?);
         let csp = csp.map_err(|error| from.damaged("filters", error))?;
-        let has_labels = !model.labels().is_empty()
-            && model
-                .labels()
-                .iter()
-                .map(|label| &**label)
-                .all(|label| setup.events.iter().any(|event| event == label));
-        from.ensure(
-            "events",
-            has_labels && model.labels().len() == setup.events.len(),
-            "are not the model's labels",
-        )?;
+        let has_labels = !setup.events.is_empty()
+            && setup.events.iter().map(String::as_str).eq(model.labels().iter().map(|label| &**label));
+        from.ensure("events", has_labels, "are not the model's labels")?;
         let features = from.all_reals("trial_features")?;
         let classes = from.counts("trial_classes", features.len() / width, setup.events.len() - 1)?;
         Ok(Self { setup, csp, model, examples: Examples { classes, features } })

@@ -23,9 +23,10 @@ pub enum Trend {
 }
 
 impl Trend {
-    /// Each with its number of parameters. Having a level to return to is one of them.
+    /// Each with its number of parameters. Having a level to return to is one of them. A line is charged
+    /// one more, since a random walk often seems to follow one (after Dickey and Fuller 1979).
     const ALL: [(Self, f64); 4] =
-        [(Self::Level, 1.0), (Self::Walk, 0.0), (Self::Drift, 1.0), (Self::Line, 2.0)];
+        [(Self::Level, 1.0), (Self::Walk, 0.0), (Self::Drift, 1.0), (Self::Line, 3.0)];
 
     pub(super) fn wanders(self) -> bool {
         matches!(self, Self::Walk | Self::Drift)
@@ -59,6 +60,10 @@ impl Adjustment {
                 |row: usize| transform.stretch(values[row].max(least)) * adjustment.spread / plain_spread;
             let jacobian: f64 = rows.iter().map(|&row| 2.0 * stretch(row).ln()).sum();
             let score = score + jacobian + schwarz(rows.len());
+            // Exact fits have no likelihoods to compare. One that needs no recursion extrapolates best.
+            let is_exact =
+                adjustment.apply(&transformed, values.len()).0.iter().all(|left| left.abs() < 1e-9);
+            let score = if is_exact { f64::NEG_INFINITY } else { score };
             if score < best_score {
                 (best, best_score) = (Self { transform, ..adjustment }, score);
             }

@@ -1,4 +1,4 @@
-//! Continuing a time series, with any regressor of the [`registry`](crate::registry) as a NARX model.
+//! Continuing a time series, with any regressor of the [`registry`] as a NARX model.
 //!
 //! [`forecast`] finds the seasonal periods, the trend and the lags, fits five forecasters from the
 //! naive to the nonlinear, and weighs them by their errors on stretches that they had not learnt.

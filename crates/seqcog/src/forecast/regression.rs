@@ -93,7 +93,7 @@ impl Design<'_> {
     /// How many of `candidates`, taken in order after `terms`, give the least value of
     /// `n ln(RSS / n) + price · k + 2k(k + 1) / (n − k − 1)`, and that value.
     ///
-    /// `k` counts `spent` parameters too. The last term is the correction of Hurvich and Tsai (1989).
+    /// `k` counts `spent` parameters too. The last term corrects for few rows, after Hurvich and Tsai (1989).
     pub fn best(&self, terms: &[Term], candidates: &[Term], price: f64, spent: f64) -> (usize, f64) {
         let all = [terms, candidates].concat();
         let rows = self.rows_after(depth(&all), MOST_ROWS);

@@ -31,6 +31,7 @@ pub(crate) fn open(
             layout,
             held: VecDeque::new(),
             gaps: 0..0,
+            has_noted_empty_row: false,
             may_have_total: !options.live,
         }),
     }
@@ -45,6 +46,7 @@ struct Grid<S> {
     gaps: std::ops::Range<u64>,
     /// Not on a live input, whose last row cannot be known, nor once "total" has turned out to be a level.
     may_have_total: bool,
+    has_noted_empty_row: bool,
 }
 
 impl<S: Source> Source for Grid<S> {
@@ -92,7 +94,7 @@ impl<S: Source> Grid<S> {
     fn read_data(&mut self, record: &mut Record, notes: &mut Vec<String>) -> Result<bool, Error> {
         let layout = &self.layout;
         let columns = layout.columns.clone();
-        let (mut lines, mut bytes) = (0, 0);
+        let (mut lines, mut bytes, mut empty_row) = (0, 0, None);
         while lines <= MAX_BLANK_LINES && bytes <= MAX_BLANK_BYTES {
             if !self.rows.read(record, notes)? {
                 return Ok(false);
@@ -102,6 +104,7 @@ impl<S: Source> Grid<S> {
                 continue;
             }
             if record.is_blank() {
+                empty_row = empty_row.or((columns.len() > 1 && record.len() > 1).then_some(record.line));
                 if columns.len() == 1 && self.held.is_empty() {
                     self.gaps =
                         if self.gaps.is_empty() { record.line } else { self.gaps.start }..record.line + 1;
@@ -129,6 +132,11 @@ impl<S: Source> Grid<S> {
                 }
                 record.spans.truncate(columns.end);
                 record.spans.drain(..columns.start);
+            }
+            // Its writer may have meant a row with every value missing, and would then count the rows differently.
+            if let Some(line) = empty_row.filter(|_| !self.has_noted_empty_row) {
+                notes.push(format!("rows with nothing in any cell are left out, the first on line {line}"));
+                self.has_noted_empty_row = true;
             }
             return Ok(true);
         }

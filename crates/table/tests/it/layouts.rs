@@ -89,9 +89,12 @@ fn rows_that_are_not_data_are_left_out() {
         ("k,b\nx,2\ny,4\nTotal,6\n\n", "k b / 'x' 2 / 'y' 4"),
         ("k,b\ntotal,2\ny,4\ntotal,6\n", "k b / 'total' 2 / 'y' 4 / 'total' 6"),
     ]);
-    let mut table = open("Report\nk,b\nx,2\nTotal,2\n", &Options::default()).unwrap();
+    let mut table = open("Report\nk,b\n,\nx,2\nTotal,2\n", &Options::default()).unwrap();
     describe(&mut table);
-    assert!(table.notes()[0].contains("starts on line 2") && table.notes()[1].contains("line 4"));
+    assert!(crate::fits(
+        &table.notes().join("|"),
+        "…starts on line 2…|…the first on line 3|…on line 5…totals"
+    ));
 }
 
 #[test]

@@ -1,8 +1,12 @@
 //! What useless columns, wrong labels and a small memory cost.
 
+use std::time::Duration;
+
 use anyhow::Result;
-use learner::{Random, Task};
+use cpu_time::ThreadTime;
+use learner::{Archive, Random, Task};
 use seqcog::{Options, registry};
+use testkit::data::Dataset;
 
 use super::sets::{Set, mean};
 
@@ -72,5 +76,21 @@ fn wrong_labels(options: &Options) -> Result<()> {
         let outcome = set.measure(options)?;
         println!("| {length} | {:.0} | {:.3} |", outcome.units, outcome.score);
     }
+    let labels = set.rows.iter().map(|row| row[6].trim_start_matches("class ").parse());
+    let noisy = Dataset { y: labels.collect::<Result<_, _>>()?, ..clouds };
+    longest_pause(&noisy.split_at(TEST_ROWS).1, options)
+}
+
+/// Feeds the bare learner one row at a time, and prints the most CPU time that any row took.
+fn longest_pause(data: &Dataset, options: &Options) -> Result<()> {
+    let mut learner = registry::find(&options.learner)?.build(&options.settings, data.shape(), 0)?;
+    let mut longest = Duration::ZERO;
+    for sample in data.samples() {
+        let start = ThreadTime::now();
+        learner.learn(sample)?;
+        longest = longest.max(start.elapsed());
+    }
+    let megabytes = Archive::of(|to| learner.save(to)).bytes() as f64 / 1e6;
+    println!("\nRow by row, the longest pause is {longest:.0?} and the saved state is {megabytes:.1} MB");
     Ok(())
 }

@@ -112,11 +112,12 @@ impl<'a> Pilot<'a> {
         drop(fits);
 
         // A metric made from these rows flatters their left-out loss, by luck and with each input.
-        let flattery = |each_input: f64| (8.0 + each_input * inputs as f64) / self.rows.len() as f64;
+        let flattery =
+            |luck: f64, each_input: f64| (luck + each_input * inputs as f64) / self.rows.len() as f64;
         let screened = screen(&fit.layer.metric, self.rows, self.targets.columns());
-        self.adopt(&mut fit, screened, flattery(0.2));
+        self.adopt(&mut fit, screened, flattery(2.0, 0.2));
         let mixes = (2..=MOST_MIXED.min(budget)).contains(&inputs);
-        let ways = [(Stretch::Inputs, flattery(0.25)), (Stretch::Directions, flattery(1.75))];
+        let ways = [(Stretch::Inputs, flattery(8.0, 0.25)), (Stretch::Directions, flattery(8.0, 1.75))];
         for (stretch, flattery) in ways.into_iter().take(1 + usize::from(mixes)) {
             for _ in 0..STRETCHES {
                 let stretched = stretch.apply(fit.layer.metric.clone(), &self.gradients(&fit));

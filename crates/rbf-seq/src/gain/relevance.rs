@@ -75,7 +75,7 @@ pub(super) fn standardise(shape: Shape, rows: &[Sample<'_>]) -> Metric {
 /// Damps the inputs that, each taken alone, tell little more of the target than chance would.
 /// Gives `None` if there are none.
 ///
-/// An input's variance is multiplied by `F³ / (F³ + 4³)`, or by 0.01 at the least, where F is its
+/// An input's variance is multiplied by `F³ / (F³ + 6³)`, or by 0.003 at the least, where F is its
 /// [`dependence`]. For values, it is the larger of that of the targets and that of their sizes: an
 /// input that only acts together with another shows in the sizes alone.
 pub(super) fn screen(metric: &Metric, rows: &[Sample<'_>], outputs: usize) -> Option<Metric> {
@@ -87,8 +87,8 @@ pub(super) fn screen(metric: &Metric, rows: &[Sample<'_>], outputs: usize) -> Op
     for (input, scale) in screened.scales.iter_mut().enumerate().filter(|(_, scale)| **scale > 0.0) {
         let values: Vec<_> = rows.iter().map(|row| row.x[input] - metric.origin[input]).collect();
         let ratio = sizes.iter().chain([&targets]).map(|of| dependence(&values, of)).fold(0.0, f64::max);
-        let odds = (ratio / 4.0).powi(3);
-        *scale *= (odds / (1.0 + odds)).max(0.01).sqrt();
+        let odds = (ratio / 6.0).powi(3);
+        *scale *= (odds / (1.0 + odds)).max(0.003).sqrt();
         damps |= odds < 1.0;
     }
     damps.then_some(screened)

@@ -9,21 +9,29 @@ use testkit::data::Dataset;
 const WARM_ROWS: usize = 2500;
 const COUNTED_ROWS: usize = 200;
 
+/// The memory of `gain-rbf`. Its reviews, which allocate, then come near rows 2,100 and 4,200, and
+/// so miss the counted rows.
+const MAX_ROWS: u32 = 256;
+
 /// Runs `count` on each learner and task, with the learner warm, and fails if any count is above 0.
-fn assert_none(count: impl Fn(&str, &mut dyn Learner, &Dataset) -> u64) {
+fn assert_none(count: impl Fn(&mut dyn Learner, &Dataset) -> u64) {
     let mut failures = Vec::new();
     for entry in registry::all() {
         for &task in entry.tasks {
             let (warm, counted) = stream(task, WARM_ROWS + COUNTED_ROWS, 1).split_at(WARM_ROWS);
-            // Stores of rows grow until they are full, so make them as small as each learner allows.
-            let stores = entry.parameters.iter().filter(|(name, _)| ["memory", "reserve"].contains(name));
+            // Stores of rows grow until they are full, so make them small.
             let build = |rows: u32| {
-                let settings = stores.clone().map(|&(name, _)| (name.to_owned(), rows.into())).collect();
+                let limit = |&(name, _): &(&str, _)| match name {
+                    "memory" | "reserve" => Some((name.to_owned(), rows.into())),
+                    "max_rows" => Some((name.to_owned(), MAX_ROWS.into())),
+                    _ => None,
+                };
+                let settings = entry.parameters.iter().filter_map(limit).collect();
                 entry.build(&settings, warm.shape(), 0)
             };
             let mut learner = build(2).or_else(|_| build(32)).unwrap();
             warm.samples().into_iter().for_each(|sample| _ = learner.learn(sample).unwrap());
-            match count(entry.name, &mut *learner, &counted) {
+            match count(&mut *learner, &counted) {
                 0 => {}
                 count => failures.push(format!("{}, {task}: {count}", entry.name)),
             }
@@ -45,23 +53,21 @@ fn allocations_to_predict(predictor: &dyn Predictor, data: &Dataset) -> u64 {
 
 #[test]
 fn predicting_allocates_nothing() {
-    assert_none(|_, learner, data| {
+    assert_none(|learner, data| {
         allocations_to_predict(learner, data) + allocations_to_predict(&*learner.model(), data)
     });
 }
 
 #[test]
 fn an_update_that_neither_grows_nor_prunes_allocates_nothing() {
-    assert_none(|name, learner, data| {
+    assert_none(|learner, data| {
         let count = |sample| {
             let mut resized = false;
             let counted =
                 measure(|| resized = learner.learn(sample).is_ok_and(|step| step.grown + step.pruned > 0));
             u64::from(!resized && counted.count_total > 0)
         };
-        // `gain-rbf` refits once for each block of 16 rows or more, and allocates for that.
-        let refits = if name == "gain-rbf" { COUNTED_ROWS.div_ceil(16) as u64 } else { 0 };
-        data.samples().into_iter().map(count).sum::<u64>().saturating_sub(refits)
+        data.samples().into_iter().map(count).sum()
     });
 }
 

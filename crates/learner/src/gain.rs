@@ -2,6 +2,9 @@
 
 use crate::{Cognitive, Sample, Target};
 
+/// Rows that need not lie side by side, so that picking some out allocates nothing.
+pub type Rows<'a, 'b> = &'b mut dyn Iterator<Item = Sample<'a>>;
+
 /// A network that is linear in its output weights, and so can tell exactly what a unit is worth.
 ///
 /// It takes the steps of [`Cognitive`] for many rows at once. It keeps sums over the rows that
@@ -20,6 +23,9 @@ pub trait GainNetwork: Cognitive {
     /// `suspected`, it looks closely only if the inputs have changed since it last did.
     fn is_stale(&mut self, rows: &[Sample<'_>], budget: usize, suspected: bool) -> bool;
 
+    /// Hands `work` the target and outputs of each of `rows` in turn.
+    fn predict_each(&self, rows: Rows<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64]));
+
     /// Starts to count `rows`. The weights stay as they are.
     fn enlist(&mut self, rows: &[Sample<'_>]);
 
@@ -30,7 +36,7 @@ pub trait GainNetwork: Cognitive {
     fn dismiss_all(&mut self);
 
     /// Keeps for good the evidence of `rows`, which count and will not be shown again.
-    fn retire(&mut self, rows: &[Sample<'_>]);
+    fn retire(&mut self, rows: Rows<'_, '_>);
 
     /// Adds a unit for each of `rows` on trust. The outputs stay as they are.
     fn grow_all(&mut self, rows: &[Sample<'_>]);
@@ -40,7 +46,7 @@ pub trait GainNetwork: Cognitive {
     fn grow_best(&mut self, rows: &[Sample<'_>], candidates: &[Sample<'_>], price: f64, room: usize);
 
     /// Starts to count `rows`, and adjusts the weights to them.
-    fn update_all(&mut self, rows: &[Sample<'_>]);
+    fn update_all(&mut self, rows: Rows<'_, '_>);
 
     /// Fits the weights to `rows` and the retired rows, with about `passes` looks at each.
     fn refit(&mut self, rows: &[Sample<'_>], passes: usize);

@@ -123,7 +123,7 @@ fn all_finite(values: &[f64]) -> bool {
 }
 
 /// Lends faer its working memory, which the thread keeps for the next call.
-fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
+pub(crate) fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
     thread_local! {
         static MEMORY: Cell<Vec<MaybeUninit<u8>>> = const { Cell::new(Vec::new()) };
     }

@@ -7,6 +7,7 @@
 
 mod decompose;
 
+pub(crate) use decompose::with_stack;
 pub use decompose::{
     cholesky, cholesky_solve, lu_solve, solve_lower, solve_lower_transposed, symmetric_eigen,
 };

@@ -1,30 +1,60 @@
 //! Cholesky factors, whole and one pivot at a time.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::linalg::cholesky::llt::{factor, inverse};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Mat, Par};
+use faer::linalg::{temp_mat_scratch, temp_mat_zeroed};
+use faer::mat::AsMatMut;
+use faer::{Mat, MatMut, Par};
 
 use super::{Matrix, View};
+use crate::dense::with_stack;
+use crate::with_scratch;
+
+fn factor_needs(size: usize) -> StackReq {
+    factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default())
+}
+
+/// Writes L, after raising the diagonal of A by the least share that rounding makes necessary.
+/// Returns whether any share was enough.
+fn factor_into(matrix: &Matrix, mut lower: MatMut<'_, f64>, stack: &mut MemStack) -> bool {
+    [1e-14, 1e-11, 1e-8, 1e-4].into_iter().any(|damping| {
+        lower.copy_from_triangular_lower(matrix.view().0);
+        (0..matrix.rows()).for_each(|index| lower[(index, index)] *= 1.0 + damping);
+        factor::cholesky_in_place(lower.as_mut(), Default::default(), Par::Seq, stack, Default::default())
+            .is_ok()
+    })
+}
+
+/// Lends `work` A⁻¹ `right`, row after row, if A can be factored. Allocates nothing once warm.
+pub(super) fn with_solution(matrix: &Matrix, right: View<'_>, work: impl FnOnce(&[f64])) {
+    let (size, columns) = right.0.shape();
+    // `with_scratch` would keep room for a factor at each depth that this is called from.
+    with_stack(temp_mat_scratch::<f64>(size, size).and(factor_needs(size)), |stack| {
+        let (mut lower, stack) = temp_mat_zeroed::<f64, _, _>(size, size, stack);
+        let mut lower = lower.as_mat_mut();
+        if factor_into(matrix, lower.as_mut(), stack) {
+            with_scratch(size * columns, |values| {
+                let mut solution = MatMut::from_row_major_slice_mut(values, size, columns);
+                solution.copy_from(right.0);
+                solve_lower_triangular_in_place(lower.as_ref(), solution.as_mut(), Par::Seq);
+                solve_upper_triangular_in_place(lower.as_ref().transpose(), solution, Par::Seq);
+                work(values);
+            });
+        }
+    });
+}
 
 /// L, where L Lᵀ is a symmetric positive definite matrix A.
 #[derive(Debug, Clone)]
 pub(super) struct Cholesky(Mat<f64>);
 
 impl Cholesky {
-    /// Factors A, with its diagonal raised by the least share that rounding makes necessary.
+    /// Factors A, as [`factor_into`] does.
     pub fn new(matrix: &Matrix) -> Option<Self> {
-        let size = matrix.rows();
-        let scratch = factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
-        let mut scratch = MemBuffer::new(scratch);
-        [1e-14, 1e-11, 1e-8, 1e-4].into_iter().find_map(|damping| {
-            let mut lower = matrix.view().0.to_owned();
-            (0..size).for_each(|index| lower[(index, index)] *= 1.0 + damping);
-            let stack = MemStack::new(&mut scratch);
-            factor::cholesky_in_place(lower.as_mut(), Default::default(), Par::Seq, stack, Default::default())
-                .ok()
-                .map(|_| Self(lower))
-        })
+        let mut lower = Mat::zeros(matrix.rows(), matrix.rows());
+        with_stack(factor_needs(matrix.rows()), |stack| factor_into(matrix, lower.as_mut(), stack))
+            .then_some(Self(lower))
     }
 
     /// L⁻¹ `right`.

@@ -1,8 +1,9 @@
 //! Output weights by projection, with the exact gain of a new column and saliency of an old one.
 
-use super::cholesky::{Cholesky, Elimination};
+use super::cholesky::{Cholesky, Elimination, with_solution};
 use super::descent::descend;
 use super::{Matrix, View};
+use crate::kernels::{axpy, dot};
 
 /// A column is refused if the others leave less than this share of its squared length unexplained.
 const INDEPENDENCE: f64 = 1e-10;
@@ -77,17 +78,18 @@ impl Projection {
     }
 
     /// `W += A⁻¹ slope`: the exact answer to new rows, once they are in A.
-    pub fn step(&mut self, slope: Matrix) {
-        let step = Cholesky::new(&self.curvature).map(|root| root.solve(slope));
-        if let Some(step) = step.filter(|step| step.dot(step).is_finite()) {
-            self.weights.add(1.0, &step);
-        }
+    pub fn step(&mut self, slope: View<'_>) {
+        with_solution(&self.curvature, slope, |step| {
+            if dot(step, step).is_finite() {
+                axpy(1.0, step, self.weights.values_mut());
+            }
+        });
     }
 
     /// Moves W to the minimum, for a squared loss whose slope on the remembered rows is `slope`.
     pub fn solve(&mut self, mut slope: Matrix) {
         slope.add(1.0, &self.retired_slope(&self.weights));
-        self.step(slope);
+        self.step(slope.view());
     }
 
     /// Moves W towards the minimum, for a convex loss whose curvature is roughly A.

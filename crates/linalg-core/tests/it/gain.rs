@@ -147,7 +147,7 @@ fn blocks_and_retired_rows_add_up_to_the_direct_solve() {
     for rows in [0..1, 1..8, 8..50, 50..90] {
         let errors = problem.errors(&columns, &fit.weights);
         fit.curvature.add_gram(1.0, design.rows(rows.clone()));
-        fit.step(design.rows(rows.clone()).transposed().times(errors.view().rows(rows)));
+        fit.step(design.rows(rows.clone()).transposed().times(errors.view().rows(rows)).view());
     }
     assert_close(fit.weights.values(), expected.values(), 1e-11);
 

@@ -64,6 +64,7 @@ impl GainConfig {
         let target = if task == Task::Classify { 1 } else { outputs };
         let within = |bytes: u64| {
             let twentieth = (bytes as usize).saturating_sub(OVERHEAD) / 20;
+            // The last word of a slot covers its flag, and its share of a block's lists of slots.
             let slots = 8 * twentieth / (8 * (inputs + target + 2));
             let rows = (slots - slots.div_ceil(17)).min(self.max_rows);
             let units = network.units_within(11 * twentieth, outputs).min(self.max_units);

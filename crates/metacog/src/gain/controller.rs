@@ -9,7 +9,7 @@ use super::GainConfig;
 use super::config::Limits;
 use super::memory::{Memory, stream};
 use super::record::Record;
-use super::review::{Review, least_gain, visit};
+use super::review::{Review, least_gain};
 
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
@@ -43,6 +43,9 @@ pub struct GainController<N> {
     expected_loss: f64,
     /// Room for one row's outputs.
     outputs: Vec<f64>,
+    /// Room for the slots that a block tries, and for those of them that have something to teach.
+    tried: Vec<usize>,
+    wanting: Vec<usize>,
 }
 
 impl<N: GainNetwork> GainController<N> {
@@ -65,6 +68,8 @@ impl<N: GainNetwork> GainController<N> {
             debt: 0.0,
             expected_loss: 0.0,
             outputs: vec![0.0; shape.outputs],
+            tried: Vec::new(),
+            wanting: Vec::new(),
         })
     }
 
@@ -113,8 +118,8 @@ impl<N: GainNetwork> GainController<N> {
                 (keep as f64 / self.seen as f64).max(1.0 / TURNOVER as f64),
                 &mut self.random,
             );
-            let leaving: Vec<_> = (keep..all).filter(|&slot| self.memory.counted[slot]).collect();
-            self.network.retire(&self.memory.select(&leaving));
+            let leaving = (keep..all).filter(|&slot| self.memory.counted[slot]);
+            self.network.retire(&mut leaving.map(|slot| self.memory.get(slot)));
             self.memory.truncate(keep);
         }
     }
@@ -167,34 +172,47 @@ impl<N: GainNetwork> GainController<N> {
 
     /// Learns the waiting rows, and any of as many older skipped rows that are no longer right.
     fn learn_block(&mut self) {
-        let (all, older) = (self.memory.len(), self.memory.len() - self.waiting);
-        let mut slots: Vec<_> = (0..self.waiting.min(older)).map(|_| self.random.below(older)).collect();
-        slots.sort_unstable();
-        slots.dedup();
-        slots.retain(|&slot| !self.memory.counted[slot]);
-        slots.extend(older..all);
-        let mut wanting = Vec::new();
-        visit(&self.network, &self.memory.select(&slots), |index, y, outputs| {
+        let Self { network, memory, random, tried, wanting, .. } = self;
+        let (all, older) = (memory.len(), memory.len() - self.waiting);
+        for slots in [&mut *tried, &mut *wanting] {
+            slots.clear();
+            slots.reserve_exact(2 * self.limits.block);
+        }
+        tried.extend((0..self.waiting.min(older)).map(|_| random.below(older)));
+        tried.sort_unstable();
+        tried.dedup();
+        tried.retain(|&slot| !memory.counted[slot]);
+        tried.extend(older..all);
+
+        // The neediest new row is the worst predicted, of a young class if there is one.
+        let (mut index, mut neediest) = (0, None);
+        network.predict_each(&mut tried.iter().map(|&slot| memory.get(slot)), &mut |y, outputs| {
+            let slot = tried[index];
+            index += 1;
             if slack(y, outputs) < 0.0 {
-                wanting.push((slots[index], shortfall(y, outputs)));
+                wanting.push(slot);
+                let loss = shortfall(y, outputs);
+                if slot >= older && loss > self.expected_loss {
+                    let is_young = memory.class_size(slot).is_some_and(|size| size <= YOUNG_CLASS);
+                    let need = Some((is_young, loss, slot));
+                    if need > neediest {
+                        neediest = need;
+                    }
+                }
             }
         });
 
-        // A review may be far off, so one new row gets a unit now if no unit can serve it.
-        let is_young = |slot| self.memory.class_size(slot).is_some_and(|size| size <= YOUNG_CLASS);
-        let needy = wanting.iter().filter(|&&(slot, loss)| slot >= older && loss > self.expected_loss);
-        let neediest = needy.max_by(|a, b| is_young(a.0).cmp(&is_young(b.0)).then(a.1.total_cmp(&b.1)));
-        if let Some(&(slot, _)) = neediest.filter(|_| self.network.units() < self.limits.units) {
-            let row = self.memory.get(slot);
-            if self.network.assess(row).familiarity < if is_young(slot) { NEAR } else { FAR } {
-                self.network.grow_all(&[row]);
+        // A review may be far off, so that row gets a unit now if no unit can serve it.
+        if let Some((is_young, _, slot)) = neediest.filter(|_| network.units() < self.limits.units) {
+            let row = memory.get(slot);
+            if network.assess(row).familiarity < if is_young { NEAR } else { FAR } {
+                network.grow_all(&[row]);
             }
         }
 
-        let slots: Vec<_> = wanting.iter().map(|&(slot, _)| slot).collect();
-        if !slots.is_empty() {
-            self.network.update_all(&self.memory.select(&slots));
-            slots.iter().for_each(|&slot| self.memory.counted[slot] = true);
+        if !wanting.is_empty() {
+            network.update_all(&mut wanting.iter().map(|&slot| memory.get(slot)));
+            wanting.iter().for_each(|&slot| memory.counted[slot] = true);
         }
         self.settle();
     }

@@ -1,7 +1,7 @@
 //! Going over the remembered rows: which count, which are offered as units, and at what price.
 
 use learner::gain::{GainNetwork, shortfall, slack, target_variance};
-use learner::{Action, Predictor, Random, Sample, Shape, Step, Target, Task};
+use learner::{Action, Random, Shape, Step, Target, Task};
 
 use super::memory::Memory;
 use super::record::Record;
@@ -11,25 +11,6 @@ const MOST_ROUNDS: usize = 3;
 
 /// The looks at each row that a round's refit may take.
 const PASSES: usize = 3;
-
-/// Hands `work` the place, target and outputs of each row.
-pub(super) fn visit(
-    network: &impl Predictor,
-    rows: &[Sample<'_>],
-    mut work: impl FnMut(usize, Target<'_>, &mut [f64]),
-) {
-    const BATCH: usize = 256;
-    let (width, mut xs, mut outputs) = (network.shape().outputs, Vec::new(), Vec::new());
-    for (batch, rows) in rows.chunks(BATCH).enumerate() {
-        xs.clear();
-        rows.iter().for_each(|row| xs.extend(row.x));
-        outputs.resize(rows.len() * width, 0.0);
-        network.predict_batch(&xs, &mut outputs).expect("remembered rows were checked on arrival");
-        for (index, (row, outputs)) in rows.iter().zip(outputs.chunks_mut(width)).enumerate() {
-            work(batch * BATCH + index, row.y, outputs);
-        }
-    }
-}
 
 /// The least fall in loss that is worth a unit, even on rows with no noise.
 pub(super) fn least_gain(memory: &Memory, shape: Shape) -> f64 {
@@ -139,11 +120,11 @@ impl<'a, N: GainNetwork> Review<'a, N> {
 
     /// Marks the first `count` rows, and shows `observe` their outputs.
     fn mark(&self, count: usize, mut observe: impl FnMut(usize, Target<'_>, &[f64])) -> Vec<Mark> {
-        let rows = self.memory.first(count);
         let mut marks = Vec::with_capacity(count);
-        visit(self.network, &rows, |slot, y, outputs| {
+        self.network.predict_each(&mut (0..count).map(|slot| self.memory.get(slot)), &mut |y, outputs| {
+            let slot = marks.len();
             observe(slot, y, outputs);
-            let weight = rows[slot].weight;
+            let weight = self.memory.get(slot).weight;
             marks.push(Mark { weight, slack: slack(y, outputs), loss: weight * shortfall(y, outputs) });
         });
         marks

@@ -1,7 +1,7 @@
 //! The hidden layer: a constant, and Gaussian units that share a metric.
 
-use learner::gain::shortfall;
-use learner::{Error, Reader, Sample, Writer};
+use learner::gain::{Rows, shortfall};
+use learner::{Error, Reader, Sample, Target, Writer};
 use linalg_core::gain::{Gaussians, Matrix, View, weigh};
 use linalg_core::kernels::axpy;
 use linalg_core::with_scratch;
@@ -39,29 +39,56 @@ impl<'a> Block<'a> {
         View::new(self.firings, self.rows.len(), self.width)
     }
 
-    /// The loss of `weights`, which may be for the first columns only, and the errors, weighted likewise.
-    pub fn errors(self, weights: &Matrix) -> (f64, Matrix) {
-        let mut errors = Matrix::zeros(self.rows.len(), weights.columns());
-        weigh(self.firings, self.width, weights, errors.values_mut());
-        let mut loss = 0.0;
-        for (index, row) in self.rows.iter().enumerate() {
-            let root = row.weight.sqrt();
-            errors.scale_row(index, root.recip());
-            loss += row.weight * shortfall(row.y, errors.row_mut(index));
-            errors.scale_row(index, root);
-        }
-        (loss, errors)
+    pub fn len(self) -> usize {
+        self.rows.len()
     }
 
-    /// Adds `Σ e hᵀ` to `slope`, and returns the loss. Most errors of most classes are 0.
-    pub fn add_slope(self, weights: &Matrix, slope: &mut Matrix) -> f64 {
-        let (loss, errors) = self.errors(weights);
-        for (index, firings) in self.firings.chunks(self.width).enumerate() {
-            for (output, &error) in errors.row(index).iter().enumerate().filter(|(_, error)| **error != 0.0) {
-                axpy(error, firings, slope.row_mut(output));
-            }
+    /// Writes the errors of `weights`, which may be for the first columns only, weighted likewise.
+    /// Returns the loss.
+    pub fn errors(self, weights: &Matrix, errors: &mut [f64]) -> f64 {
+        weigh(self.firings, self.width, weights, errors);
+        let mut loss = 0.0;
+        for (row, errors) in self.rows.iter().zip(errors.chunks_mut(weights.columns().max(1))) {
+            let root = row.weight.sqrt();
+            scale(root.recip(), errors);
+            loss += row.weight * shortfall(row.y, errors);
+            scale(root, errors);
         }
         loss
+    }
+
+    /// Adds `Σ e hᵀ` to `slope`, row after row, and returns the loss. Most errors of most classes are 0.
+    pub fn add_slope(self, weights: &Matrix, slope: &mut [f64]) -> f64 {
+        with_scratch(self.len() * weights.columns(), |errors| {
+            let loss = self.errors(weights, errors);
+            for (firings, errors) in
+                self.firings.chunks(self.width).zip(errors.chunks(weights.columns().max(1)))
+            {
+                for (output, &error) in errors.iter().enumerate().filter(|(_, error)| **error != 0.0) {
+                    axpy(error, firings, &mut slope[output * self.width..][..self.width]);
+                }
+            }
+            loss
+        })
+    }
+}
+
+/// Most rows have weight 1, and need no scaling.
+fn scale(factor: f64, values: &mut [f64]) {
+    if factor != 1.0 {
+        values.iter_mut().for_each(|value| *value *= factor);
+    }
+}
+
+/// Hands `work` up to [`BLOCK`] of `rows` at a time, gathered on the stack.
+pub(super) fn in_batches(rows: Rows<'_, '_>, mut work: impl FnMut(&[Sample<'_>])) {
+    while let Some(first) = rows.next() {
+        let mut batch = [first; BLOCK];
+        let more = batch[1..].iter_mut().zip(&mut *rows).fold(0, |count, (place, row)| {
+            *place = row;
+            count + 1
+        });
+        work(&batch[..=more]);
     }
 }
 
@@ -122,16 +149,31 @@ impl Layer {
         }
     }
 
+    /// Hands `work` the target and `Wᵀh` of each of `rows`.
+    pub fn predict_each(
+        &self,
+        weights: &Matrix,
+        rows: Rows<'_, '_>,
+        mut work: impl FnMut(Target<'_>, &mut [f64]),
+    ) {
+        in_batches(rows, |rows| {
+            with_scratch(rows.len() * weights.columns(), |outputs| {
+                self.fire(rows.iter().map(|row| row.x), |firings| {
+                    weigh(firings, weights.rows(), weights, outputs)
+                });
+                let pairs = rows.iter().zip(outputs.chunks_mut(weights.columns().max(1)));
+                pairs.for_each(|(row, outputs)| work(row.y, outputs));
+            });
+        });
+    }
+
     /// Hands `work` one block of `rows` after another.
     pub fn each_block(&self, rows: &[Sample<'_>], mut work: impl FnMut(Block<'_>)) {
         let width = self.gaussians.width();
         for block in rows.chunks(BLOCK) {
             self.fire(block.iter().map(|row| row.x), |firings| {
                 for (row, firings) in block.iter().zip(firings.chunks_mut(width)) {
-                    if row.weight != 1.0 {
-                        let root = row.weight.sqrt();
-                        firings.iter_mut().for_each(|firing| *firing *= root);
-                    }
+                    scale(row.weight.sqrt(), firings);
                 }
                 work(Block { rows: block, firings, width });
             });

@@ -1,10 +1,12 @@
 //! The network as its controller sees it.
 
-use learner::gain::GainNetwork;
-use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Task, Writer};
-use linalg_core::gain::{Matrix, Penalty, Projection, weigh};
+use learner::gain::{GainNetwork, Rows};
+use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Target, Task, Writer};
+use linalg_core::dense::add_product;
+use linalg_core::gain::{Matrix, Penalty, Projection, View, weigh};
+use linalg_core::with_scratch;
 
-use super::layer::{BIAS_PENALTY, Layer};
+use super::layer::{BIAS_PENALTY, Layer, in_batches};
 use super::metric::Metric;
 use super::relevance::Columns;
 use super::{GainModel, pilot};
@@ -57,9 +59,11 @@ impl GainRbf {
 
 /// The loss of `weights` on `rows`, and its slope `Σ weight · h eᵀ`.
 fn measure(layer: &Layer, rows: &[Sample<'_>], weights: &Matrix) -> (f64, Matrix) {
-    let (mut loss, mut slope) = (0.0, Matrix::zeros(weights.columns(), weights.rows()));
-    layer.each_block(rows, |block| loss += block.add_slope(weights, &mut slope));
-    (loss, slope.t().to_matrix())
+    with_scratch(weights.values().len(), |slope| {
+        let mut loss = 0.0;
+        layer.each_block(rows, |block| loss += block.add_slope(weights, slope));
+        (loss, View::new(slope, weights.columns(), weights.rows()).transposed().to_matrix())
+    })
 }
 
 impl GainNetwork for GainRbf {
@@ -91,6 +95,10 @@ impl GainNetwork for GainRbf {
         pilot::can_beat(&self.layer.metric, self.shape, rows, budget)
     }
 
+    fn predict_each(&self, rows: Rows<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64])) {
+        self.layer.predict_each(&self.fit.weights, rows, work);
+    }
+
     fn enlist(&mut self, rows: &[Sample<'_>]) {
         self.layer.each_block(rows, |block| self.fit.curvature.add_gram(1.0, block.design()));
     }
@@ -103,12 +111,16 @@ impl GainNetwork for GainRbf {
         self.fit.curvature.values_mut().copy_from_slice(self.fit.retired_curvature.values());
     }
 
-    fn retire(&mut self, rows: &[Sample<'_>]) {
-        self.layer.each_block(rows, |block| {
-            // The working targets t = f + e, which stay as they are from now on.
-            let (_, mut targets) = block.errors(&self.fit.weights);
-            targets.add_product(1.0, block.design(), self.fit.weights.view());
-            self.fit.retire(block.design(), targets.view());
+    fn retire(&mut self, rows: Rows<'_, '_>) {
+        in_batches(rows, |rows| {
+            self.layer.each_block(rows, |block| {
+                with_scratch(rows.len() * self.shape.outputs, |targets| {
+                    // The working targets t = f + e, which stay as they are from now on.
+                    block.errors(&self.fit.weights, targets);
+                    add_product(1.0, block.design(), self.fit.weights.view(), targets);
+                    self.fit.retire(block.design(), View::new(targets, rows.len(), self.shape.outputs));
+                });
+            });
         });
     }
 
@@ -124,19 +136,26 @@ impl GainNetwork for GainRbf {
         let (units, larger) = (self.units(), self.layer.with(candidates));
         let mut trial = self.fit.trial(&self.penalty(&larger, self.fit.any_retired));
         larger.each_block(rows, |block| {
-            trial.observe(block.design(), block.errors(&self.fit.weights).1.view());
+            with_scratch(block.len() * self.shape.outputs, |errors| {
+                block.errors(&self.fit.weights, errors);
+                trial.observe(block.design(), View::new(errors, block.len(), self.shape.outputs));
+            });
         });
         let chosen = self.fit.admit(&trial, price, room);
         self.layer = larger.keeping((0..units).chain(chosen.iter().map(|new| units + new)));
     }
 
-    fn update_all(&mut self, rows: &[Sample<'_>]) {
-        let mut slope = Matrix::zeros(self.shape.outputs, self.units() + 1);
-        self.layer.each_block(rows, |block| {
-            self.fit.curvature.add_gram(1.0, block.design());
-            block.add_slope(&self.fit.weights, &mut slope);
+    fn update_all(&mut self, rows: Rows<'_, '_>) {
+        let (outputs, width) = (self.shape.outputs, self.units() + 1);
+        with_scratch(outputs * width, |slope| {
+            in_batches(rows, |rows| {
+                self.layer.each_block(rows, |block| {
+                    self.fit.curvature.add_gram(1.0, block.design());
+                    block.add_slope(&self.fit.weights, slope);
+                });
+            });
+            self.fit.step(View::new(slope, outputs, width).transposed());
         });
-        self.fit.step(slope.t().to_matrix());
     }
 
     fn refit(&mut self, rows: &[Sample<'_>], passes: usize) {
@@ -159,12 +178,14 @@ impl Cognitive for GainRbf {
     }
 
     fn assess(&mut self, sample: Sample<'_>) -> Assessment {
-        let mut outputs = vec![0.0; self.shape.outputs];
-        let familiarity = self.layer.fire([sample.x].into_iter(), |firings| {
-            weigh(firings, firings.len(), &self.fit.weights, &mut outputs);
-            firings[1..].iter().fold(0.0, |most, &firing| if firing > most { firing } else { most })
-        });
-        Assessment::measure(sample.y, &outputs, familiarity, &mut vec![0.0; outputs.len()])
+        with_scratch(2 * self.shape.outputs, |scratch| {
+            let (outputs, errors) = scratch.split_at_mut(self.shape.outputs);
+            let familiarity = self.layer.fire([sample.x].into_iter(), |firings| {
+                weigh(firings, firings.len(), &self.fit.weights, outputs);
+                firings[1..].iter().fold(0.0, |most, &firing| if firing > most { firing } else { most })
+            });
+            Assessment::measure(sample.y, outputs, familiarity, errors)
+        })
     }
 
     fn grow(&mut self, sample: Sample<'_>) -> bool {
@@ -177,7 +198,7 @@ impl Cognitive for GainRbf {
     }
 
     fn update(&mut self, sample: Sample<'_>) {
-        self.update_all(&[sample]);
+        self.update_all(&mut [sample].into_iter());
     }
 
     fn model(&self) -> Box<dyn Model> {

@@ -1,6 +1,6 @@
 //! The memory limit, bad settings and damaged states.
 
-use learner::{Archive, Error, Learner, Predictor, Shape, Target};
+use learner::{Action, Archive, Error, Learner, Predictor, Shape, Target};
 use metacog::gain::{ByteSize, GainConfig, GainController};
 use rbf_seq::gain::GainRbf;
 use testkit::synthetic::blobs;
@@ -32,6 +32,25 @@ fn the_state_never_passes_max_memory() {
         }
         assert!(limit * 3 / 4 < peak && peak <= limit, "{peak} bytes under a limit of {limit}");
         assert!(Archive::of(|to| learner.save(to)).bytes() as u64 <= limit);
+    }
+}
+
+#[test]
+fn blocks_allocate_nothing_once_the_memory_is_full() {
+    for data in [wave(3600, 3, 0.1, 1), quadrants(3600, 3, 0.2, 1)] {
+        // Reviews allocate, and come near rows 2,100 and 4,200.
+        let (warm, counted) = data.split_at(2600);
+        let mut learner = build(data.shape(), remembering(256));
+        feed(&mut learner, &warm);
+        let mut updates = 0;
+        for sample in counted.samples() {
+            let mut action = Action::Skipped;
+            let count =
+                allocation_counter::measure(|| action = learner.learn(sample).unwrap().action).count_total;
+            assert!(count == 0 || action == Action::Grew, "{count} allocations");
+            updates += usize::from(action == Action::Updated);
+        }
+        assert!(updates > 20, "{updates}");
     }
 }
 

@@ -59,10 +59,10 @@ fn rows_that_were_updated_on_and_retired_still_count_exactly() {
     let mut network = GainRbf::new(data.shape()).unwrap();
     network.reset(&rows, 100);
     network.grow_all(&rows[..30]);
-    rows.chunks(70).for_each(|block| network.update_all(block));
+    rows.chunks(70).for_each(|block| network.update_all(&mut block.iter().copied()));
     assert!(largest_gap(&network.to_model(), &direct(&network.to_model(), &rows)) < 1e-5);
 
-    network.retire(&rows[..400]);
+    network.retire(&mut rows[..400].iter().copied());
     network.dismiss_all();
     network.enlist(&rows[400..]);
     network.dismiss(&rows[500..]);

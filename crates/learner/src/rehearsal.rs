@@ -17,7 +17,10 @@ pub trait Rehearse: Cognitive + Clone {
     fn room(&self) -> usize;
 
     /// Takes one step down the loss on the first [`BATCH`] rows.
-    fn rehearse(&mut self, batch: Lent<'_, '_>, pace: Pace);
+    fn rehearse(&mut self, batch: &[Sample<'_>], pace: Pace);
+
+    /// Which of the first [`BATCH`] rows it predicts worst, and that row's largest error.
+    fn worst(&mut self, batch: &[Sample<'_>]) -> Option<(usize, f64)>;
 
     /// Adds a unit at whichever candidate leaves the least loss on `rows`, and says whether it did.
     fn grow_best(&mut self, candidates: &[Sample<'_>], rows: Lent<'_, '_>) -> bool;

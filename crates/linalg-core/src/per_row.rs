@@ -1,6 +1,6 @@
-//! One number for each row of a small batch.
+//! One number for each row of a small batch, or for each input of a small group.
 //!
-//! Arithmetic on [`PerRow`] inside [`vectorised`] compiles to the widest instructions that the CPU has.
+//! Arithmetic on a [`Pack`] inside [`vectorised`] compiles to the widest instructions that the CPU has.
 //! Nothing is fused and sums have a fixed order, so every CPU gives the same bits. Stochastic descent
 //! needs that to be repeatable, as it magnifies rounding.
 
@@ -9,6 +9,9 @@ use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 /// The number of rows in a batch.
 pub const LANES: usize = 32;
+
+/// The number of inputs in a group.
+pub const GROUP: usize = 8;
 
 /// 1.5 × 2⁵²: adding it rounds a number to a whole one, which lands in the sum's low bits.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
@@ -19,25 +22,17 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     crate::simd::arch().dispatch(work)
 }
 
-/// One number for each row. Operators work lane by lane.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// A few numbers. Operators work lane by lane.
+#[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(align(64))]
-pub struct PerRow(pub [f64; LANES]);
+pub struct Pack<const N: usize>(pub [f64; N]);
+
+/// One number for each row.
+pub type PerRow = Pack<LANES>;
+/// One number for each input of a group.
+pub type PerInput = Pack<GROUP>;
 
 impl PerRow {
-    /// 0 in every lane.
-    pub const ZERO: Self = Self([0.0; LANES]);
-
-    /// `value(lane)` in each lane.
-    #[inline(always)]
-    pub fn from_fn(value: impl Fn(usize) -> f64) -> Self {
-        let mut lanes = Self::ZERO;
-        for lane in 0..LANES {
-            lanes.0[lane] = value(lane);
-        }
-        lanes
-    }
-
     /// The sum over the lanes.
     #[inline(always)]
     pub fn sum(self) -> f64 {
@@ -46,6 +41,21 @@ impl PerRow {
             *sum = (self.0[lane] + self.0[lane + 8]) + (self.0[lane + 16] + self.0[lane + 24]);
         }
         ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+    }
+}
+
+impl<const N: usize> Pack<N> {
+    /// 0 in every lane.
+    pub const ZERO: Self = Self([0.0; N]);
+
+    /// `value(lane)` in each lane.
+    #[inline(always)]
+    pub fn from_fn(value: impl Fn(usize) -> f64) -> Self {
+        let mut lanes = Self::ZERO;
+        for lane in 0..N {
+            lanes.0[lane] = value(lane);
+        }
+        lanes
     }
 
     /// The larger of each pair, or `other` where `self` is NaN.
@@ -60,6 +70,18 @@ impl PerRow {
     pub fn min(self, other: impl Into<Self>) -> Self {
         let other = other.into();
         Self::from_fn(|lane| if self.0[lane] < other.0[lane] { self.0[lane] } else { other.0[lane] })
+    }
+
+    /// √x.
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self::from_fn(|lane| self.0[lane].sqrt())
+    }
+
+    /// Itself where `test` is at least `least`, and 0 elsewhere.
+    #[inline(always)]
+    pub fn keep_where(self, test: Self, least: f64) -> Self {
+        Self::from_fn(|lane| if test.0[lane] >= least { self.0[lane] } else { 0.0 })
     }
 
     /// eˣ to 8 digits, for x within ±700.
@@ -88,16 +110,16 @@ impl PerRow {
     }
 }
 
-impl From<f64> for PerRow {
+impl<const N: usize> From<f64> for Pack<N> {
     #[inline(always)]
     fn from(value: f64) -> Self {
-        Self([value; LANES])
+        Self([value; N])
     }
 }
 
 macro_rules! lane_by_lane {
     ($($operator:ident $method:ident),*) => {$(
-        impl<T: Into<PerRow>> $operator<T> for PerRow {
+        impl<const N: usize, T: Into<Self>> $operator<T> for Pack<N> {
             type Output = Self;
 
             #[inline(always)]
@@ -110,7 +132,7 @@ macro_rules! lane_by_lane {
 }
 lane_by_lane!(Add add, Sub sub, Mul mul, Div div);
 
-impl AddAssign for PerRow {
+impl<const N: usize> AddAssign for Pack<N> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
@@ -138,7 +160,7 @@ mod tests {
     fn wide_instructions_give_the_same_bits() {
         #[inline(always)]
         fn work(x: PerRow) -> f64 {
-            ((x.exp() + 0.3).ln() * x / 7.0).max(-0.1).min(0.2).sum()
+            ((x.exp() + 0.3).ln() * x / 7.0).max(-0.1).min(0.2).keep_where((x * x).sqrt(), 1.0).sum()
         }
         let x = std::hint::black_box(PerRow::from_fn(|lane| (lane as f64).sin() * 3.0));
         let wide = vectorised(
@@ -147,5 +169,7 @@ mod tests {
         );
         assert_eq!(wide.to_bits(), work(x).to_bits());
         assert_eq!(PerRow::from_fn(|lane| lane as f64).sum(), 496.0);
+        let squares = Pack([0.0, 4.0, 9.0]);
+        assert_eq!(squares.sqrt().keep_where(squares, 9.0), Pack([0.0, 0.0, 3.0]));
     }
 }

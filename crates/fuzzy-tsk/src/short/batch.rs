@@ -5,7 +5,7 @@
 
 use learner::rehearsal::{BATCH, Lent};
 use learner::{Sample, Shape, Target, Task};
-use linalg_core::per_row::{LANES, PerRow, vectorised};
+use linalg_core::per_row::{GROUP, LANES, PerInput, PerRow, vectorised};
 
 use super::table::Table;
 
@@ -21,6 +21,8 @@ pub(super) struct Batch {
     pub classifies: bool,
     /// x, for each input.
     pub inputs: Vec<PerRow>,
+    /// x again, for each group of inputs and each row.
+    pub groups: Vec<[PerInput; LANES]>,
     /// y, for each channel of a regression.
     pub targets: Vec<PerRow>,
     pub classes: [usize; LANES],
@@ -41,6 +43,7 @@ impl Batch {
         Self {
             classifies,
             inputs: vec![PerRow::ZERO; shape.inputs],
+            groups: vec![[PerInput::ZERO; LANES]; shape.inputs.div_ceil(GROUP)],
             targets: channels.clone(),
             classes: [0; LANES],
             weights: PerRow::ZERO,
@@ -51,23 +54,48 @@ impl Batch {
     }
 
     /// Takes the next rows, and says whether there were any.
-    pub fn load(&mut self, rows: Lent<'_, '_>) -> bool {
-        let Some(first) = rows.next() else { return false };
-        // Finding every row before reading any lets their cache misses overlap.
-        let mut batch = [Sample { weight: 0.0, ..first }; LANES];
-        batch[0] = first;
-        batch[1..].iter_mut().zip(rows).for_each(|(place, row)| *place = row);
-        for (input, values) in self.inputs.iter_mut().enumerate() {
-            *values = PerRow::from_fn(|lane| batch[lane].x.get(input).copied().unwrap_or(0.0));
-        }
-        for (lane, row) in batch.iter().enumerate() {
-            self.weights.0[lane] = row.weight;
-            match row.y {
-                Target::Class(class) => self.classes[lane] = class,
-                Target::Values(y) => self.targets.iter_mut().zip(y).for_each(|(to, &y)| to.0[lane] = y),
-            }
-        }
+    pub fn load_next(&mut self, rows: Lent<'_, '_>) -> bool {
+        let mut batch = [Sample::new(&[], Target::Class(0)); LANES];
+        let count = batch.iter_mut().zip(rows).map(|(place, row)| *place = row).count();
+        self.load(&batch[..count])
+    }
+
+    /// Takes the first rows, and says whether there were any.
+    pub fn load(&mut self, rows: &[Sample<'_>]) -> bool {
+        let Some(first) = rows.first() else { return false };
+        vectorised(
+            #[inline(always)]
+            || {
+                for lane in 0..LANES {
+                    let row = rows.get(lane).unwrap_or(first);
+                    self.weights.0[lane] = if lane < rows.len() { row.weight } else { 0.0 };
+                    let (whole, rest) = row.x.as_chunks();
+                    self.groups.iter_mut().zip(whole).for_each(|(group, x)| group[lane].0 = *x);
+                    if let Some(group) = self.groups.get_mut(whole.len()) {
+                        group[lane] = PerInput::from_fn(|at| rest.get(at).copied().unwrap_or(0.0));
+                    }
+                    match row.y {
+                        Target::Class(class) => self.classes[lane] = class,
+                        Target::Values(y) => {
+                            self.targets.iter_mut().zip(y).for_each(|(to, &y)| to.0[lane] = y)
+                        }
+                    }
+                }
+                for (input, values) in self.inputs.iter_mut().enumerate() {
+                    let group = &self.groups[input / GROUP];
+                    *values = PerRow::from_fn(|lane| group[lane].0[input % GROUP]);
+                }
+            },
+        );
         true
+    }
+
+    /// How far f falls short of 1 for the true class, or is furthest from a target.
+    pub fn largest_errors(&self) -> PerRow {
+        if self.classifies {
+            return PerRow::from(1.0) - self.outputs[0];
+        }
+        self.outputs.iter().zip(&self.targets).fold(PerRow::ZERO, |most, (&f, &y)| most.max(f - y).max(y - f))
     }
 
     /// Works out h and f for the rows loaded.
@@ -106,9 +134,13 @@ impl Batch {
     #[inline(always)]
     pub fn fit(&self, table: &Table, rule: usize) -> PerRow {
         let mut fit = PerRow::ZERO;
-        for (input, precision, centre) in table.conditions(rule) {
-            let offset = self.inputs[input] - centre;
-            fit = fit - offset * offset * precision;
+        // Among a few inputs, adding a forgotten condition's 0 is quicker than a branch that is hard to predict.
+        let (span, few) = (table.inputs_of(rule), self.inputs.len() <= 2 * GROUP);
+        let sets = table.precisions[span.clone()].iter().zip(&table.centres[span]);
+        for (&values, (&precision, &centre)) in self.inputs.iter().zip(sets) {
+            if few || precision > 0.0 {
+                fit = fit - (values - centre) * (values - centre) * precision;
+            }
         }
         fit
     }

@@ -15,7 +15,7 @@
 //! where the condition would help most, and it returns if it then outweighs the forgetting.
 
 use learner::rehearsal::{Pace, Parts};
-use linalg_core::per_row::{LANES, PerRow, vectorised};
+use linalg_core::per_row::{GROUP, LANES, PerInput, PerRow, vectorised};
 
 use super::ShortRules;
 use super::batch::LEAST_SHARE;
@@ -62,7 +62,14 @@ impl ShortRules {
                                 - held * spread * (0.5 * AGREEMENT)
                         }
                     } - held * COHESION;
-                    self.set_gradients(rule, gradient, pace.parts);
+                    // The share is spent, so its space takes g.
+                    self.batch.shares[rule] = gradient;
+                }
+                // Short loops let the work on one rule overlap with that on the next.
+                for rule in 0..self.table.len() {
+                    self.follow_gradients(rule);
+                }
+                for rule in 0..self.table.len() {
                     self.move_conditions(rule, pace);
                 }
             },
@@ -77,6 +84,13 @@ impl ShortRules {
                 *low = values.0.into_iter().fold(*low, f64::min);
                 *high = values.0.into_iter().fold(*high, f64::max);
             }
+        }
+        let ranges = self.table.lows.iter().zip(&self.table.highs).take(self.table.shape.inputs);
+        for (input, (low, high)) in ranges.enumerate() {
+            // A centre a little outside the data makes a one-sided condition: "high" or "low".
+            let margin = (0.15 * (high - low)).min(0.3);
+            let [least, greatest] = &mut self.bounds[input / GROUP];
+            (least.0[input % GROUP], greatest.0[input % GROUP]) = (low - margin, high + margin);
         }
     }
 
@@ -141,17 +155,27 @@ impl ShortRules {
         gradient
     }
 
-    /// Leaves `∂a` and `∂μ / 2a`, summed over the batch, in the working space.
+    /// Sums `∂a` and `∂μ / 2a` over the batch, and updates the running means of them and their squares.
     #[inline(always)]
-    fn set_gradients(&mut self, rule: usize, gradient: PerRow, parts: Parts) {
-        let [of_precisions, of_centres] = &mut self.for_each_input;
-        for (input, at) in self.table.inputs_of(rule).enumerate() {
-            (of_precisions[input], of_centres[input]) = (0.0, 0.0);
-            if parts != Parts::Fixed || self.table.precisions[at] > 0.0 {
-                let offset = self.batch.inputs[input] - self.table.centres[at];
-                of_centres[input] = (gradient * offset).sum();
-                of_precisions[input] = -(gradient * offset * offset).sum();
+    fn follow_gradients(&mut self, rule: usize) {
+        let (table, gradient) = (&mut self.table, &self.batch.shares[rule].0);
+        let youth = 1.0 / table.ages[rule] as f64;
+        let (quick, slow) = (youth.max(0.2), youth.max(0.01));
+        for (group, rows) in self.batch.groups.iter().enumerate() {
+            let at = table.inputs_of(rule).start + group * GROUP;
+            let centre = read(&table.centres, at);
+            let (mut of_a, mut of_mu) = (PerInput::ZERO, PerInput::ZERO);
+            for (&row, &gradient) in rows.iter().zip(gradient) {
+                let offset = row - centre;
+                of_mu += offset * gradient;
+                of_a = of_a - offset * gradient * offset;
             }
+            let [a_means, a_squares, mu_means, mu_squares] = &mut table.moments;
+            // The tiny terms keep the means from going subnormal.
+            follow(a_means, at, of_a + 1e-30, quick);
+            follow(a_squares, at, of_a * of_a + 1e-12, slow);
+            follow(mu_means, at, of_mu + 1e-30, quick);
+            follow(mu_squares, at, of_mu * of_mu + 1e-12, slow);
         }
     }
 
@@ -172,58 +196,62 @@ impl ShortRules {
         let most = self.max_conditions() + usize::from(pace.parts == Parts::OneSpare);
         let table = &mut self.table;
         let (span, inputs) = (table.inputs_of(rule), table.shape.inputs);
-        let youth = 1.0 / table.ages[rule] as f64;
-        let (quick, slow, step) = (youth.max(0.2), youth.max(0.01), STEP * pace.rate);
-        let ridge = self.config.decay * RIDGE / pace.evidence;
-
-        let (precisions, centres) = (&mut table.precisions[span.clone()], &mut table.centres[span.clone()]);
-        let [a_mean, a_square, mu_mean, mu_square] =
-            table.moments.each_mut().map(|all| &mut all[span.clone()]);
-        let [of_precisions, of_centres] = self.for_each_input.each_mut().map(|all| &mut all[..inputs]);
-        let (lows, highs) = (&table.lows[..inputs], &table.highs[..inputs]);
-        follow(a_mean, a_square, of_precisions, quick, slow);
-        follow(mu_mean, mu_square, of_centres, quick, slow);
-
-        // The gradients are spent, so their space takes the new precisions.
-        let next = of_precisions;
-        for (((next, &a), (&centre, lasso)), (mean, square)) in next
-            .iter_mut()
-            .zip(&*precisions)
-            .zip(centres.iter().zip(&self.decays))
-            .zip(a_mean.iter().zip(&*a_square))
-        {
-            let decay = lasso / (1.0 + 0.5 * a) + ridge * a * (1.0 + centre * centre);
-            let moved = a - step * (0.3 + a) * (mean + decay) / ((square + decay * decay).sqrt() + STILL);
-            let stays = (moved >= LEAST_PRECISION) & ((a > 0.0) | (pace.parts != Parts::Fixed));
-            *next = if stays { moved.min(MOST_PRECISION) } else { 0.0 };
+        let (step, ridge) = (STEP * pace.rate, self.config.decay * RIDGE / pace.evidence);
+        let needed = if pace.parts == Parts::Fixed { LEAST_PRECISION } else { 0.0 };
+        let before = &mut self.for_each_input[0];
+        if most < inputs {
+            before.copy_from_slice(&table.precisions[span.clone()]);
         }
-        for (((centre, &a), (mean, square)), (low, high)) in
-            centres.iter_mut().zip(&*next).zip(mu_mean.iter().zip(&*mu_square)).zip(lows.iter().zip(highs))
-        {
-            let slope = (mean + 0.5 * ridge * a * *centre) / ((square.sqrt() + STILL) * (1.0 + a).sqrt());
-            // A centre a little outside the data makes a one-sided condition: "high" or "low".
-            let margin = (0.15 * (high - low)).min(0.3);
-            *centre = (*centre - step * slope.clamp(-10.0, 10.0)).max(low - margin).min(high + margin);
+        for (group, &[least, greatest]) in self.bounds.iter().enumerate() {
+            let at = span.start + group * GROUP;
+            let (a, centre) = (read(&table.precisions, at), read(&table.centres, at));
+            let [a_means, a_squares, mu_means, mu_squares] = &table.moments;
+
+            let decay =
+                read(&self.decays, group * GROUP) / (a * 0.5 + 1.0) + a * ridge * (centre * centre + 1.0);
+            let size = (read(a_squares, at) + decay * decay).sqrt() + STILL;
+            let moved = a - (a + 0.3) * step * (read(a_means, at) + decay) / size;
+            let a = moved.min(MOST_PRECISION).keep_where(moved, LEAST_PRECISION).keep_where(a, needed);
+            write(&mut table.precisions, at, a);
+
+            let size = (read(mu_squares, at).sqrt() + STILL) * (a + 1.0).sqrt();
+            let slope = (read(mu_means, at) + a * (0.5 * ridge) * centre) / size;
+            write(
+                &mut table.centres,
+                at,
+                (centre - slope.max(-10.0).min(10.0) * step).max(least).min(greatest),
+            );
         }
         if most < inputs {
             // Conditions that a rule has keep their places, and the keenest newcomers take any left.
+            let next = &mut table.precisions[span];
             self.order.clear();
-            self.order.extend((0..inputs).filter(|&input| next[input] > 0.0 && precisions[input] == 0.0));
+            self.order.extend((0..inputs).filter(|&input| next[input] > 0.0 && before[input] == 0.0));
             let held = next.iter().filter(|&&a| a > 0.0).count() - self.order.len();
             spare_largest(&mut self.order, most.saturating_sub(held), |input| next[input]);
             self.order.iter().for_each(|&input| next[input] = 0.0);
         }
-        precisions.copy_from_slice(next);
     }
 }
 
-/// Updates the running means of gradients and of their squares. The tiny terms keep both from going subnormal.
+/// The group that starts at `at`.
 #[inline(always)]
-fn follow(means: &mut [f64], squares: &mut [f64], gradients: &[f64], quick: f64, slow: f64) {
-    for ((mean, square), gradient) in means.iter_mut().zip(squares).zip(gradients) {
-        *mean += quick * (gradient + 1e-30 - *mean);
-        *square += slow * (gradient * gradient + 1e-12 - *square);
-    }
+fn read(array: &[f64], at: usize) -> PerInput {
+    let mut group = PerInput::ZERO;
+    group.0.copy_from_slice(&array[at..at + GROUP]);
+    group
+}
+
+#[inline(always)]
+fn write(array: &mut [f64], at: usize, group: PerInput) {
+    array[at..at + GROUP].copy_from_slice(&group.0);
+}
+
+/// Moves the running means of a group `blend` of the way to `values`.
+#[inline(always)]
+fn follow(means: &mut [f64], at: usize, values: PerInput, blend: f64) {
+    let old = read(means, at);
+    write(means, at, old + (values - old) * blend);
 }
 
 /// Takes the `count` inputs of largest `size` out of `inputs`, which leaves those to be dropped.
@@ -253,7 +281,7 @@ mod tests {
             };
             let mut network = ShortRules::new(shape, ShortRulesConfig::default()).unwrap();
             assert!((0..4).all(|at| network.grow(sample(at))));
-            network.batch.load(&mut (0..20).map(sample));
+            network.batch.load_next(&mut (0..20).map(sample));
             // A step of no length leaves the first gradients in the running means.
             let table = network.table.clone();
             network.descend(Pace { rate: 0.0, evidence: 20.0, parts: Parts::Free });
@@ -280,7 +308,7 @@ mod tests {
                 });
                 losses.sum::<f64>() / 210.0
             };
-            for at in 0..8 {
+            for at in (0..4).flat_map(|rule| table.inputs_of(rule)) {
                 let of_a = (loss(&|t| t.precisions[at] += 1e-6) - loss(&|t| t.precisions[at] -= 1e-6)) / 2e-6;
                 let of_mu = (loss(&|t| t.centres[at] += 1e-6) - loss(&|t| t.centres[at] -= 1e-6)) / 2e-6;
                 assert!(of_a.abs() > 1e-4 && (network.table.moments[0][at] - of_a).abs() < 1e-5);

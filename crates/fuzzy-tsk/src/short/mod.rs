@@ -40,6 +40,7 @@ use learner::{
     Assessment, Cognitive, Condition, Error, MAX_CLASSES, Model, Predictor, Reader, Rule, Sample, Shape,
     Target, Task, Writer, require,
 };
+use linalg_core::per_row::{GROUP, PerInput};
 use serde::{Deserialize, Serialize};
 
 use crate::RuleBase;
@@ -78,6 +79,8 @@ pub struct ShortRules {
     outputs: Vec<f64>,
     for_each_input: [Vec<f64>; 2],
     decays: Vec<f64>,
+    /// For each group of inputs, the least and greatest centres allowed.
+    bounds: Vec<[PerInput; 2]>,
     losses: Vec<f64>,
     order: Vec<usize>,
 }
@@ -99,7 +102,8 @@ impl ShortRules {
             batch: Batch::new(shape),
             outputs: Vec::new(),
             for_each_input: [vec![0.0; shape.inputs], vec![0.0; shape.inputs]],
-            decays: vec![0.0; shape.inputs],
+            decays: vec![0.0; shape.inputs.next_multiple_of(GROUP)],
+            bounds: vec![[PerInput::ZERO; 2]; shape.inputs.div_ceil(GROUP)],
             losses: Vec::new(),
             order: Vec::new(),
         })
@@ -131,7 +135,7 @@ impl ShortRules {
 /// The memory that a rule may come to need, counting the copy that a trial removal keeps.
 fn reals_a_rule(shape: Shape) -> f64 {
     let outputs = if shape.task == Task::Classify { MAX_CLASSES } else { shape.outputs };
-    2.0 * (7 * shape.inputs + 2 * outputs + 33) as f64
+    2.0 * (7 * shape.inputs.next_multiple_of(GROUP) + 2 * outputs + 33) as f64
 }
 
 impl Predictor for ShortRules {
@@ -182,7 +186,7 @@ impl Cognitive for ShortRules {
 
     fn update(&mut self, sample: Sample<'_>) {
         let evidence = self.table.ages.iter().max().map_or(1.0, |&age| age as f64 + 1.0);
-        self.rehearse(&mut std::iter::once(sample), Pace { rate: 0.25, evidence, parts: Parts::Free });
+        self.rehearse(&[sample], Pace { rate: 0.25, evidence, parts: Parts::Free });
     }
 
     fn model(&self) -> Box<dyn Model> {
@@ -213,10 +217,16 @@ impl Rehearse for ShortRules {
         self.config.max_rules.unwrap_or((2 * classes).max(64).min(affordable as usize))
     }
 
-    fn rehearse(&mut self, batch: Lent<'_, '_>, pace: Pace) {
+    fn rehearse(&mut self, batch: &[Sample<'_>], pace: Pace) {
         if self.units() > 0 && self.batch.load(batch) {
             self.descend(pace);
         }
+    }
+
+    fn worst(&mut self, batch: &[Sample<'_>]) -> Option<(usize, f64)> {
+        self.batch.load(batch).then(|| self.batch.fire(&self.table))?;
+        let errors = self.batch.largest_errors().0.into_iter().take(batch.len());
+        errors.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     fn grow_best(&mut self, candidates: &[Sample<'_>], rows: Lent<'_, '_>) -> bool {

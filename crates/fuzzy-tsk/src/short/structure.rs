@@ -25,7 +25,7 @@ impl ShortRules {
         self.losses.clear();
         self.losses.resize(count, 0.0);
         let (mut present, mut weight) = (0.0, f64::MIN_POSITIVE);
-        while self.table.len() > 0 && self.batch.load(rows) {
+        while self.table.len() > 0 && self.batch.load_next(rows) {
             self.batch.fire(&self.table);
             vectorised(
                 #[inline(always)]
@@ -105,7 +105,9 @@ impl ShortRules {
             },
         );
         // A second rule at the same point could say nothing new.
-        let vacant = |x: &[f64]| self.table.centres.chunks_exact(inputs).all(|centre| centre != x);
+        let vacant = |x: &[f64]| {
+            self.table.centres.chunks_exact(self.table.stride()).all(|centre| centre[..inputs] != *x)
+        };
         let best = (0..self.losses.len())
             .filter(|trial| vacant(candidates[trial / SHARPNESSES.len()].x))
             .min_by(|&a, &b| self.losses[a].total_cmp(&self.losses[b]));
@@ -172,7 +174,8 @@ impl ShortRules {
                 // Among a few rules, one input's conditions are often two sides of one boundary.
                 let shielded = rules < 8 && dropped[input] > 0.0 && rises[input] > 0.2 * prices.part;
                 if rank < forced || !shielded {
-                    self.table.precisions[rule * users.len() + input] = 0.0;
+                    let at = self.table.inputs_of(rule).start + input;
+                    self.table.precisions[at] = 0.0;
                     dropped[input] += 1.0;
                     count += 1;
                 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use learner::{Error, MAX_INPUT, Reader, Sample, Shape, Target, Task, Writer, best_class};
+use linalg_core::per_row::GROUP;
 
 /// A smaller precision is 0: the condition is forgotten.
 pub(super) const LEAST_PRECISION: f64 = 1e-9;
@@ -13,7 +14,8 @@ pub(super) const OLDEST: usize = 1 << 30;
 
 const MOMENTS: [&str; 4] = ["precision_means", "precision_squares", "centre_means", "centre_squares"];
 
-/// Flat arrays, one rule after another, so that replacing a rule allocates nothing.
+/// Flat arrays, one rule after another, so that replacing a rule allocates nothing. Each rule's inputs
+/// are padded to whole groups, with conditions that stay forgotten.
 #[derive(Debug, Clone)]
 pub(super) struct Table {
     pub shape: Shape,
@@ -55,10 +57,16 @@ impl Table {
         self.ages.len()
     }
 
-    /// Where a rule lies in the arrays of rules × inputs.
+    /// The number of inputs, with the padding.
+    #[inline(always)]
+    pub fn stride(&self) -> usize {
+        self.shape.inputs.next_multiple_of(GROUP)
+    }
+
+    /// Where a rule lies in the arrays of rules × inputs, less the padding.
     #[inline(always)]
     pub fn inputs_of(&self, rule: usize) -> Range<usize> {
-        rule * self.shape.inputs..(rule + 1) * self.shape.inputs
+        rule * self.stride()..rule * self.stride() + self.shape.inputs
     }
 
     /// Where a rule lies in the arrays of rules × outputs.
@@ -83,7 +91,7 @@ impl Table {
     #[inline(always)]
     pub fn total_precisions(&self, totals: &mut [f64]) {
         totals.fill(0.0);
-        for precisions in self.precisions.chunks_exact(self.shape.inputs) {
+        for precisions in self.precisions.chunks_exact(self.stride()) {
             totals.iter_mut().zip(precisions).for_each(|(total, a)| *total += a);
         }
     }
@@ -128,7 +136,8 @@ impl Table {
         self.centres.extend(sample.x);
         let precisions = metric.iter().map(|share| sharpness * share);
         self.precisions.extend(precisions.map(|a| if a < LEAST_PRECISION { 0.0 } else { a }));
-        self.moments.iter_mut().for_each(|moment| moment.resize(self.centres.len(), 0.0));
+        let length = self.len() * self.stride();
+        self.arrays_of_inputs().for_each(|array| array.resize(length, 0.0));
         let rows = if self.shape.task == Task::Classify { 0.3 / self.len() as f64 } else { 0.0 };
         for output in 0..self.shape.outputs {
             let weight = self.first_consequent(sample.y, output);
@@ -139,14 +148,16 @@ impl Table {
 
     pub fn remove(&mut self, rule: usize) {
         if rule < self.len() {
-            let (inputs, outputs) = (self.inputs_of(rule), self.outputs_of(rule));
-            for array in [&mut self.centres, &mut self.precisions].into_iter().chain(&mut self.moments) {
-                array.drain(inputs.clone());
-            }
+            let (inputs, outputs) = (rule * self.stride()..(rule + 1) * self.stride(), self.outputs_of(rule));
+            self.arrays_of_inputs().for_each(|array| drop(array.drain(inputs.clone())));
             self.consequents.drain(outputs.clone());
             self.tallies.drain(outputs);
             self.ages.remove(rule);
         }
+    }
+
+    fn arrays_of_inputs(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        [&mut self.centres, &mut self.precisions].into_iter().chain(&mut self.moments)
     }
 
     pub fn add_class(&mut self) {
@@ -161,9 +172,12 @@ impl Table {
     pub fn save(&self, to: &mut Writer<'_>) {
         self.shape.save(&mut to.section("shape"));
         to.count("rules", self.len());
-        to.reals("centres", &self.centres);
-        to.reals("precisions", &self.precisions);
-        MOMENTS.iter().zip(&self.moments).for_each(|(name, moment)| to.reals(name, moment));
+        let bare = |array: &[f64]| -> Vec<f64> {
+            (0..self.len()).flat_map(|rule| &array[self.inputs_of(rule)]).copied().collect()
+        };
+        to.reals("centres", &bare(&self.centres));
+        to.reals("precisions", &bare(&self.precisions));
+        MOMENTS.iter().zip(&self.moments).for_each(|(name, moment)| to.reals(name, &bare(moment)));
         to.reals("consequents", &self.consequents);
         to.reals("tallies", &self.tallies);
         to.counts("ages", self.ages.iter().copied());
@@ -189,6 +203,14 @@ impl Table {
         from.ensure("precisions", !faint, "is out of range")?;
         for ((name, moment), least) in MOMENTS.iter().zip(&mut self.moments).zip([-1e300, 0.0, -1e300, 0.0]) {
             *moment = read(name, sets, least, 1e300)?;
+        }
+        let padding = &[0.0; GROUP][..self.stride() - shape.inputs];
+        for array in self.arrays_of_inputs() {
+            *array = array
+                .chunks_exact(shape.inputs)
+                .flat_map(|rule| rule.iter().chain(padding))
+                .copied()
+                .collect();
         }
         let (least, most) = if shape.task == Task::Classify { (0.0, 1.0) } else { (-far, far) };
         self.consequents = read("consequents", weights, least, most)?;

@@ -24,6 +24,11 @@ const FRESH: usize = 8;
 /// Rows tried as the place for a new unit.
 const CANDIDATES: usize = 6;
 
+/// The rows on which a unit is judged while others can still take over its work.
+const PANEL: usize = 1024;
+/// Fills a place that no row has taken yet.
+const NO_ROW: Sample<'static> = Sample { x: &[], y: Target::Class(0), weight: 0.0 };
+
 /// The settings of [`Rehearsal`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -106,24 +111,24 @@ impl<N: Rehearse> Rehearsal<N> {
     }
 
     /// One step on the `fresh` latest rows and random remembered ones.
-    fn step(&mut self, fresh: usize, rate: f64, parts: Parts) {
-        let pace = Pace { rate, evidence: self.evidence(), parts };
-        let (rows, random) = (self.memory.rows(), &mut self.random);
+    fn step(&mut self, fresh: usize) {
+        let pace = Pace { rate: 1.0, evidence: self.evidence(), parts: Parts::Free };
+        let mut batch = [NO_ROW; BATCH];
         let latest = self.latest.iter().skip(self.latest.len().saturating_sub(fresh));
-        let remembered = (fresh..BATCH).filter_map(|_| rows.get(random.below(rows.len())));
-        self.network.rehearse(&mut latest.chain(remembered), pace);
+        let fresh = batch.iter_mut().zip(latest).map(|(place, row)| *place = row).count();
+        let drawn = draw(self.memory.rows(), &mut self.random, &mut batch[fresh..]);
+        self.network.rehearse(&batch[..fresh + drawn], pace);
     }
 
     /// Tries a unit at a few rows, each the worst predicted of a random batch.
     fn grow(&mut self) -> bool {
         let rows = self.memory.rows();
-        let mut candidates = [Sample::new(&[], Target::Class(0)); CANDIDATES];
+        let (mut candidates, mut batch) = ([NO_ROW; CANDIDATES], [NO_ROW; BATCH]);
         let mut found = 0;
         for _ in 0..CANDIDATES {
-            let batch = (0..BATCH).filter_map(|_| rows.get(self.random.below(rows.len())));
-            let errors = batch.map(|row| (self.network.assess(row).largest_error, row));
-            if let Some((_, row)) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|worst| worst.0 > 0.01) {
-                candidates[found] = row;
+            let drawn = draw(rows, &mut self.random, &mut batch);
+            if let Some((row, _)) = self.network.worst(&batch[..drawn]).filter(|&(_, error)| error > 0.01) {
+                candidates[found] = batch[row];
                 found += 1;
             }
         }
@@ -151,6 +156,12 @@ impl<N: Rehearse> Rehearsal<N> {
         let weakest = self.weakest(|_, unit| unit.age >= age).filter(|&(_, gain)| gain < 0.0);
         weakest.inspect(|&(unit, _)| self.network.remove(unit)).is_some()
     }
+}
+
+/// Fills `places` with random rows, if there are any, and returns how many it filled.
+fn draw<'a>(rows: &'a Rows, random: &mut Random, places: &mut [Sample<'a>]) -> usize {
+    let count = rows.len();
+    places.iter_mut().map_while(|place| rows.get(random.below(count)).map(|row| *place = row)).count()
 }
 
 /// Up to `most` rows, evenly spaced, since a memory that is not yet full is in the order of arrival.
@@ -205,11 +216,11 @@ impl<N: Rehearse> Learner for Rehearsal<N> {
         let due = if self.seen > 16_000 { FRESH } else { (1 + self.seen as usize / 64).min(FRESH / 2) };
         if self.waiting >= due {
             let fresh = std::mem::take(&mut self.waiting);
-            self.step(fresh, 1.0, Parts::Free);
+            self.step(fresh);
         }
         if self.seen >= self.next_review {
             self.next_review = self.seen + (16 + self.seen / 40).min(1000);
-            step.pruned += usize::from(self.prune(100, 1024));
+            step.pruned += usize::from(self.prune(100, PANEL));
             step.grown += usize::from(self.units() < self.cap() && self.grow());
         }
         Ok(step)

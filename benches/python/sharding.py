@@ -1,6 +1,6 @@
 """Times `seqcog.dask.fit` on local clusters of one worker and of several, and follows their memory.
 
-    python benches/python/sharding.py [--rows 10000000] [--workers 2] [--learner os-elm]
+    python benches/python/sharding.py [--rows 10000000] [--workers 1 2] [--learner os-elm]
 
 The workers make their own partitions. A quarter of the rows is learnt first, to show whether memory grows.
 """
@@ -49,13 +49,13 @@ def measure(client, learner, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--learner", default="os-elm")
     arguments = parser.parse_args()
     print("| Workers | Rows | Wall s | Workers' CPU s | Client's CPU s | Peak MB | RMSE |")
     print("|---|---|---|---|---|---|---|")
     walls = []
-    for workers in (1, arguments.workers):
+    for workers in arguments.workers:
         local = {"processes": True, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with (
             LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster,
@@ -63,7 +63,7 @@ def main():
         ):
             measure(client, arguments.learner, arguments.rows // 4)
             walls.append(measure(client, arguments.learner, arguments.rows))
-    print(f"\nSpeed-up with {arguments.workers} workers: {walls[0] / walls[1]:.2f}")
+    print(f"\nSpeed-up from the first cluster to the last: {walls[0] / walls[-1]:.2f}")
 
 
 if __name__ == "__main__":

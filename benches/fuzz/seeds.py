@@ -38,10 +38,14 @@ for path in FILES.glob("*.parquet"):
     shutil.copy(path, seed("parquet", path.name))
 with zipfile.ZipFile(shutil.copy(FILES / "pumps.xlsx", seed("workbook", "packed"))) as book:
     names = [name for name in book.namelist() if "theme" not in name and "docProps" not in name]
-    seed("workbook", "parts").write_bytes(b"\0".join(name.encode() + b"\0" + book.read(name) for name in names))
+    seed("workbook", "parts").write_bytes(
+        b"\0".join(name.encode() + b"\0" + book.read(name) for name in names)
+    )
 
 random.seed(0)
-header = f"{'0':184}{1280:<8}{'EDF+D':44}{6:<8}{1:<8}{4:<4}{'C3':16}{'C4':16}{'Status':16}{'EDF Annotations':16}"
+header = (
+    f"{'0':184}{1280:<8}{'EDF+D':44}{6:<8}{1:<8}{4:<4}{'C3':16}{'C4':16}{'Status':16}{'EDF Annotations':16}"
+)
 for value, width in [("", 80), ("mV", 8), (-9, 8), (9, 8), (-99, 8), (99, 8), ("", 80), (16, 8), ("", 32)]:
     header += f"{value:<{width}}" * 4
 records = b""
@@ -53,7 +57,9 @@ seed("recording", "six-seconds").write_bytes(header.encode() + records)
 
 
 def seqcog(*words, rows=""):
-    return subprocess.run([sys.argv[1], *map(str, words)], input=rows, text=True, capture_output=True).stdout
+    return subprocess.run(
+        [sys.argv[1], *map(str, words)], input=rows, text=True, capture_output=True, check=False
+    ).stdout
 
 
 xs = [random.random() for _ in range(24)]

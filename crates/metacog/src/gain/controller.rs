@@ -14,6 +14,10 @@ use super::review::{Review, least_gain};
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
 
+/// A loss this many times the usual ends a block that has this many rows.
+const SHOCK: f64 = 12.0;
+const SHOCK_ROWS: usize = 8;
+
 /// A class with no more rows than this is young.
 const YOUNG_CLASS: usize = 16;
 
@@ -147,7 +151,7 @@ impl<N: GainNetwork> GainController<N> {
 
         if self.rebuilds().any(|due| due == self.seen) {
             self.rebuild();
-        } else if self.block_is_full() {
+        } else if self.block_is_full() || self.is_shock(loss) {
             self.learn_block();
             self.review_if_due();
         }
@@ -159,6 +163,11 @@ impl<N: GainNetwork> GainController<N> {
             (true, false) => Action::Updated,
         };
         Ok(Step { action, grown, pruned, error })
+    }
+
+    /// A row that is far worse than usual ends a long block early, since the rows may have moved.
+    fn is_shock(&self, loss: f64) -> bool {
+        self.waiting >= SHOCK_ROWS && loss > SHOCK * self.expected_loss
     }
 
     /// A block spreads the cost of one solve over many rows, but is short next to the rows seen.

@@ -58,3 +58,7 @@ pub use prediction::Prediction;
 pub use stream::{Stream, StreamOptions, around};
 pub use trainer::Trainer;
 pub use value::{Column, Kind, Value, position_of};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -167,7 +167,8 @@ impl<N: GainNetwork> GainController<N> {
 
     /// A row that is far worse than usual ends a long block early, since the rows may have moved.
     fn is_shock(&self, loss: f64) -> bool {
-        self.waiting >= SHOCK_ROWS && loss > SHOCK * self.expected_loss
+        // The solve costs units³, so a large network waits for more rows all the same.
+        self.waiting >= SHOCK_ROWS.max(self.units().pow(2) / 2000) && loss > SHOCK * self.expected_loss
     }
 
     /// A block spreads the cost of one solve over many rows, but is short next to the rows seen.

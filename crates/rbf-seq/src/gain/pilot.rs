@@ -1,6 +1,6 @@
 //! Chooses the metric and the ridge, by small pilot fits that are judged on left-out rows.
 
-use learner::gain::{shortfall, slack, target_variance};
+use learner::gain::{shortfall, target_variance};
 use learner::{Sample, Shape, Target, Task};
 use linalg_core::dense::add_product;
 use linalg_core::gain::{Matrix, RidgePath, View, weigh};
@@ -219,13 +219,8 @@ impl<'a> Pilot<'a> {
         for (loss, mut outputs) in losses.iter_mut().zip(path.left_out(&RIDGES)) {
             for (index, (row, root)) in self.rows.iter().zip(&self.roots).enumerate() {
                 outputs.scale_row(index, root.recip());
-                *loss += root
-                    * root
-                    * match row.y {
-                        // The nearest rival alone is as good a guide as all of them, and much quicker.
-                        Target::Class(_) => slack(row.y, outputs.row(index)).min(0.0).powi(2) / 2.0,
-                        Target::Values(_) => shortfall(row.y, outputs.row_mut(index)),
-                    };
+                // Judged by the nearest rival alone, a weak signal among many classes would lose to a constant.
+                *loss += root * root * shortfall(row.y, outputs.row_mut(index));
             }
             *loss = (*loss / self.rows.len() as f64 + self.negligible).ln();
         }

@@ -94,3 +94,13 @@ fn a_model_recognises_its_training_rows() {
     };
     assert_eq!((share(&data), share(&fresh)), (1.0, 0.0));
 }
+
+#[test]
+fn the_default_learner_finds_a_weak_signal_spread_over_many_inputs() {
+    let mut data = testkit::synthetic::blobs(7000, 200, 200, 1.8, 1).shuffled(1);
+    data.y.iter_mut().for_each(|cluster| *cluster %= 4.0);
+    let (data, test) = data.split_at(6000);
+    let error =
+        crate::error(Task::Classify, &crate::answers(&train(&data, Options::default()), &test), &test.y);
+    assert!(error < 0.62, "{error}, where chance gives 0.75");
+}

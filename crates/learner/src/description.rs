@@ -26,8 +26,9 @@ pub enum Hidden {
     None,
     /// Units that fire `exp(−‖M (x − centre)‖² / width²)`.
     Gaussians {
-        /// The rows of M, which all units share; empty for the identity.
-        metric: Vec<Vec<f64>>,
+        /// The rows of M, which all units share, each as `(input, entry)` for the entries that are
+        /// not 0. Empty for the identity.
+        metric: Vec<Vec<(usize, f64)>>,
         /// The units.
         units: Vec<Gaussian>,
     },

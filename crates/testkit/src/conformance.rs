@@ -338,7 +338,10 @@ fn evaluate(description: &Description, x: &[f64], outputs: usize) -> (Vec<f64>, 
             .iter()
             .map(|unit| {
                 let offset: Vec<f64> = x.iter().zip(&unit.centre).map(|(x, c)| x - c).collect();
-                let mapped: Vec<f64> = metric.iter().map(|row| dot(row, &offset)).collect();
+                let mapped: Vec<f64> = metric
+                    .iter()
+                    .map(|row| row.iter().map(|&(input, entry)| entry * offset[input]).sum())
+                    .collect();
                 let mapped = if metric.is_empty() { offset } else { mapped };
                 ((-dot(&mapped, &mapped) / unit.width.powi(2)).exp(), &unit.weights)
             })

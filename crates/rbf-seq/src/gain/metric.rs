@@ -69,11 +69,16 @@ impl Metric {
         self
     }
 
-    /// The rows of M, where `z = M (x − origin)`.
-    pub fn rows(&self) -> Vec<Vec<f64>> {
-        let mixing =
-            |input, axis| self.mixing.as_ref().map_or(f64::from(input == axis), |l| l[(input, axis)]);
-        let row = |axis| (0..self.inputs()).map(|input| self.scales[input] * mixing(input, axis)).collect();
+    /// The rows of M, where `z = M (x − origin)`, as their entries that are not 0.
+    pub fn rows(&self) -> Vec<Vec<(usize, f64)>> {
+        let row = |axis: usize| {
+            let inputs = if self.mixing.is_some() { 0..self.inputs() } else { axis..axis + 1 };
+            let mixing = |input| self.mixing.as_ref().map_or(1.0, |mixing| mixing[(input, axis)]);
+            inputs
+                .map(|input| (input, self.scales[input] * mixing(input)))
+                .filter(|&(_, entry)| entry != 0.0)
+                .collect()
+        };
         (0..self.inputs()).map(row).collect()
     }
 

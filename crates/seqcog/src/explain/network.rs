@@ -38,8 +38,8 @@ pub enum Layer {
     /// Fuzzy rules, whose firings are divided by their sum.
     Rules { rules: Vec<Rule> },
     /// Units that fire `exp(−‖M z‖² / width²)` with `z[j] = (v[j] − centre[j]) / scale[j]`.
-    /// `metric` holds the rows of M, or is empty for the identity.
-    Gaussians { metric: Vec<Vec<f64>>, gaussians: Vec<Gaussian> },
+    /// `metric` holds the rows of M as `(term, entry)` pairs, or is empty for the identity.
+    Gaussians { metric: Vec<Vec<(usize, f64)>>, gaussians: Vec<Gaussian> },
     /// Units that fire `activation(bias + Σⱼ term_weights[j] v[j])`.
     Neurons { activation: Activation, neurons: Vec<Neuron> },
 }
@@ -202,7 +202,9 @@ impl Network {
             }
             Layer::Gaussians { gaussians, .. } if gaussians.is_empty() => {}
             Layer::Gaussians { metric, .. } if metric.is_empty() => used.fill(true),
-            Layer::Gaussians { metric, .. } => metric.iter().for_each(mark),
+            Layer::Gaussians { metric, .. } => {
+                metric.iter().flatten().for_each(|&(term, _)| used[term] = true)
+            }
             Layer::Neurons { neurons, .. } => {
                 neurons.iter().map(|neuron| &neuron.term_weights).for_each(mark)
             }

@@ -65,7 +65,8 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
             let mut z: Vec<_> =
                 (0..v.len()).map(|j| (v[j] - real(&unit["centre"][j])) / real(&terms[j]["scale"])).collect();
             if !list(&json["metric"]).is_empty() {
-                z = list(&json["metric"]).iter().map(|row| dot(row, &z)).collect();
+                let part = |pair: &Json| z[real(&pair[0]) as usize] * real(&pair[1]);
+                z = list(&json["metric"]).iter().map(|row| list(row).iter().map(part).sum()).collect();
             }
             (-z.iter().map(|z| z * z).sum::<f64>() / real(&unit["width"]).powi(2)).exp()
         }

@@ -151,7 +151,7 @@ pub struct LearnArgs {
     /// Keep labels and categories apart that differ only in letter case
     #[arg(long)]
     keep_case: bool,
-    /// Do not limit inputs to 8 deviations from their mean, so that `linear` can extrapolate
+    /// Take far-out inputs and targets as they are, so that `linear` can extrapolate
     #[arg(long)]
     no_clip: bool,
 }

@@ -20,14 +20,11 @@ pub fn of(model: &Model) -> Vec<String> {
             format!("{} without a target, not learnt", counted(model.rows_without_target(), "row")),
         ));
     }
-    lines.extend(repairs(model.repairs()).map(|repairs| ("cells", repairs)));
     if model.wild_targets() > 0 {
-        let wild = counted(model.wild_targets(), "target");
-        lines.push((
-            "warning",
-            format!("{wild} over 50 deviations from the rest; if mistaken, they have spoilt the fit"),
-        ));
+        let wild = counted(model.wild_targets(), "row");
+        lines.push(("", format!("{wild} with a target over 100 deviations from the rest, not learnt (--no-clip learns such rows)")));
     }
+    lines.extend(repairs(model.repairs()).map(|repairs| ("cells", repairs)));
     let (units, grown, pruned) =
         (counted(model.units(), "unit"), grouped(tally.grown), grouped(tally.pruned));
     lines.push(("learner", format!("{}: {units} ({grown} grown, {pruned} pruned)", model.learner().name)));

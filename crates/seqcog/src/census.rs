@@ -11,7 +11,7 @@ pub(crate) struct Census {
     pub rows: u64,
     pub rows_without_target: u64,
     pub repairs: Repairs,
-    /// Targets over 50 deviations from the rest.
+    /// Rows left out for a target far from all the others.
     pub wild_targets: u64,
     pub class_counts: Vec<usize>,
     pub target_means: Vec<f64>,

@@ -16,9 +16,6 @@ use crate::{Error, Order, StreamOptions};
 /// The most bytes of stored or encoded rows in one chunk.
 const CHUNK_BYTES: usize = 24_000_000;
 
-/// A scaled target of this size is more likely a typing error or a sensor's error code than a value.
-const WILD_TARGET: f64 = 50.0;
-
 pub(crate) struct Engine {
     pub encoder: Encoder,
     pub tracker: Tracker,
@@ -71,8 +68,19 @@ impl Engine {
         if self.pending.len() >= self.chunk_rows() {
             self.flush(context, false)?;
         }
-        self.pending.push(row);
+        if self.leaves_out(context, row) {
+            context.census.wild_targets += 1;
+        } else {
+            self.pending.push(row);
+        }
         self.observe(context, row)
+    }
+
+    /// On a live stream, a second wild target running shows a real jump, and early scales prove nothing.
+    fn leaves_out(&self, context: &Context, row: &[f64]) -> bool {
+        let is_lone = || self.watch.latest().is_some_and(|latest| !self.encoder.is_wild(latest));
+        self.encoder.is_wild(row)
+            && (context.options.order != Order::Live || (self.watch.rows() >= WINDOW as u64 && is_lone()))
     }
 
     /// Learns a row at once. `advice` is what was predicted for it, unless the learner has started again since.
@@ -82,7 +90,8 @@ impl Engine {
         row: &[f64],
         advice: Option<&Advice>,
     ) -> Result<(), Error> {
-        if context.schema.task.is_some_and(|task| task != self.encoder.task) {
+        if context.schema.task.is_some_and(|task| task != self.encoder.task) || self.leaves_out(context, row)
+        {
             return self.accept(context, row).and_then(|()| self.flush(context, false));
         }
         self.chunk.encode(&self.encoder, [row], Some(&mut context.census));
@@ -228,8 +237,12 @@ impl Engine {
 
         // Rows that are still waiting are the latest, and will be learnt in their turn.
         let kept = remembered.len() - self.pending.len().min(WINDOW).min(remembered.len());
-        let (mut rest, mut rows) =
-            (remembered.iter().take(kept).peekable(), Rows::new(context.schema.width()));
+        for row in self.pending.take().iter() {
+            let is_wild = self.watch.rows() >= WINDOW as u64 && self.encoder.is_wild(row);
+            if is_wild { context.census.wild_targets += 1 } else { self.pending.push(row) }
+        }
+        let tame: Vec<_> = remembered.iter().take(kept).filter(|row| !self.encoder.is_wild(row)).collect();
+        let (mut rest, mut rows) = (tame.into_iter().peekable(), Rows::new(context.schema.width()));
         while rest.peek().is_some() {
             rows.clear();
             rest.by_ref().take(self.chunk_rows()).for_each(|row| rows.push(row));
@@ -284,7 +297,6 @@ impl Chunk {
         }
         if let Some(census) = census {
             census.repairs += repairs;
-            census.wild_targets += self.ys.iter().filter(|y| y.abs() > WILD_TARGET).count() as u64;
         }
     }
 

@@ -21,7 +21,8 @@ pub struct Options {
     pub balance: bool,
     /// Keep labels and categories apart that differ only in letter case or outer spaces.
     pub keep_case: bool,
-    /// Limit inputs to 8 deviations from their mean. Turn it off to let `linear` extrapolate.
+    /// Limit inputs to 8 deviations from their mean, and leave out a row whose target is over 100
+    /// from the rest. Turn it off to let `linear` extrapolate.
     pub clip: bool,
     /// Inputs to use even if they look like identifiers.
     pub not_identifiers: Vec<String>,

@@ -226,7 +226,9 @@ impl Refit {
             y.clear();
             encoder.encode_targets(row, &mut y);
             let target = if y.is_empty() { Target::Class(Schema::class(row)) } else { Target::Values(&y) };
-            if shortfall(target, error) > 0.0 || target.task() == Task::Regress {
+            if encoder.is_wild(row) {
+                self.census.wild_targets += 1;
+            } else if shortfall(target, error) > 0.0 || target.task() == Task::Regress {
                 let (start, root) = (design.len(), self.weight(row).sqrt());
                 design.resize(start + size, 1.0);
                 self.network.firings(x, &mut design[start + 1..])?;

@@ -74,6 +74,10 @@ impl Watch {
         self.rows += 1;
     }
 
+    pub fn latest(&self) -> Option<&[f64]> {
+        Some(self.recent.row((self.rows.checked_sub(1)? % WINDOW as u64) as usize))
+    }
+
     /// Every row kept, ending with the latest in their order.
     pub fn remembered(&self) -> Rows {
         let mut rows = self.older.clone();

@@ -18,6 +18,9 @@ use crate::schema::Schema;
 /// Scaled inputs are limited to ± this.
 pub const CLIP: f64 = 8.0;
 
+/// No value that a scale was fitted on lies this many deviations out, since a sample has at most 100² rows.
+const WILD: f64 = 100.0;
+
 /// The limit on scaled targets, and on scaled inputs when clipping is off.
 const FAR: f64 = 1e12;
 
@@ -197,6 +200,13 @@ impl Encoder {
             x.push(0.0);
         }
         repairs
+    }
+
+    /// Whether a target of a stored row is so far from the rest that it is more likely a typing error
+    /// or a sensor's error code than a value. A least-squares fit would follow it at any cost.
+    pub fn is_wild(&self, row: &[f64]) -> bool {
+        let mut targets = self.targets.iter().zip(&row[self.codes.len()..]);
+        self.clip && targets.any(|(scale, &value)| scale.apply(value).abs() > WILD)
     }
 
     /// Appends the scaled regression targets of a stored row.

@@ -240,7 +240,7 @@ impl Model {
         self.context.census.repairs
     }
 
-    /// Training targets over 50 deviations from the rest, which a least-squares fit will have followed.
+    /// Rows that were not learnt, because a target lay over 100 deviations from the rest.
     pub fn wild_targets(&self) -> u64 {
         self.context.census.wild_targets
     }

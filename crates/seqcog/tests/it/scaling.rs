@@ -106,3 +106,26 @@ fn the_default_learner_takes_up_a_column_that_wakes_late() {
     let model = train(&data, Options { order: Order::Live, ..Options::default() });
     assert!(error(Task::Regress, &answers(&model, &test), &test.y) < 0.12);
 }
+
+#[test]
+fn an_error_code_for_a_target_is_left_out_but_a_real_jump_is_followed() {
+    let (mut data, test) = surface(1300, 1, |_, _| ()).split_at(1000);
+    (data.y[50], data.y[700]) = (-9999.0, -9999.0);
+    for order in [Order::Shuffled, Order::AsGiven, Order::Live] {
+        let model = train(&data, Options { order, ..Options::default() });
+        assert!(
+            error(Task::Regress, &answers(&model, &test), &test.y) < 0.1 && model.wild_targets() == 2,
+            "{order:?}"
+        );
+    }
+    let kept = train(&data, Options { clip: false, ..Options::learner("linear") });
+    assert_eq!((kept.tally().rows(), kept.wild_targets()), (1000, 0));
+
+    let mut stream =
+        seqcog::Stream::from_trainer(trainer_for(&test, elm(Order::Live)), Default::default()).unwrap();
+    let mut step = |row: usize, level: f64| {
+        stream.step(&crate::values(&test.x[row]), &[(level + test.y[row]).into()]).unwrap()
+    };
+    let last = (0..300).map(|row| step(row, if row < 250 { 0.0 } else { 1000.0 })).last().unwrap();
+    assert!((last.values[0] - 1000.0).abs() < 50.0, "{last:?}");
+}

@@ -76,6 +76,11 @@ impl Engine {
         self.observe(context, row)
     }
 
+    /// Whether a target has shown the task to be other than the one being learnt.
+    fn task_has_changed(&self, context: &Context) -> bool {
+        context.schema.task.is_some_and(|task| task != self.encoder.task)
+    }
+
     /// On a live stream, a second wild target running shows a real jump, and early scales prove nothing.
     fn leaves_out(&self, context: &Context, row: &[f64]) -> bool {
         let is_lone = || self.watch.latest().is_some_and(|latest| !self.encoder.is_wild(latest));
@@ -90,8 +95,7 @@ impl Engine {
         row: &[f64],
         advice: Option<&Advice>,
     ) -> Result<(), Error> {
-        if context.schema.task.is_some_and(|task| task != self.encoder.task) || self.leaves_out(context, row)
-        {
+        if self.task_has_changed(context) || self.leaves_out(context, row) {
             return self.accept(context, row).and_then(|()| self.flush(context, false));
         }
         self.chunk.encode(&self.encoder, [row], Some(&mut context.census));
@@ -178,7 +182,7 @@ impl Engine {
             return Ok(());
         }
         let rows = self.watch.rows();
-        let task_changed = context.schema.task.is_some_and(|task| task != self.encoder.task);
+        let task_changed = self.task_has_changed(context);
         if context.options.order == Order::Live && rows <= WINDOW as u64 {
             let due = task_changed || (rows > 1 && rows.is_power_of_two()) || rows == WINDOW as u64;
             return if due { self.restart(context, |_, _| true).map(drop) } else { Ok(()) };

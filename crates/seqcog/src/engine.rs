@@ -126,7 +126,8 @@ impl Engine {
     pub fn set_tracking(&mut self, context: &Context, options: StreamOptions) -> Result<(), Error> {
         let begins = options.track && !self.tracker.is_tracking();
         self.tracker.set_tracking(options.track, options.last_label, context.options.seed)?;
-        for row in begins.then(|| self.watch.remembered()).iter().flat_map(Rows::iter) {
+        let remembered = begins.then(|| self.watch.remembered());
+        for row in remembered.iter().flat_map(Rows::iter).filter(|row| !self.encoder.is_wild(row)) {
             self.chunk.encode(&self.encoder, [row], None);
             self.tracker.brief_experts(self.chunk.sample(&self.encoder, context, 0, row))?;
         }

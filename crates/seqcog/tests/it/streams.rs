@@ -133,3 +133,21 @@ fn baselines_see_the_same_late_labels() {
     };
     assert_eq!((accuracies(0), accuracies(2)), ([0.3, 0.6], [0.7, 0.5]));
 }
+
+#[test]
+fn an_error_code_in_training_does_not_reach_experts_that_join_later() {
+    let predictions = |code: f64| {
+        let (mut data, later) = flip(3300, 0.05, 1).split_at(3000);
+        data.y[2990] = code;
+        let mut trainer = crate::trainer_for(
+            &data,
+            Options { order: seqcog::Order::AsGiven, ..Options::learner("linear") },
+        );
+        crate::feed(&mut trainer, &data);
+        let mut stream = Stream::from_trainer(trainer, StreamOptions::default()).unwrap();
+        (run(&mut stream, &later), later.y)
+    };
+    let (found, truths) = predictions(-9999.0);
+    assert_eq!(found, predictions(-8888.0).0);
+    assert!(error(Task::Regress, &found[200..], &truths[200..]) < 0.35, "the experts must be in use");
+}

@@ -16,48 +16,26 @@
 //! assert_eq!(model.predict(&[7.0.into(), "red".into()])?.label.as_deref(), Some("cherry"));
 //! # Ok::<(), seqcog::Error>(())
 //! ```
+//!
+//! Each use is a cargo feature, and all are on by default:
+//!
+//! | Feature | Modules |
+//! |---|---|
+//! | `forecast` | `forecast` |
+//! | `report` | `explain`, `chart` and `report` |
+//! | `eeg` | `eeg` |
 
-mod calibration;
-mod census;
-pub mod chart;
-mod context;
-mod dictionary;
-mod encoder;
-mod engine;
-mod error;
-pub mod evaluation;
-pub mod explain;
-pub mod file;
-pub mod forecast;
-mod history;
-pub mod limits;
-mod merge;
-mod model;
-mod novelty;
-mod options;
-mod prediction;
-pub mod refit;
-pub mod registry;
-pub mod report;
-mod rows;
-mod schema;
-mod stream;
-pub mod text;
-pub mod tracking;
-mod trainer;
-mod value;
-mod watch;
-
-pub use encoder::{Cycle, Feature, Form, Repairs, Scale};
-pub use error::Error;
-pub use history::Stretch;
-pub use learner::{self, Task};
-pub use model::{Batch, Model, Role, Support};
-pub use options::{Options, Order};
-pub use prediction::Prediction;
-pub use stream::{Stream, StreamOptions, around};
-pub use trainer::Trainer;
-pub use value::{Column, Kind, Value, position_of};
+#[cfg(feature = "report")]
+#[doc(inline)]
+pub use ::report::{chart, explain, page as report};
+#[cfg(feature = "eeg")]
+#[doc(inline)]
+pub use eeg;
+#[cfg(feature = "forecast")]
+#[doc(inline)]
+pub use forecast;
+#[doc(inline)]
+pub use pipeline::*;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

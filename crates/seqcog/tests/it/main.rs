@@ -4,6 +4,8 @@ mod columns;
 mod conformance;
 mod files;
 mod forecast;
+mod metacognitive;
+mod reading;
 mod repository;
 mod scaling;
 mod scores;

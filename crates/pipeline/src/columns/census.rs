@@ -1,0 +1,130 @@
+//! Running counts and ranges of the rows given to a trainer.
+
+use learner::{Error, Reader, Writer};
+
+use crate::columns::encoder::Repairs;
+use crate::columns::schema::Schema;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Census {
+    /// Rows that had a target.
+    pub rows: u64,
+    pub rows_without_target: u64,
+    pub repairs: Repairs,
+    /// Rows left out for a target far from all the others.
+    pub wild_targets: u64,
+    pub class_counts: Vec<usize>,
+    pub target_means: Vec<f64>,
+    /// The least and greatest value of each input; the wrong way round until it has had one.
+    pub lows: Vec<f64>,
+    pub highs: Vec<f64>,
+}
+
+impl Census {
+    pub fn new(schema: &Schema) -> Self {
+        Self {
+            rows: 0,
+            rows_without_target: 0,
+            repairs: Repairs::default(),
+            wild_targets: 0,
+            class_counts: Vec::new(),
+            target_means: vec![0.0; schema.targets.len()],
+            lows: vec![f64::MAX; schema.inputs.len()],
+            highs: vec![f64::MIN; schema.inputs.len()],
+        }
+    }
+
+    pub fn count(&mut self, schema: &Schema, row: &[f64]) {
+        self.rows += 1;
+        self.add_to_class(Schema::class(row), 1);
+        for (mean, value) in self.target_means.iter_mut().zip(schema.target_values(row)) {
+            *mean += (value - *mean) / self.rows as f64;
+        }
+        // A comparison with a missing cell is false, which leaves the range alone.
+        for ((low, high), &cell) in self.lows.iter_mut().zip(&mut self.highs).zip(row) {
+            *low = if cell < *low { cell } else { *low };
+            *high = if cell > *high { cell } else { *high };
+        }
+    }
+
+    fn add_to_class(&mut self, class: usize, rows: usize) {
+        if class >= self.class_counts.len() {
+            self.class_counts.resize(class + 1, 0);
+        }
+        self.class_counts[class] += rows;
+    }
+
+    /// Drops the range of each input that is `private`.
+    pub fn forget_ranges(&mut self, private: impl Iterator<Item = bool>) {
+        let ranges = self.lows.iter_mut().zip(&mut self.highs).zip(private);
+        ranges
+            .filter(|(_, private)| *private)
+            .for_each(|((low, high), _)| (*low, *high) = (f64::MAX, f64::MIN));
+    }
+
+    /// `classes[i]` is this census's number for the other's class `i`.
+    pub fn merge(&mut self, other: &Self, classes: &[usize]) {
+        self.rows += other.rows;
+        self.rows_without_target += other.rows_without_target;
+        self.repairs += other.repairs;
+        self.wild_targets += other.wild_targets;
+        classes.iter().zip(&other.class_counts).for_each(|(&class, &rows)| self.add_to_class(class, rows));
+        for (mean, theirs) in self.target_means.iter_mut().zip(&other.target_means) {
+            *mean += (theirs - *mean) * (other.rows as f64 / self.rows.max(1) as f64);
+        }
+        self.lows.iter_mut().zip(&other.lows).for_each(|(low, theirs)| *low = low.min(*theirs));
+        self.highs.iter_mut().zip(&other.highs).for_each(|(high, theirs)| *high = high.max(*theirs));
+    }
+
+    /// The share of the rows in each of the first `classes` classes, but for the counts `withheld`.
+    pub fn frequencies(&self, classes: usize, withheld: &[usize]) -> Vec<f64> {
+        let count = |counts: &[usize], class: usize| counts.get(class).copied().unwrap_or(0);
+        let counts = (0..classes)
+            .map(|class| count(&self.class_counts, class).saturating_sub(count(withheld, class)) as f64);
+        let total = counts.clone().sum::<f64>().max(1.0);
+        counts.map(|count| count / total).collect()
+    }
+
+    /// The weight that makes a class count as much as each other one, within reason.
+    pub fn balancing_weight(&self, class: usize) -> f64 {
+        let count = self.class_counts.get(class).map_or(1, |&count| count.max(1));
+        (self.rows as f64 / (self.class_counts.len().max(1) * count) as f64).clamp(1e-3, 1e3)
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.bits("rows", self.rows);
+        to.bits("rows_without_target", self.rows_without_target);
+        to.bits("filled", self.repairs.filled);
+        to.bits("clipped", self.repairs.clipped);
+        to.bits("unseen", self.repairs.unseen);
+        to.bits("wild_targets", self.wild_targets);
+        to.count("classes", self.class_counts.len());
+        to.counts("class_counts", self.class_counts.iter().copied());
+        to.reals("target_means", &self.target_means);
+        to.reals("lows", &self.lows);
+        to.reals("highs", &self.highs);
+    }
+
+    pub fn load(from: &Reader<'_>, schema: &Schema) -> Result<Self, Error> {
+        let target_means = from.reals("target_means", schema.targets.len())?;
+        from.ensure("target_means", target_means.iter().all(|mean| mean.abs() < 1e301), "is out of range")?;
+        Ok(Self {
+            rows: from.total("rows")?,
+            rows_without_target: from.total("rows_without_target")?,
+            repairs: Repairs {
+                filled: from.total("filled")?,
+                clipped: from.total("clipped")?,
+                unseen: from.total("unseen")?,
+            },
+            wild_targets: from.total("wild_targets")?,
+            class_counts: from.counts(
+                "class_counts",
+                from.count("classes", learner::MAX_CLASSES)?,
+                usize::MAX >> 12,
+            )?,
+            target_means,
+            lows: from.reals("lows", schema.inputs.len())?,
+            highs: from.reals("highs", schema.inputs.len())?,
+        })
+    }
+}

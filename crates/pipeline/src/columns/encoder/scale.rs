@@ -1,0 +1,52 @@
+//! The centre and spread of a numeric column, unmoved by a few wild values.
+
+use crate::quantile::quantile;
+use crate::registry::InputRange;
+
+/// Maps a value in the user's units to `(value − centre) / spread`.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+pub struct Scale {
+    /// The value that becomes 0, and that stands in for a missing one.
+    pub centre: f64,
+    /// The distance that becomes 1. It is 0 for a column that has not varied, which is fed as 0.
+    pub spread: f64,
+}
+
+impl Scale {
+    /// Fits the values that lie within ten times the usual distance of the median.
+    pub fn fit(mut values: Vec<f64>, range: InputRange) -> Self {
+        let median = quantile(&mut values, 0.5);
+        let mut distances: Vec<_> =
+            values.iter().map(|value| (value - median).abs()).filter(|&gap| gap > 0.0).collect();
+        let usual = quantile(&mut distances, 0.9);
+        if usual == 0.0 {
+            return Self { centre: median, spread: 0.0 };
+        }
+        // Measured from the median in usual distances, so that no size or offset loses digits.
+        values.iter_mut().for_each(|value| *value = (*value - median) / usual);
+        values.retain(|value| value.abs() <= 10.0);
+        let (centre, spread) = match range {
+            InputRange::Standard => {
+                let mean = values.iter().sum::<f64>() / values.len() as f64;
+                let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+                (mean, (squares / values.len() as f64).sqrt())
+            }
+            InputRange::Symmetric => {
+                let (low, high) =
+                    values.iter().fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
+                ((high + low) / 2.0, (high - low) / 2.0)
+            }
+        };
+        Self { centre: median + usual * centre, spread: usual * spread }
+    }
+
+    /// From the user's units. A missing value gives 0.
+    pub fn apply(self, value: f64) -> f64 {
+        if self.spread == 0.0 || value.is_nan() { 0.0 } else { (value - self.centre) / self.spread }
+    }
+
+    /// Back to the user's units.
+    pub fn undo(self, scaled: f64) -> f64 {
+        (self.centre + self.spread * scaled).clamp(f64::MIN, f64::MAX)
+    }
+}

@@ -1,0 +1,11 @@
+//! Named, typed cells into a learner's inputs and targets.
+//!
+//! The [`schema`] stores each cell as one number, the [`census`] counts what is stored, and the
+//! [`encoder`] gives each column a role and a scale.
+
+pub mod census;
+pub mod dictionary;
+pub mod encoder;
+pub mod rows;
+pub mod schema;
+pub mod value;

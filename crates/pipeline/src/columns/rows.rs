@@ -1,0 +1,96 @@
+//! Rows as [`Schema`](crate::columns::schema::Schema) stores them: one `f64` a cell, NaN where missing.
+
+use learner::{Error, Reader, Writer};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Rows {
+    width: usize,
+    cells: Vec<f64>,
+}
+
+/// Archives hold only finite numbers, and no stored cell is this large.
+const SAVED_MISSING: f64 = f64::MAX;
+
+impl Rows {
+    pub fn new(width: usize) -> Self {
+        Self { width, cells: Vec::new() }
+    }
+
+    /// Moves the rows out, leaving none.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.width))
+    }
+
+    /// How many rows of this width fit in `bytes`, from 1 to `most`.
+    pub fn fitting(&self, bytes: usize, most: usize) -> usize {
+        (bytes / (8 * self.width)).clamp(1, most.max(1))
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len() / self.width
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.cells.clear();
+    }
+
+    pub fn row(&self, index: usize) -> &[f64] {
+        &self.cells[index * self.width..][..self.width]
+    }
+
+    pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.cells.chunks_exact(self.width)
+    }
+
+    pub fn push(&mut self, row: &[f64]) {
+        self.cells.extend_from_slice(row);
+    }
+
+    /// Overwrites a row, or appends one if `index` is past the end.
+    pub fn put(&mut self, index: usize, row: &[f64]) {
+        if index < self.len() {
+            self.cells[index * self.width..][..self.width].copy_from_slice(row);
+        } else {
+            self.push(row);
+        }
+    }
+
+    /// A copy of the rows at these positions.
+    pub fn select(&self, positions: &[usize]) -> Self {
+        let mut cells = Vec::with_capacity(positions.len() * self.width);
+        positions.iter().for_each(|&position| cells.extend_from_slice(self.row(position)));
+        Self { width: self.width, cells }
+    }
+
+    /// Inserts `count` missing cells before cell `at` of every row.
+    pub fn widen(&mut self, at: usize, count: usize) {
+        let mut cells = Vec::with_capacity(self.len() * (self.width + count));
+        for row in self.iter() {
+            cells.extend(row[..at].iter().chain(std::iter::repeat_n(&f64::NAN, count)).chain(&row[at..]));
+        }
+        *self = Self { width: self.width + count, cells };
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>, name: &str) {
+        let finite: Vec<_> =
+            self.cells.iter().map(|&cell| if cell.is_nan() { SAVED_MISSING } else { cell }).collect();
+        to.reals(name, &finite);
+    }
+
+    /// Reads what [`Rows::save`] wrote, and refuses any row that is not `valid`.
+    pub fn load(
+        from: &Reader<'_>,
+        name: &str,
+        width: usize,
+        valid: impl Fn(&[f64]) -> bool,
+    ) -> Result<Self, Error> {
+        let mut rows = Self { width, cells: from.all_reals(name)? };
+        rows.cells.iter_mut().filter(|cell| **cell == SAVED_MISSING).for_each(|cell| *cell = f64::NAN);
+        let whole = rows.cells.len().is_multiple_of(width) && rows.iter().all(valid);
+        from.ensure(name, whole, "has rows that do not fit the columns").map(|()| rows)
+    }
+}

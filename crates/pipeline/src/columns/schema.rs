@@ -1,0 +1,234 @@
+//! Named, typed cells into stored rows.
+//!
+//! A stored row is the inputs, then the targets as numbers, then the target as a label. Text is
+//! stored as its number in a dictionary. The target is kept both ways because the task may be open.
+
+use std::collections::BTreeSet;
+
+use learner::{Reader, Task};
+
+use crate::columns::dictionary::Dictionary;
+use crate::columns::rows::Rows;
+use crate::columns::value::{LARGEST, spelling};
+use crate::limits::{MAX_CLASSES, MAX_FEATURES, MAX_LABEL_BYTES};
+use crate::{Column, Error, Kind, Value};
+
+/// The stored form of a level that has no number.
+pub(crate) const UNLISTED: f64 = -1.0;
+
+/// Distinct levels followed in one column, and in all columns together.
+const MOST_LEVELS: (usize, usize) = (4096, 50_000);
+
+/// A numeric target with more distinct values than this is a quantity.
+const MOST_NUMBERED_CLASSES: usize = 30;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Schema {
+    pub inputs: Vec<Column>,
+    /// One for each input; empty unless it is text.
+    pub levels: Vec<Dictionary>,
+    pub targets: Vec<String>,
+    pub labels: Dictionary,
+    /// The task, once it was given or a target has left no doubt.
+    pub task: Option<Task>,
+    pub keep_case: bool,
+    /// What the caller has yet to be told.
+    pub notes: Vec<String>,
+    /// The columns whose joined spellings have been noted.
+    noted: BTreeSet<usize>,
+    total_levels: usize,
+}
+
+impl Schema {
+    pub fn new(
+        inputs: Vec<Column>,
+        levels: Vec<Dictionary>,
+        targets: Vec<String>,
+        task: Option<Task>,
+        keep_case: bool,
+    ) -> Result<Self, Error> {
+        let task = match (targets.len(), task) {
+            (0, _) => return Err(Error::NoColumns),
+            (1, task) => task,
+            (count, Some(Task::Classify)) => return Err(Error::SeveralClassTargets(count)),
+            _ => Some(Task::Regress),
+        };
+        match inputs.len() {
+            0 => return Err(Error::NoColumns),
+            count if count > MAX_FEATURES => return Err(Error::TooManyFeatures(count)),
+            _ => {}
+        }
+        let total_levels = levels.iter().map(Dictionary::len).sum();
+        let (labels, notes, noted) = (Dictionary::new(keep_case), Vec::new(), BTreeSet::new());
+        Ok(Self { inputs, levels, targets, labels, task, keep_case, notes, noted, total_levels })
+    }
+
+    /// Cells in a stored row.
+    pub fn width(&self) -> usize {
+        self.inputs.len() + self.targets.len() + 1
+    }
+
+    /// The numeric targets of a stored row.
+    pub fn target_values<'a>(&self, row: &'a [f64]) -> &'a [f64] {
+        &row[self.inputs.len()..row.len() - 1]
+    }
+
+    /// The class of a stored row, which means something only if the task is classification.
+    pub fn class(row: &[f64]) -> usize {
+        row[row.len() - 1] as usize
+    }
+
+    /// Stores the inputs of a row to predict, leaving the schema as it is.
+    pub fn read_inputs(&self, inputs: &[Value<'_>], row: &mut Vec<f64>) -> Result<(), Error> {
+        check_length("inputs", self.inputs.len(), inputs)?;
+        row.clear();
+        for ((column, levels), &value) in self.inputs.iter().zip(&self.levels).zip(inputs) {
+            row.push(match (column.kind, value) {
+                (Kind::Number, Value::Number(number)) if number.abs() <= LARGEST => number,
+                (Kind::Text, _) | (Kind::Unknown, Value::Text(_)) => spelling(value)
+                    .map_or(f64::NAN, |text| levels.find(&text).map_or(UNLISTED, |level| level as f64)),
+                _ => value.number(&column.name)?,
+            });
+        }
+        Ok(())
+    }
+
+    /// Stores a row to learn, and takes in its new levels, label and column kinds.
+    ///
+    /// Returns `false` if the row has no target. On an error, or with no target, nothing changes.
+    pub fn admit(
+        &mut self,
+        inputs: &[Value<'_>],
+        targets: &[Value<'_>],
+        row: &mut Vec<f64>,
+    ) -> Result<bool, Error> {
+        check_length("targets", self.targets.len(), targets)?;
+        self.read_inputs(inputs, row)?;
+        let classes = match self.task {
+            Some(task) => task == Task::Classify,
+            None => targets[0].kind() == Kind::Text,
+        };
+        for (&target, name) in targets.iter().zip(&self.targets) {
+            row.push(if classes { 0.0 } else { target.number(name)? });
+        }
+        if targets.iter().any(|target| target.is_missing()) {
+            return Ok(false);
+        }
+        let class = self.admit_label(targets[0], classes, row[self.inputs.len()])?;
+        row.push(class as f64);
+
+        for (index, &value) in inputs.iter().enumerate() {
+            if self.inputs[index].kind == Kind::Unknown {
+                self.inputs[index].kind = value.kind();
+            }
+            if let (Kind::Text, Some(text)) = (self.inputs[index].kind, self.text_of(index, value)) {
+                if row[index] != UNLISTED {
+                    self.note_joined(index, row[index] as usize, &text);
+                } else if self.has_room_for(index, &text) {
+                    self.total_levels += 1;
+                    row[index] = self.levels[index].add(&text) as f64;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn text_of<'a>(&self, input: usize, value: Value<'a>) -> Option<std::borrow::Cow<'a, str>> {
+        (self.inputs[input].kind == Kind::Text).then(|| spelling(value)).flatten()
+    }
+
+    fn has_room_for(&self, input: usize, level: &str) -> bool {
+        let count = self.levels[input].len();
+        // Every column keeps room for a few levels, however many the others have taken.
+        level.len() <= MAX_LABEL_BYTES
+            && count < MOST_LEVELS.0
+            && (count < 16 || self.total_levels < MOST_LEVELS.1)
+    }
+
+    fn admit_label(&mut self, target: Value<'_>, classes: bool, number: f64) -> Result<usize, Error> {
+        if self.task == Some(Task::Regress) {
+            return Ok(0);
+        }
+        let text = spelling(target).unwrap_or_default();
+        if let Some(class) = self.labels.find(&text) {
+            self.note_joined(self.inputs.len(), class, &text);
+            return Ok(class);
+        }
+        if !classes && (number.fract() != 0.0 || self.labels.len() >= MOST_NUMBERED_CLASSES) {
+            self.task = Some(Task::Regress);
+            return Ok(0);
+        }
+        if self.labels.len() >= MAX_CLASSES {
+            return Err(Error::TooManyClasses(self.targets[0].clone()));
+        }
+        if text.len() > MAX_LABEL_BYTES {
+            return Err(Error::LongLabel(self.targets[0].clone()));
+        }
+        if classes {
+            self.task = Some(Task::Classify);
+        }
+        Ok(self.labels.add(&text))
+    }
+
+    /// `column` counts the inputs, then the target.
+    fn note_joined(&mut self, column: usize, entry: usize, text: &str) {
+        let first = &self.levels.get(column).unwrap_or(&self.labels).spellings()[entry];
+        if **first != *text.trim() && !self.keep_case && self.noted.insert(column) {
+            let name = self.inputs.get(column).map_or(&self.targets[0], |input| &input.name);
+            self.notes.push(format!("`{first}` and `{}` in `{name}` were taken to be the same", text.trim()));
+        }
+    }
+
+    /// The task for these rows. Whole numbers are classes if they are few and repeat, or if they
+    /// are up to 30 and about equally common, as codes are and quantities with their thin tails are not.
+    pub fn task_for(&self, rows: &Rows) -> Task {
+        self.task.unwrap_or_else(|| {
+            let mut counts = vec![0; self.labels.len()];
+            rows.iter().for_each(|row| counts[Self::class(row)] += 1);
+            counts.retain(|&count| count > 0);
+            let (distinct, rarest) = (counts.len(), counts.iter().copied().min().unwrap_or(0));
+            let few = distinct <= 2 || (distinct <= 12 && rows.len() >= 2 * distinct);
+            let even = rarest >= 5 && 3 * distinct * rarest >= rows.len();
+            if few || even { Task::Classify } else { Task::Regress }
+        })
+    }
+
+    /// The values that a stored row stands for: the inputs, then the targets.
+    pub fn values_of(&self, row: &[f64], task: Task) -> Vec<Value<'_>> {
+        let mut values: Vec<_> = (self.inputs.iter().zip(&self.levels).zip(row))
+            .map(|((column, levels), &cell)| match column.kind {
+                Kind::Text if cell >= 0.0 => Value::Text(&levels.spellings()[cell as usize]),
+                Kind::Text => Value::Missing,
+                Kind::Time => Value::Time(cell),
+                Kind::Number | Kind::Unknown => Value::Number(cell),
+            })
+            .collect();
+        match task {
+            Task::Classify => values.push(Value::Text(&self.labels.spellings()[Self::class(row)])),
+            Task::Regress => values.extend(self.target_values(row).iter().map(|&value| Value::Number(value))),
+        }
+        values
+    }
+
+    /// Reads stored rows, and checks that they are rows that [`Schema::admit`] could have made.
+    pub fn load_rows(&self, from: &Reader<'_>, name: &str) -> Result<Rows, learner::Error> {
+        let input = |((column, levels), &cell): ((&Column, &Dictionary), &f64)| match column.kind {
+            Kind::Text => cell.is_nan() || cell == UNLISTED || (0.0..levels.len() as f64).contains(&cell),
+            _ => cell.is_nan() || cell.abs() <= LARGEST,
+        };
+        Rows::load(from, name, self.width(), |row| {
+            self.inputs.iter().zip(&self.levels).zip(row).all(input)
+                && self.target_values(row).iter().all(|value| value.abs() <= LARGEST)
+                && (Self::class(row) < self.labels.len()
+                    || (self.task == Some(Task::Regress) && Self::class(row) == 0))
+        })
+    }
+}
+
+pub(crate) fn check_length(what: &'static str, expected: usize, values: &[Value<'_>]) -> Result<(), Error> {
+    if values.len() == expected {
+        Ok(())
+    } else {
+        Err(Error::RowLength { what, expected, found: values.len() })
+    }
+}

@@ -1,0 +1,31 @@
+//! Named rows into predictions, for any learner. Programs reach it through the `seqcog` crate.
+//!
+//! Each folder uses only those before it: [`registry`], `columns`, `model`, [`tracking`], `train`,
+//! and then `stream`, `shard` and [`evaluation`].
+
+mod columns;
+mod error;
+pub mod evaluation;
+pub mod limits;
+mod model;
+mod options;
+pub mod quantile;
+pub mod registry;
+mod shard;
+mod stream;
+pub mod text;
+pub mod tracking;
+mod train;
+
+pub use columns::encoder::{Cycle, Feature, Form, Repairs, Scale};
+pub use columns::value::{Column, Kind, Value, position_of};
+pub use error::Error;
+pub use learner::{self, Task};
+pub use model::history::Stretch;
+pub use model::prediction::Prediction;
+pub use model::{Batch, Model, Role, Support, file};
+pub use options::{Options, Order};
+pub use quantile::around;
+pub use shard::refit;
+pub use stream::{Stream, StreamOptions};
+pub use train::trainer::Trainer;

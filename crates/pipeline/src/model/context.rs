@@ -1,0 +1,63 @@
+//! What a trainer or a model knows apart from its learner.
+
+use learner::{Reader, Task};
+
+use crate::columns::census::Census;
+use crate::columns::encoder::Encoder;
+use crate::columns::rows::Rows;
+use crate::columns::schema::Schema;
+use crate::registry::{Entry, Settings};
+use crate::{Error, Options, Order};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Context {
+    pub entry: &'static Entry,
+    pub options: Options,
+    /// Every setting of the learner, for each task that it can do.
+    pub settings: Vec<(Task, Settings)>,
+    pub schema: Schema,
+    pub census: Census,
+}
+
+impl Context {
+    /// Fits an encoder, and settles the task if it is not given.
+    pub fn fit_encoder(&self, rows: &Rows, task: Option<Task>) -> Result<Encoder, Error> {
+        let task = match (task, self.entry.tasks) {
+            (Some(task), _) => task,
+            // The first few rows of a stream cannot show that the target is not what the learner needs.
+            (None, &[only]) if self.options.order == Order::Live => only,
+            (None, _) if self.options.balance => Task::Classify,
+            (None, _) => self.schema.task_for(rows),
+        };
+        if self.options.balance && task == Task::Regress {
+            return Err(Error::BalanceNeedsClasses);
+        }
+        Encoder::fit(&self.schema, rows, task, self.entry.inputs, &self.options)
+    }
+
+    pub fn settings_for(&self, task: Task) -> &Settings {
+        self.settings
+            .iter()
+            .find(|(of, _)| *of == task)
+            .map_or(&self.options.settings, |(_, settings)| settings)
+    }
+
+    pub fn learner_for(&self, encoder: &Encoder) -> Result<Box<dyn learner::Learner>, Error> {
+        self.entry.build(self.settings_for(encoder.task), encoder.shape(), self.options.seed)
+    }
+
+    /// Refuses a loaded learner or model that does not fit the columns.
+    pub fn check_shape(
+        &self,
+        from: &Reader<'_>,
+        shape: learner::Shape,
+        encoder: &Encoder,
+    ) -> Result<(), Error> {
+        let outputs_fit = match encoder.task {
+            Task::Classify => shape.outputs <= self.schema.labels.len(),
+            Task::Regress => shape.outputs == encoder.targets.len(),
+        };
+        let fits = outputs_fit && shape.task == encoder.task && shape.inputs == encoder.width();
+        Ok(from.ensure("learner", fits, "does not fit the columns")?)
+    }
+}

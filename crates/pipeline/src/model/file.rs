@@ -1,0 +1,242 @@
+//! Model and checkpoint files.
+//!
+//! ```text
+//! magic (8 bytes) | format version (u32) | header length (u32) | JSON header | archive | CRC-32 (u32)
+//! ```
+//!
+//! Integers are little-endian, and the checksum covers all that is before it. The archive is a
+//! [`learner::Archive`] in bincode 2's standard encoding.
+
+use std::io::{Read, Write};
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+use learner::{Archive, Task};
+use serde::{Deserialize, Serialize};
+
+use crate::columns::census::Census;
+use crate::columns::dictionary::Dictionary;
+use crate::columns::schema::Schema;
+use crate::limits::{MAX_CLASSES, MAX_FILE_BYTES};
+use crate::model::context::Context;
+use crate::registry::{self, Settings};
+use crate::{Column, Error, Kind, Options, Order};
+
+/// The line end shows up a transfer that took the file for text.
+const MAGIC: &[u8; 8] = b"SEQCOG\r\n";
+
+/// The format that this release writes.
+pub const VERSION: u32 = 1;
+
+const CODEC: &str = "bincode-2";
+
+/// Which kind of file it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Contents {
+    /// Predicts, and holds no buffer of training rows.
+    Model,
+    /// Holds all that is needed to go on learning, and serves as a model too.
+    Checkpoint,
+}
+
+/// A model or checkpoint, in the form that is stored.
+#[derive(Debug, Clone, PartialEq)]
+pub struct File {
+    header: HeaderV1,
+    /// The numbers. A caller may add a section of its own, and will find it again after reading.
+    pub archive: Archive,
+}
+
+/// Frozen: a change needs a new [`VERSION`] and a migration from this.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HeaderV1 {
+    contents: Contents,
+    codec: String,
+    learner: String,
+    /// The settings that the caller gave.
+    overrides: Settings,
+    /// Every setting for each task that is still possible, so that a later change of defaults
+    /// cannot alter a stored learner.
+    settings: Vec<(Task, Settings)>,
+    task: Option<Task>,
+    seed: u64,
+    order: String,
+    balance: bool,
+    keep_case: bool,
+    clip: bool,
+    not_identifiers: Vec<String>,
+    columns: Vec<ColumnV1>,
+    targets: Vec<String>,
+    labels: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ColumnV1 {
+    name: String,
+    kind: Kind,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    levels: Vec<String>,
+}
+
+const ORDERS: [(&str, Order); 3] =
+    [("shuffled", Order::Shuffled), ("as-given", Order::AsGiven), ("live", Order::Live)];
+
+impl File {
+    pub(crate) fn new(contents: Contents, context: &Context, mut archive: Archive) -> Self {
+        let Context { options, schema, census, settings, .. } = context;
+        let words =
+            |dictionary: &Dictionary| dictionary.spellings().iter().map(ToString::to_string).collect();
+        let column = |(input, levels): (&Column, _)| ColumnV1 {
+            name: input.name.clone(),
+            kind: input.kind,
+            levels: words(levels),
+        };
+        let order = ORDERS.iter().find(|(_, order)| *order == options.order).map_or("", |(name, _)| name);
+        census.save(&mut archive.writer().section("census"));
+        let header = HeaderV1 {
+            contents,
+            codec: CODEC.into(),
+            learner: options.learner.clone(),
+            overrides: options.settings.clone(),
+            settings: settings
+                .iter()
+                .filter(|(task, _)| schema.task.is_none_or(|known| known == *task))
+                .cloned()
+                .collect(),
+            task: schema.task,
+            seed: options.seed,
+            order: order.into(),
+            balance: options.balance,
+            keep_case: options.keep_case,
+            clip: options.clip,
+            not_identifiers: options.not_identifiers.clone(),
+            columns: schema.inputs.iter().zip(&schema.levels).map(column).collect(),
+            targets: schema.targets.clone(),
+            labels: words(&schema.labels),
+        };
+        Self { header, archive }
+    }
+
+    pub(crate) fn context(&self) -> Result<Context, Error> {
+        let header = self.header.clone();
+        let order = ORDERS
+            .iter()
+            .find(|(name, _)| *name == header.order)
+            .ok_or_else(|| damaged("an unknown row order"))?
+            .1;
+        if header.labels.len() > MAX_CLASSES {
+            return Err(damaged("too many labels"));
+        }
+        let levels =
+            header.columns.iter().map(|column| Dictionary::of(header.keep_case, &column.levels)).collect();
+        let inputs =
+            header.columns.into_iter().map(|ColumnV1 { name, kind, .. }| Column { name, kind }).collect();
+        let mut schema = Schema::new(inputs, levels, header.targets, header.task, header.keep_case)?;
+        schema.labels = Dictionary::of(header.keep_case, &header.labels);
+        Ok(Context {
+            entry: registry::find(&header.learner)?,
+            census: Census::load(&self.archive.reader().section("census"), &schema)?,
+            settings: header.settings,
+            schema,
+            options: Options {
+                learner: header.learner,
+                settings: header.overrides,
+                task: header.task,
+                seed: header.seed,
+                order,
+                balance: header.balance,
+                keep_case: header.keep_case,
+                clip: header.clip,
+                not_identifiers: header.not_identifiers,
+            },
+        })
+    }
+
+    /// Whether this is a model or a checkpoint.
+    pub fn contents(&self) -> Contents {
+        self.header.contents
+    }
+
+    /// The bytes to store.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        let header = serde_json::to_vec(&self.header).map_err(std::io::Error::from)?;
+        let length = u32::try_from(header.len()).map_err(|_| Error::FileTooLarge)?;
+        let mut bytes = [MAGIC, &VERSION.to_le_bytes()[..], &length.to_le_bytes(), &header].concat();
+        bincode::serde::encode_into_std_write(&self.archive, &mut bytes, bincode::config::standard())
+            .map_err(std::io::Error::other)?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        if bytes.len() as u64 > MAX_FILE_BYTES { Err(Error::FileTooLarge) } else { Ok(bytes) }
+    }
+
+    /// Reads what [`File::to_bytes`] gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let cut_short = || damaged("it is cut short");
+        let rest = bytes.strip_prefix(MAGIC).ok_or(Error::NotAModel)?;
+        let (version, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
+        let (length, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
+        let (rest, checksum) = rest.split_last_chunk().ok_or_else(cut_short)?;
+        if crc32fast::hash(&bytes[..bytes.len() - 4]) != u32::from_le_bytes(*checksum) {
+            return Err(damaged("its checksum does not match"));
+        }
+        match u32::from_le_bytes(*version) {
+            VERSION => {}
+            version => return Err(Error::NewerFormat(version)),
+        }
+        let (header, body) =
+            rest.split_at_checked(u32::from_le_bytes(*length) as usize).ok_or_else(cut_short)?;
+        let header: HeaderV1 = serde_json::from_slice(header).map_err(damaged)?;
+        // Text is borrowed and lists grow as they are read, so no claimed length is allocated on trust.
+        let (archive, used) =
+            bincode::serde::borrow_decode_from_slice(body, bincode::config::standard()).map_err(damaged)?;
+        if used != body.len() || header.codec != CODEC {
+            return Err(damaged("it holds data that is not understood"));
+        }
+        Ok(Self { header, archive })
+    }
+
+    /// Reads a file, and makes something of it with `open`. Any error names the path.
+    pub fn open<T>(path: impl AsRef<Path>, open: impl FnOnce(&Self) -> Result<T, Error>) -> Result<T, Error> {
+        let read = || {
+            let (mut file, mut bytes) = (std::fs::File::open(&path)?, Vec::new());
+            (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+            if bytes != MAGIC {
+                return Err(Error::NotAModel);
+            }
+            if file.metadata()?.len() > MAX_FILE_BYTES {
+                return Err(Error::FileTooLarge);
+            }
+            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+            Self::from_bytes(&bytes)
+        };
+        read().and_then(|file| open(&file)).map_err(|error| at(path.as_ref(), error))
+    }
+
+    /// Writes the file atomically: after any failure, what was at `path` is still there.
+    /// Returns its size in bytes.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<usize, Error> {
+        let write = || {
+            let bytes = self.to_bytes()?;
+            // Follow a link, so that it is the file that is replaced.
+            let target = std::fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+            if target.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+                return Err(std::io::Error::other("not a regular file; give a file name").into());
+            }
+            let mut file = AtomicWriteFile::open(target)?;
+            file.write_all(&bytes)?;
+            file.commit()?;
+            Ok(bytes.len())
+        };
+        write().map_err(|error| at(path.as_ref(), error))
+    }
+}
+
+fn damaged(problem: impl ToString) -> Error {
+    Error::Damaged(problem.to_string())
+}
+
+fn at(path: &Path, error: Error) -> Error {
+    Error::File { path: path.display().to_string(), error: Box::new(error) }
+}

@@ -1,0 +1,388 @@
+//! A frozen model that predicts named rows.
+
+pub mod blend;
+pub mod calibration;
+pub mod context;
+pub mod file;
+pub mod history;
+pub mod novelty;
+pub mod prediction;
+mod profile;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use learner::{Archive, HeldOut, Tally, Task};
+
+pub use self::blend::Blend;
+use self::profile::Profile;
+pub use self::profile::Support;
+use crate::columns::encoder::{Code, Encoder, Feature, Repairs, Scale};
+use crate::columns::rows::Rows;
+use crate::model::calibration::Calibration;
+use crate::model::context::Context;
+use crate::model::file::{Contents, File};
+use crate::model::history::{History, Stretch};
+use crate::model::novelty::beyond_range;
+use crate::model::prediction::Decoder;
+use crate::quantile::{around, check_level};
+use crate::registry::{Entry, Settings};
+use crate::{Column, Error, Prediction, Value};
+
+/// Predicts rows in the user's own names and units. It holds no buffer of training rows, though
+/// the centres of units may be training rows.
+#[derive(Clone)]
+pub struct Model {
+    pub(crate) context: Context,
+    pub(crate) encoder: Encoder,
+    pub(crate) blend: Blend,
+    pub(crate) calibration: Calibration,
+    profile: Profile,
+    history: History,
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Model")
+            .field("learner", &self.learner().name)
+            .field("task", &self.task())
+            .field("inputs", &self.inputs())
+            .field("targets", &self.targets())
+            .field("units", &self.units())
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a model makes of an input column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// A number.
+    Number,
+    /// A category.
+    Category,
+    /// A date or time that bears on the target.
+    Time,
+    /// A date or time that showed no bearing on the target, and is left out.
+    Stamp,
+    /// A name or number for each row, which is left out.
+    Identifier,
+    /// It never varied.
+    Constant,
+    /// It never had a value.
+    Empty,
+}
+
+impl Role {
+    /// Whether the column can affect a prediction. If not, [`Value::Missing`] may stand in for it.
+    pub fn is_used(self) -> bool {
+        matches!(self, Self::Number | Self::Category | Self::Time)
+    }
+}
+
+impl Model {
+    /// `held_out` calibrates it, and `remembered` are the rows that it keeps a profile of.
+    pub(crate) fn new(
+        context: &Context,
+        encoder: &Encoder,
+        blend: Blend,
+        held_out: &HeldOut,
+        remembered: &Rows,
+        history: History,
+    ) -> Result<Self, Error> {
+        let profile = Profile::of(remembered, encoder, blend.main())?;
+        let (encoder, schema) = encoder.pruned(&context.schema);
+        let mut context = Context { schema, ..context.clone() };
+        context.census.forget_ranges(encoder.codes.iter().map(Code::is_private));
+        let calibration = Calibration::fit(held_out, encoder.task, blend.main().shape().outputs);
+        Ok(Self { context, encoder, blend, calibration, profile, history })
+    }
+
+    /// Predicts one row, whose cells are in the order of [`Model::inputs`].
+    pub fn predict(&self, inputs: &[Value<'_>]) -> Result<Prediction, Error> {
+        let mut batch = self.batch();
+        batch.push(inputs)?;
+        Ok(batch.predict()?.pop().unwrap_or_default())
+    }
+
+    /// A way to predict many rows at once, which is faster. A few hundred at a time is enough.
+    pub fn batch(&self) -> Batch<'_> {
+        Batch { model: self, row: Vec::new(), xs: Vec::new(), rows: Vec::new() }
+    }
+
+    /// An interval for each target of `prediction` that should hold the truth a share `level` of the time.
+    ///
+    /// It is empty if the model learnt too few rows to have made any error.
+    pub fn intervals(&self, prediction: &Prediction, level: f64) -> Result<Vec<(f64, f64)>, Error> {
+        check_level(level)?;
+        if self.task() == Task::Classify {
+            return Err(Error::IntervalNeedsRegression);
+        }
+        let interval = |(output, (&value, scale)): (usize, (&f64, &Scale))| {
+            Some(around(value, self.calibration.half_width(output, level)? * scale.spread))
+        };
+        Ok(prediction.values.iter().zip(&self.encoder.targets).enumerate().filter_map(interval).collect())
+    }
+
+    /// Writes a model file atomically, and returns its size in bytes.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<usize, Error> {
+        self.to_file().write(path)
+    }
+
+    /// The form that is stored.
+    pub fn to_file(&self) -> File {
+        let archive = Archive::of(|to| {
+            self.encoder.save(&mut to.section("encoder"));
+            self.blend.save(to);
+            self.calibration.save(&mut to.section("calibration"));
+            self.profile.save(&mut to.section("profile"));
+            self.history.save(&mut to.section("history"));
+        });
+        File::new(Contents::Model, &self.context, archive)
+    }
+
+    /// Reads what [`Model::to_file`] gave.
+    pub(crate) fn read(file: &File) -> Result<Self, Error> {
+        let (context, from) = (file.context()?, file.archive.reader());
+        let encoder = Encoder::load(&from.section("encoder"), &context.schema)?;
+        let blend = Blend::load(&from, context.entry)?;
+        context.check_shape(&from, blend.main().shape(), &encoder)?;
+        from.ensure("encoder", context.schema.task == Some(encoder.task), "is for another task")?;
+        Ok(Self {
+            calibration: Calibration::load(&from.section("calibration"), encoder.targets.len())?,
+            profile: Profile::load(&from.section("profile"), encoder.width(), blend.main().units())?,
+            history: History::load(&from.section("history"))?,
+            context,
+            encoder,
+            blend,
+        })
+    }
+}
+
+/// What the model takes and gives.
+impl Model {
+    /// What it predicts.
+    pub fn task(&self) -> Task {
+        self.encoder.task
+    }
+
+    /// The input columns, used or not.
+    pub fn inputs(&self) -> &[Column] {
+        &self.context.schema.inputs
+    }
+
+    /// What it makes of each input column.
+    pub fn roles(&self) -> Vec<Role> {
+        let role = |code: &Code| match code {
+            Code::Identifier => Role::Identifier,
+            Code::Empty => Role::Empty,
+            Code::Number(_) if code.is_used() => Role::Number,
+            Code::Number(_) => Role::Constant,
+            Code::Category(levels) if levels.is_empty() => Role::Identifier,
+            Code::Category(_) => Role::Category,
+            Code::Time(..) if code.is_used() => Role::Time,
+            Code::Time(..) => Role::Stamp,
+        };
+        self.encoder.codes.iter().map(role).collect()
+    }
+
+    /// The levels of an input column that it tells apart.
+    pub fn levels(&self, input: usize) -> &[Arc<str>] {
+        self.context.schema.levels.get(input).map_or(&[], |levels| levels.spellings())
+    }
+
+    /// The least and greatest value learnt of a column of numbers or times.
+    pub fn range(&self, input: usize) -> Option<(f64, f64)> {
+        let census = &self.context.census;
+        Some((*census.lows.get(input)?, *census.highs.get(input)?)).filter(|(low, high)| low <= high)
+    }
+
+    /// The names of the targets.
+    pub fn targets(&self) -> &[String] {
+        &self.context.schema.targets
+    }
+
+    /// The class labels, in the order of [`Prediction::probabilities`]: that of first appearance.
+    pub fn labels(&self) -> &[Arc<str>] {
+        let labels = self.context.schema.labels.spellings();
+        &labels[..labels.len().min(self.network().shape().outputs)]
+    }
+
+    /// The position of a label, however it is spelled.
+    pub fn class_of(&self, label: Value<'_>) -> Option<usize> {
+        self.context
+            .schema
+            .labels
+            .find(&crate::columns::value::spelling(label)?)
+            .filter(|&class| class < self.labels().len())
+    }
+}
+
+/// How it was learnt.
+impl Model {
+    /// The learner.
+    pub fn learner(&self) -> &'static Entry {
+        self.context.entry
+    }
+
+    /// Every setting of the learner.
+    pub fn settings(&self) -> &Settings {
+        self.context.settings_for(self.task())
+    }
+
+    /// The options that it was trained with.
+    pub fn options(&self) -> &crate::Options {
+        &self.context.options
+    }
+
+    /// Hidden units or rules.
+    pub fn units(&self) -> usize {
+        self.network().units()
+    }
+
+    /// Rows that had a target.
+    pub fn rows_seen(&self) -> u64 {
+        self.context.census.rows
+    }
+
+    /// Rows that were not learnt for want of a target.
+    pub fn rows_without_target(&self) -> u64 {
+        self.context.census.rows_without_target
+    }
+
+    /// Input cells of the training rows that could not be used as they were.
+    pub fn repairs(&self) -> Repairs {
+        self.context.census.repairs
+    }
+
+    /// Rows that were not learnt, because a target lay over 100 deviations from the rest.
+    pub fn wild_targets(&self) -> u64 {
+        self.context.census.wild_targets
+    }
+
+    /// What the learner did with its rows.
+    pub fn tally(&self) -> Tally {
+        self.history.tally()
+    }
+
+    /// The same over time, with the error and size.
+    pub fn history(&self) -> Vec<Stretch> {
+        self.history.stretches(self.task())
+    }
+
+    /// The share of the training rows that had each label.
+    pub fn class_frequencies(&self) -> Vec<f64> {
+        self.context.census.frequencies(self.labels().len(), &[])
+    }
+
+    /// The mean of each regression target over the training rows.
+    pub fn target_means(&self) -> &[f64] {
+        &self.context.census.target_means[..self.encoder.targets.len()]
+    }
+}
+
+/// Its inner workings, in the learner's own coordinates.
+impl Model {
+    /// The learner's model.
+    pub fn network(&self) -> &dyn learner::Model {
+        self.blend.main()
+    }
+
+    /// The network with the short-memory model that a stream which followed drift mixes into it.
+    pub fn blend(&self) -> &Blend {
+        &self.blend
+    }
+
+    /// How each of the network's inputs is derived.
+    pub fn features(&self) -> Vec<Feature> {
+        self.encoder.features(&self.context.schema)
+    }
+
+    /// The limit on the size of a scaled number.
+    pub fn clip(&self) -> f64 {
+        self.encoder.limit()
+    }
+
+    /// How each of the network's outputs is turned into a target's units; empty for classes.
+    pub fn target_scales(&self) -> &[Scale] {
+        &self.encoder.targets
+    }
+
+    /// τ in `softmax(τ · outputs)`, which gives the probabilities for rows that are not novel.
+    pub fn sharpness(&self) -> f64 {
+        self.calibration.sharpness
+    }
+
+    /// The network's inputs for a row.
+    pub fn encode(&self, inputs: &[Value<'_>]) -> Result<Vec<f64>, Error> {
+        let mut batch = self.batch();
+        batch.push(inputs).map(|()| batch.xs)
+    }
+
+    /// The network's inputs at the middles of a few clusters of training rows.
+    pub fn typical_inputs(&self) -> impl Iterator<Item = &[f64]> {
+        self.profile.clusters.means()
+    }
+
+    /// For each rule, how it fared on a sample of the training rows. Empty for other kinds of unit.
+    pub fn support(&self) -> &[Support] {
+        &self.profile.support
+    }
+
+    /// A mark if the row, with these targets, is one of a few training rows that the model can recognise.
+    ///
+    /// Give the distinct marks of a table to [`Model::trained_share`].
+    pub fn recognise(&self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<Option<usize>, Error> {
+        let mut row = self.encode(inputs)?;
+        if self.task() == Task::Classify {
+            row.extend(targets.first().and_then(|&label| self.class_of(label)).map(|class| class as f64));
+        }
+        for ((&target, name), scale) in targets.iter().zip(self.targets()).zip(&self.encoder.targets) {
+            row.push(scale.apply(target.number(name)?));
+        }
+        Ok(self.profile.recognise(&row))
+    }
+
+    /// About what share of a table of `rows` rows was trained on, if it gave `marks` distinct marks.
+    pub fn trained_share(&self, marks: usize, rows: u64) -> f64 {
+        let trained = marks as f64 / self.profile.marks().max(1) as f64 * self.rows_seen() as f64;
+        // A single mark may be a row that the two tables happen to share.
+        if marks < 2.min(self.profile.marks()) { 0.0 } else { (trained / rows.max(1) as f64).min(1.0) }
+    }
+}
+
+/// Rows waiting to be predicted together.
+pub struct Batch<'a> {
+    model: &'a Model,
+    row: Vec<f64>,
+    xs: Vec<f64>,
+    rows: Vec<(f64, Repairs)>,
+}
+
+impl Batch<'_> {
+    /// Adds a row. After an error the batch is as it was.
+    pub fn push(&mut self, inputs: &[Value<'_>]) -> Result<(), Error> {
+        let Model { context, encoder, profile, .. } = self.model;
+        context.schema.read_inputs(inputs, &mut self.row)?;
+        let start = self.xs.len();
+        let repairs = encoder.encode(&self.row, &mut self.xs);
+        let novelty = beyond_range(&self.row, encoder, &context.census)
+            .max(profile.clusters.novelty(&self.xs[start..]));
+        self.rows.push((novelty, repairs));
+        Ok(())
+    }
+
+    /// Predicts the waiting rows, in order, and empties the batch.
+    pub fn predict(&mut self) -> Result<Vec<Prediction>, Error> {
+        let Model { context, encoder, blend, calibration, .. } = self.model;
+        let width = blend.main().shape().outputs;
+        let mut outputs = vec![0.0; self.rows.len() * width];
+        blend.predict_batch(&self.xs, &mut outputs)?;
+        self.xs.clear();
+        let Context { schema, census, .. } = context;
+        let decoder = Decoder { schema, encoder, census, withheld: &[], sharpness: calibration.sharpness };
+        let decode =
+            |(at, (novelty, repairs))| decoder.decode(&outputs[at * width..][..width], novelty, repairs);
+        Ok(self.rows.drain(..).enumerate().map(decode).collect())
+    }
+}

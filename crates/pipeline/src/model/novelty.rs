@@ -1,0 +1,98 @@
+//! How unlike the learnt rows an input is, whichever learner learnt them.
+//!
+//! Two measures, of which the larger counts. Each is 1 at the edge of what is familiar:
+//! how far a number lies outside the range of its column, and how far the whole row lies from the
+//! nearest of a few cluster means, against the farthest that a remembered row did.
+
+use learner::{Error, Reader, Writer};
+
+use crate::columns::census::Census;
+use crate::columns::encoder::{Code, Encoder};
+
+/// The most cluster means, the fewest rows in each, and the most numbers in all of them.
+const MOST_MEANS: usize = 12;
+const FEWEST_ROWS: usize = 8;
+const MOST_NUMBERS: usize = 20_000;
+
+/// Room left beyond the learnt rows, since fresh rows of the same kind reach a little farther.
+const MARGIN: f64 = 1.5;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Clusters {
+    width: usize,
+    means: Vec<f64>,
+    /// The distance from a mean at which a row becomes novel; 0 if there were too few rows to tell.
+    radius: f64,
+}
+
+impl Clusters {
+    /// A few rounds of k-means on encoded rows. Small clusters are dropped: their means would give rows away.
+    pub fn fit(xs: &[f64], width: usize) -> Self {
+        let rows = xs.len() / width;
+        let count = (rows / (2 * FEWEST_ROWS)).min(MOST_MEANS).min((MOST_NUMBERS / width).max(1));
+        let means =
+            (0..count).flat_map(|mean| &xs[mean * rows / count * width..][..width]).copied().collect();
+        let mut clusters = Self { width, means, radius: 0.0 };
+        for _ in 0..4 {
+            let mut sums = vec![(vec![0.0; width], 0); clusters.means.len() / width];
+            for (x, (mean, _)) in xs.chunks(width).filter_map(|x| Some((x, clusters.nearest(x)?))) {
+                sums[mean].0.iter_mut().zip(x).for_each(|(sum, x)| *sum += x);
+                sums[mean].1 += 1;
+            }
+            sums.retain(|&(_, members)| members >= FEWEST_ROWS);
+            let mean =
+                |(sum, members): (Vec<f64>, usize)| sum.into_iter().map(move |sum| sum / members as f64);
+            clusters.means = sums.into_iter().flat_map(mean).map(|mean| f64::from(mean as f32)).collect();
+        }
+        let farthest = xs.chunks(width).filter_map(|x| clusters.nearest(x)).map(|(_, distance)| distance);
+        clusters.radius = MARGIN * farthest.fold(0.0, f64::max);
+        clusters
+    }
+
+    pub fn means(&self) -> impl Iterator<Item = &[f64]> {
+        self.means.chunks(self.width)
+    }
+
+    pub fn novelty(&self, x: &[f64]) -> f64 {
+        self.nearest(x).filter(|_| self.radius > 0.0).map_or(0.0, |(_, distance)| distance / self.radius)
+    }
+
+    fn nearest(&self, x: &[f64]) -> Option<(usize, f64)> {
+        let squares = self.means().map(|mean| linalg_core::kernels::squared_distance(x, mean));
+        squares.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(mean, square)| (mean, square.sqrt()))
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.singles("means", &self.means);
+        to.real("radius", self.radius);
+    }
+
+    pub fn load(from: &Reader<'_>, width: usize) -> Result<Self, Error> {
+        let means = from.all_reals("means")?;
+        from.ensure("means", means.len().is_multiple_of(width), "has the wrong length")?;
+        Ok(Self { width, means, radius: from.real("radius")? })
+    }
+}
+
+/// How far the most extreme number of a stored row lies from the middle of its column's range.
+pub(crate) fn beyond_range(row: &[f64], encoder: &Encoder, census: &Census) -> f64 {
+    let ranges = census.lows.iter().zip(&census.highs);
+    let cells = encoder.codes.iter().zip(ranges).zip(row);
+    // A handful of rows says little about how far a column reaches.
+    let margin = MARGIN + 20.0 / census.rows.max(1) as f64;
+    cells.fold(0.0, |most: f64, ((code, (&low, &high)), &cell)| match code {
+        Code::Number(_) if low < high && code.is_used() => most
+            .max(((cell - (low / 2.0 + high / 2.0)).abs() / (margin * (high - low) / 2.0)).clamp(0.0, 1e12)),
+        _ => most,
+    })
+}
+
+/// Moves `probabilities` towards the class `frequencies`: half way at a novelty of 3.
+pub(crate) fn fall_back(probabilities: &mut [f64], novelty: f64, frequencies: impl FnOnce() -> Vec<f64>) {
+    if novelty > 1.0 {
+        let trust = 1.0 / (1.0 + ((novelty - 1.0) / 2.0).powi(2));
+        for (probability, frequency) in probabilities.iter_mut().zip(frequencies()) {
+            *probability = trust * *probability + (1.0 - trust) * frequency;
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What a model keeps of the remembered rows, in place of the rows themselves.
+
+use learner::{Error, Hidden, Reader, Task, Writer, best_class};
+use serde::Serialize;
+
+use crate::columns::encoder::Encoder;
+use crate::columns::rows::Rows;
+use crate::columns::schema::Schema;
+use crate::model::novelty::Clusters;
+
+/// Rows that can be recognised again.
+const MARKS: usize = 64;
+
+/// How a rule fared on the rows where it fired most strongly.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Support {
+    /// The share of all rows that these were.
+    pub coverage: f64,
+    /// The share of them that had the rule's own class or, for regression, the RMSE of its own
+    /// value in the first target's units. It is 0 if there were none.
+    pub score: f64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Profile {
+    pub clusters: Clusters,
+    pub support: Vec<Support>,
+    /// Checksums of a few encoded rows, in ascending order.
+    marks: Vec<usize>,
+}
+
+impl Profile {
+    pub fn of(rows: &Rows, encoder: &Encoder, network: &dyn learner::Model) -> Result<Self, Error> {
+        let (mut xs, mut marks) = (Vec::new(), Vec::new());
+        for row in rows.iter() {
+            let start = xs.len();
+            encoder.encode(row, &mut xs);
+            let mut whole = xs[start..].to_vec();
+            whole.extend((encoder.task == Task::Classify).then(|| Schema::class(row) as f64));
+            encoder.encode_targets(row, &mut whole);
+            marks.push(checksum(&whole));
+        }
+        marks.sort_unstable();
+        // A row that repeats would turn up in fresh data too.
+        let marks = marks
+            .chunk_by(|a, b| a == b)
+            .filter(|run| run.len() == 1)
+            .map(|run| run[0])
+            .take(MARKS)
+            .collect();
+        Ok(Self {
+            clusters: Clusters::fit(&xs, encoder.width()),
+            support: support(rows, &xs, encoder, network)?,
+            marks,
+        })
+    }
+
+    pub fn marks(&self) -> usize {
+        self.marks.len()
+    }
+
+    pub fn recognise(&self, encoded: &[f64]) -> Option<usize> {
+        self.marks.binary_search(&checksum(encoded)).ok()
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        self.clusters.save(to);
+        to.reals(
+            "support",
+            &self.support.iter().flat_map(|rule| [rule.coverage, rule.score]).collect::<Vec<_>>(),
+        );
+        to.count("mark_count", self.marks.len());
+        to.counts("marks", self.marks.iter().copied());
+    }
+
+    pub fn load(from: &Reader<'_>, width: usize, units: usize) -> Result<Self, Error> {
+        let support = from.all_reals("support")?;
+        from.ensure("support", support.is_empty() || support.len() == 2 * units, "has the wrong length")?;
+        Ok(Self {
+            clusters: Clusters::load(from, width)?,
+            support: support.chunks(2).map(|pair| Support { coverage: pair[0], score: pair[1] }).collect(),
+            marks: from.counts("marks", from.count("mark_count", MARKS)?, usize::MAX)?,
+        })
+    }
+}
+
+fn checksum(values: &[f64]) -> usize {
+    crc32fast::hash(&values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect::<Vec<_>>())
+        as usize
+}
+
+fn support(
+    rows: &Rows,
+    xs: &[f64],
+    encoder: &Encoder,
+    network: &dyn learner::Model,
+) -> Result<Vec<Support>, Error> {
+    let Hidden::Rules(rules) = network.describe().hidden else { return Ok(Vec::new()) };
+    let (mut firings, mut sums) = (vec![0.0; rules.len()], vec![(0.0_f64, 0.0); rules.len()]);
+    for (row, x) in rows.iter().zip(xs.chunks(encoder.width())) {
+        network.firings(x, &mut firings)?;
+        let Some(winner) = best_class(&firings) else { break };
+        let weights = &rules[winner].weights;
+        sums[winner].0 += 1.0;
+        sums[winner].1 += match encoder.targets.first() {
+            None => f64::from(best_class(weights) == Some(Schema::class(row))),
+            Some(scale) => (scale.undo(weights[0]) - row[encoder.codes.len()]).abs().min(1e100).powi(2),
+        };
+    }
+    let support = |(wins, sum): (f64, f64)| {
+        let mean = sum / wins.max(1.0);
+        let score = if encoder.task == Task::Classify { mean } else { mean.sqrt() };
+        Support { coverage: wins / rows.len().max(1) as f64, score }
+    };
+    Ok(sums.into_iter().map(support).collect())
+}

@@ -1,0 +1,35 @@
+//! Ranks of values and of errors, and the intervals that they give.
+
+use learner::require;
+
+/// The value with `share` of the others below it, or 0 if there are none. Reorders `values`.
+pub fn quantile(values: &mut [f64], share: f64) -> f64 {
+    match values.len().checked_sub(1) {
+        Some(last) => *values.select_nth_unstable_by((last as f64 * share) as usize, f64::total_cmp).1,
+        None => 0.0,
+    }
+}
+
+/// The size of rank `level · (errors + 1)`, read from `sorted`, which holds evenly spaced ranks.
+///
+/// Past the largest error nothing is known; there it is stretched as an exponential tail would be.
+pub fn conformal_quantile(sorted: &[f64], errors: usize, level: f64) -> Option<f64> {
+    let largest = sorted.last()?;
+    let share = level * (errors + 1) as f64 / errors as f64;
+    if share > 1.0 {
+        return Some(
+            largest * (1.0 - level).max(1e-6).ln().abs().max((errors as f64).ln_1p())
+                / (errors as f64).ln_1p(),
+        );
+    }
+    Some(sorted[((share * sorted.len() as f64).ceil() as usize).clamp(1, sorted.len()) - 1])
+}
+
+pub(crate) fn check_level(level: f64) -> Result<(), learner::Error> {
+    require::that("interval", level, level > 0.0 && level < 1.0, "between 0 and 1, such as 0.9")
+}
+
+/// The ends of an interval, kept finite.
+pub fn around(value: f64, half_width: f64) -> (f64, f64) {
+    ((value - half_width).max(f64::MIN), (value + half_width).min(f64::MAX))
+}

@@ -1,0 +1,332 @@
+//! Fitting the weights of a `gain-rbf` model on more rows than it was trained on, in shards.
+//!
+//! The units stay as they are. With firings h, errors e as in [`shortfall`] and the model's penalty λR,
+//! a pass over the rows makes one Newton step on the learner's own loss:
+//!
+//! ```text
+//! A = Σ h hᵀ        B = Σ h eᵀ        W ← W + (A + λR)⁻¹ (B − λR W)
+//! ```
+//!
+//! The sums leave out rows whose class is already right by the margin. They add across shards, so the
+//! result does not depend on how the rows were divided. For regression one pass reaches the minimum.
+//! For classes, make further passes from [`Refit::next_model`] until it gives none.
+//!
+//! ```
+//! # extern crate pipeline as seqcog;
+//! use seqcog::refit::Refit;
+//! use seqcog::{Options, Trainer};
+//!
+//! let row = |row: u32| [f64::from(row * 37 % 1000) / 200.0].map(|x| ([x.into()], [x.sin().into()]))[0];
+//! let mut sample = Trainer::new(["x"], ["y"], Options::default())?;
+//! (0..50).map(row).try_for_each(|(x, y)| sample.learn(&x, &y))?;
+//! let model = sample.finish()?;
+//!
+//! let (mut first, mut second) = (Refit::new(&model)?, Refit::new(&model)?);
+//! (0..400).map(row).try_for_each(|(x, y)| first.learn(&x, &y))?;
+//! (400..900).map(row).try_for_each(|(x, y)| second.learn(&x, &y))?;
+//! first.merge(second)?;
+//! (900..1000).map(row).try_for_each(|(x, y)| first.hold_out(&x, &y))?;
+//! let model = first.finish()?;
+//! assert!((model.predict(&[2.0.into()])?.values[0] - 2.0_f64.sin()).abs() < 0.01);
+//! # Ok::<(), seqcog::Error>(())
+//! ```
+
+use learner::gain::shortfall;
+use learner::{Archive, HeldOut, Hidden, Model as _, Predictor, Target, Task, require};
+use linalg_core::dense::{self, Matrix};
+use linalg_core::kernels::dot;
+use rbf_seq::gain::GainModel;
+
+use crate::columns::census::Census;
+use crate::columns::encoder::Code;
+use crate::columns::rows::Rows;
+use crate::columns::schema::{Schema, check_length};
+use crate::columns::value::spelling;
+use crate::model::Blend;
+use crate::model::calibration::Calibration;
+use crate::model::file::File;
+use crate::{Error, Model, Value};
+
+/// The only learner whose weights can be refitted.
+pub const LEARNER: &str = "gain-rbf";
+
+/// Rows summed at a time.
+const BLOCK: usize = 256;
+
+/// The most rows held out. Any more are learnt.
+const MOST_HELD_OUT: usize = 5000;
+
+/// A step that promises to remove less than this share of the loss is the last.
+const LEAST_GAIN: f64 = 0.01;
+
+/// The sums of one pass over some of the rows.
+pub struct Refit {
+    model: Model,
+    network: GainModel,
+    census: Census,
+    /// A.
+    curvature: Vec<f64>,
+    /// B.
+    slope: Vec<f64>,
+    /// Σ ‖e‖².
+    loss: f64,
+    /// Rows not yet in the sums.
+    pending: Rows,
+    held_out: Rows,
+}
+
+struct Step {
+    /// W.
+    weights: Vec<f64>,
+    change: Vec<f64>,
+    /// The share of the penalised loss that it would remove if no row crossed the margin.
+    gain: f64,
+}
+
+impl Refit {
+    /// Empty sums for a model, which must know every class.
+    pub fn new(model: &Model) -> Result<Self, Error> {
+        let name = model.learner().name;
+        require::that("learner", name, name == LEARNER, format_args!("`{LEARNER}` for a refit"))?;
+        let network = GainModel::load(&Archive::of(|to| model.network().save(to)).reader())?;
+        let (size, schema) = (network.units() + 1, &model.context.schema);
+        Ok(Self {
+            model: model.clone(),
+            census: Census::new(schema),
+            curvature: vec![0.0; size * size],
+            slope: vec![0.0; size * network.shape().outputs],
+            loss: 0.0,
+            pending: Rows::new(schema.width()),
+            held_out: Rows::new(schema.width()),
+            network,
+        })
+    }
+
+    /// Adds a row to the sums. A row with a missing target is counted and not learnt.
+    pub fn learn(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<(), Error> {
+        self.admit(inputs, targets)?.iter().for_each(|row| self.pending.push(row));
+        if self.pending.len() >= BLOCK { self.flush() } else { Ok(()) }
+    }
+
+    /// Keeps a row that the model was not trained on. [`Refit::finish`] judges the step and calibrates
+    /// the result on such rows, and only then learns them. A fair sample of 2,000 is enough.
+    pub fn hold_out(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<(), Error> {
+        if self.held_out.len() >= MOST_HELD_OUT {
+            return self.learn(inputs, targets);
+        }
+        self.admit(inputs, targets)?.iter().for_each(|row| self.held_out.push(row));
+        Ok(())
+    }
+
+    fn admit(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<Option<Vec<f64>>, Error> {
+        let (schema, mut row) = (&self.model.context.schema, Vec::new());
+        check_length("targets", schema.targets.len(), targets)?;
+        schema.read_inputs(inputs, &mut row)?;
+        if targets.iter().any(|target| target.is_missing()) {
+            self.census.rows_without_target += 1;
+            return Ok(None);
+        }
+        let mut class = Some(0);
+        for (&target, name) in targets.iter().zip(&schema.targets) {
+            if self.model.task() == Task::Classify {
+                class = self.model.class_of(target);
+                let label = spelling(target).unwrap_or_default();
+                require::that("label", label, class.is_some(), "one that the model was trained on")?;
+            }
+            row.push(if self.model.task() == Task::Classify { 0.0 } else { target.number(name)? });
+        }
+        row.push(class.unwrap_or(0) as f64);
+        self.census.count(schema, &row);
+        Ok(Some(row))
+    }
+
+    /// Adds the sums of other rows, which must be for the same model.
+    pub fn merge(&mut self, mut other: Self) -> Result<(), Error> {
+        if self.model.to_file() != other.model.to_file() {
+            return Err(learner::Error::CannotMerge("the refits began from different models".into()).into());
+        }
+        other.flush()?;
+        let theirs = other.curvature.iter().chain(&other.slope);
+        self.curvature.iter_mut().chain(&mut self.slope).zip(theirs).for_each(|(sum, more)| *sum += more);
+        self.loss += other.loss;
+        self.census.merge(&other.census, &(0..other.census.class_counts.len()).collect::<Vec<_>>());
+        other.held_out.iter().for_each(|row| self.held_out.push(row));
+        Ok(())
+    }
+
+    /// The model to start another pass from, or `None` if it is time to [finish](Refit::finish).
+    /// It has not learnt the rows held out, so that pass can hold them out again.
+    pub fn next_model(&mut self) -> Result<Option<Model>, Error> {
+        let step = self.newton_step()?;
+        if self.model.task() == Task::Regress || step.gain < LEAST_GAIN {
+            return Ok(None);
+        }
+        let (share, _) = self.judge_step(&step)?;
+        self.model_after(&step, share).map(Some)
+    }
+
+    /// The model with its new weights. With no rows held out, it keeps the calibration that it had.
+    pub fn finish(&mut self) -> Result<Model, Error> {
+        let step = self.newton_step()?;
+        let (share, held_out) = self.judge_step(&step)?;
+        self.pending = self.held_out.take();
+        let step = self.newton_step()?;
+        let mut model = self.model_after(&step, share)?;
+        if !held_out.targets.is_empty() {
+            model.calibration = Calibration::fit(&held_out, model.task(), self.outputs());
+        }
+        model.context.census = self.census.clone();
+        model.context.census.forget_ranges(model.encoder.codes.iter().map(Code::is_private));
+        Ok(model)
+    }
+
+    /// The sums in the form that is stored, with the model that they are for. It holds the rows held out.
+    pub fn to_file(&mut self) -> Result<File, Error> {
+        self.flush()?;
+        let mut file = self.model.to_file();
+        let mut writer = file.archive.writer();
+        let mut to = writer.section("refit");
+        to.reals("curvature", &self.curvature);
+        to.reals("slope", &self.slope);
+        to.real("loss", self.loss);
+        self.census.save(&mut to.section("census"));
+        self.held_out.save(&mut to, "held_out");
+        Ok(file)
+    }
+
+    /// Reads what [`Refit::to_file`] gave.
+    pub fn from_file(file: &File) -> Result<Self, Error> {
+        let (empty, from) = (Self::new(&Model::from_file(file)?)?, file.archive.reader().section("refit"));
+        Ok(Self {
+            curvature: from.reals("curvature", empty.curvature.len())?,
+            slope: from.reals("slope", empty.slope.len())?,
+            loss: from.real("loss")?,
+            census: Census::load(&from.section("census"), &empty.model.context.schema)?,
+            held_out: empty.model.context.schema.load_rows(&from, "held_out")?,
+            ..empty
+        })
+    }
+
+    fn outputs(&self) -> usize {
+        self.network.shape().outputs
+    }
+
+    /// Adds the pending rows to A and B.
+    fn flush(&mut self) -> Result<(), Error> {
+        let rows = self.pending.take();
+        let (size, outputs, encoder) = (self.network.units() + 1, self.outputs(), &self.model.encoder);
+        let (mut xs, mut y) = (Vec::new(), Vec::new());
+        rows.iter().for_each(|row| self.census.repairs += encoder.encode(row, &mut xs));
+        let mut scores = vec![0.0; rows.len() * outputs];
+        self.network.predict_batch(&xs, &mut scores)?;
+
+        let (mut design, mut errors) = (Vec::new(), Vec::<f64>::new());
+        for ((row, x), error) in rows.iter().zip(xs.chunks(encoder.width())).zip(scores.chunks_mut(outputs)) {
+            y.clear();
+            encoder.encode_targets(row, &mut y);
+            let target = if y.is_empty() { Target::Class(Schema::class(row)) } else { Target::Values(&y) };
+            if encoder.is_wild(row) {
+                self.census.wild_targets += 1;
+            } else if shortfall(target, error) > 0.0 || target.task() == Task::Regress {
+                let (start, root) = (design.len(), self.weight(row).sqrt());
+                design.resize(start + size, 1.0);
+                self.network.firings(x, &mut design[start + 1..])?;
+                design[start..].iter_mut().for_each(|firing| *firing *= root);
+                errors.extend(error.iter().map(|error| root * error));
+            }
+        }
+        self.loss += dot(&errors, &errors);
+        if let count @ 1.. = design.len() / size {
+            let design = Matrix::new(&design, count, size);
+            dense::add_gram(1.0, design, &mut self.curvature);
+            dense::add_product(
+                1.0,
+                design.transposed(),
+                Matrix::new(&errors, count, outputs),
+                &mut self.slope,
+            );
+        }
+        Ok(())
+    }
+
+    /// Class weights come from the model's own counts, so that every shard uses the same.
+    fn weight(&self, row: &[f64]) -> f64 {
+        let context = &self.model.context;
+        if context.options.balance { context.census.balancing_weight(Schema::class(row)) } else { 1.0 }
+    }
+
+    /// Takes in the pending rows, and solves.
+    fn newton_step(&mut self) -> Result<Step, Error> {
+        self.flush()?;
+        if self.census.rows == 0 {
+            return Err(Error::NoRows);
+        }
+        let (size, outputs) = (self.network.units() + 1, self.outputs());
+        let (description, ridge, penalty) =
+            (self.network.describe(), self.network.ridge(), self.network.penalty());
+        let mut weights = description.bias;
+        if let Hidden::Gaussians { units, .. } = description.hidden {
+            weights.extend(units.into_iter().flat_map(|unit| unit.weights));
+        }
+        let mut pull = vec![0.0; weights.len()];
+        dense::product(Matrix::new(&penalty, size, size), Matrix::new(&weights, size, outputs), &mut pull);
+        let descent: Vec<_> = self.slope.iter().zip(&pull).map(|(b, pull)| b - ridge * pull).collect();
+
+        // Over many rows, rounding in A outgrows λR. Damping on that scale leaves the weights that the
+        // rows cannot tell apart as they were.
+        let mut system: Vec<_> = self.curvature.iter().zip(&penalty).map(|(a, r)| a + ridge * r).collect();
+        let trace: f64 = system.iter().step_by(size + 1).sum();
+        system.iter_mut().step_by(size + 1).for_each(|diagonal| *diagonal += 1e-13 * trace);
+        dense::cholesky(&mut system, size)?;
+        let mut change = descent.clone();
+        dense::cholesky_solve(&system, size, &mut change);
+        let gain = dot(&change, &descent) / (self.loss + ridge * dot(&weights, &pull)).max(f64::MIN_POSITIVE);
+        Ok(Step { weights, change, gain })
+    }
+
+    fn network_after(&self, step: &Step, share: f64) -> Result<GainModel, Error> {
+        let weights: Vec<_> =
+            step.weights.iter().zip(&step.change).map(|(w, change)| w + share * change).collect();
+        Ok(self.network.with_weights(self.outputs(), &weights)?)
+    }
+
+    fn model_after(&self, step: &Step, share: f64) -> Result<Model, Error> {
+        let mut model = self.model.clone();
+        model.blend = Blend::new(Box::new(self.network_after(step, share)?), None);
+        Ok(model)
+    }
+
+    /// The share of the step to take, and what the network then makes of the rows held out.
+    ///
+    /// A step takes no account of rows that it pushes into the margin, so it is halved while it
+    /// leaves those rows clearly worse off.
+    fn judge_step(&self, step: &Step) -> Result<(f64, HeldOut), Error> {
+        let loss = |held_out: &HeldOut| {
+            let mut scores = held_out.outputs.clone();
+            let rows = self.held_out.iter().zip(scores.chunks_mut(self.outputs()));
+            rows.map(|(row, f)| self.weight(row) * shortfall(Target::Class(Schema::class(row)), f))
+                .sum::<f64>()
+        };
+        let (before, mut share) = (self.predict_held_out(&self.network)?, 1.0);
+        loop {
+            let after = self.predict_held_out(&self.network_after(step, share)?)?;
+            if self.model.task() == Task::Regress || loss(&after) <= 1.02 * loss(&before) || share < 0.1 {
+                return Ok((share, after));
+            }
+            share /= 2.0;
+        }
+    }
+
+    fn predict_held_out(&self, network: &GainModel) -> Result<HeldOut, Error> {
+        let (mut xs, mut targets, encoder) = (Vec::new(), Vec::new(), &self.model.encoder);
+        for row in self.held_out.iter() {
+            encoder.encode(row, &mut xs);
+            encoder.encode_targets(row, &mut targets);
+            let classes = (0..self.outputs()).filter(|_| encoder.task == Task::Classify);
+            targets.extend(classes.map(|output| Target::Class(Schema::class(row)).coded(output)));
+        }
+        let mut outputs = vec![0.0; targets.len()];
+        network.predict_batch(&xs, &mut outputs)?;
+        Ok(HeldOut { outputs, targets })
+    }
+}

@@ -1,0 +1,301 @@
+//! Predicting each row of a live feed before learning it.
+
+mod conformal;
+mod waiting;
+
+use learner::{Task, require};
+use metacog::calibration::RunningSharpness;
+
+use self::conformal::Conformal;
+use self::waiting::{Promise, Waiting, WaitingRows};
+use crate::columns::dictionary::Dictionary;
+use crate::columns::rows::Rows;
+use crate::columns::schema::Schema;
+use crate::limits::{MAX_DELAY, MAX_FEATURES};
+use crate::model::context::Context;
+use crate::model::file::File;
+use crate::model::novelty::beyond_range;
+use crate::model::prediction::Decoder;
+use crate::quantile::check_level;
+use crate::tracking::Advice;
+use crate::train::trainer::started;
+use crate::{Column, Error, Model, Options, Order, Prediction, Trainer, Value};
+
+/// How a [`Stream`] treats time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct StreamOptions {
+    /// Follow drift with a [`Tracker`](crate::tracking::Tracker).
+    pub track: bool,
+    /// Let the tracker lean on the last target to arrive.
+    pub last_label: bool,
+    /// Hold each target back until this many more rows have been predicted.
+    pub delay: usize,
+    /// The share of regression targets that the intervals of [`Stream::half_widths`] should hold.
+    pub interval: Option<f64>,
+}
+
+impl Default for StreamOptions {
+    fn default() -> Self {
+        Self { track: true, last_label: true, delay: 0, interval: None }
+    }
+}
+
+/// A trainer for rows whose order is time: it answers from the second row on, and follows drift.
+///
+/// ```
+/// # extern crate pipeline as seqcog;
+/// use seqcog::{Options, Stream, StreamOptions};
+///
+/// let mut stream = Stream::new(["load"], ["heat"], Options::learner("linear"), StreamOptions::default())?;
+/// for row in 0..300 {
+///     let load = (row as f64).sin();
+///     let prediction = stream.step(&[load.into()], &[(20.0 + 3.0 * load).into()])?;
+///     assert!(row < 100 || (prediction.values[0] - 20.0 - 3.0 * load).abs() < 0.1);
+/// }
+/// # Ok::<(), seqcog::Error>(())
+/// ```
+pub struct Stream {
+    trainer: Trainer,
+    options: StreamOptions,
+    waiting: WaitingRows,
+    sharpness: RunningSharpness,
+    /// One for each target.
+    conformal: Vec<Conformal>,
+    /// Drifts noticed, over all the trackers that there have been.
+    drifts: u64,
+}
+
+impl Stream {
+    /// As [`Trainer::new`]; the order in `options` is not used.
+    pub fn new(
+        inputs: impl IntoIterator<Item = impl Into<Column>>,
+        targets: impl IntoIterator<Item = impl Into<String>>,
+        options: Options,
+        stream_options: StreamOptions,
+    ) -> Result<Self, Error> {
+        Self::from_trainer(
+            Trainer::new(inputs, targets, Options { order: Order::Live, ..options })?,
+            stream_options,
+        )
+    }
+
+    /// Goes on from whatever a trainer has taken.
+    pub fn from_trainer(mut trainer: Trainer, options: StreamOptions) -> Result<Self, Error> {
+        require::within("delay", options.delay, 0..=MAX_DELAY)?;
+        options.interval.map(check_level).transpose()?;
+        trainer.catch_up()?;
+        trainer.context.options.order = Order::Live;
+        if let Some(engine) = &mut trainer.engine {
+            engine.set_tracking(&trainer.context, options.track, options.last_label)?;
+        }
+        let conformal = vec![Conformal::default(); trainer.targets().len()];
+        Ok(Self {
+            trainer,
+            options,
+            waiting: WaitingRows::default(),
+            sharpness: RunningSharpness::default(),
+            conformal,
+            drifts: 0,
+        })
+    }
+
+    /// Predicts a row, and then takes its targets, which may be missing.
+    pub fn step(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<Prediction, Error> {
+        let mut row = Vec::with_capacity(self.trainer.context.schema.width());
+        let labelled = self.trainer.admit(inputs, targets, &mut row)?;
+        let (prediction, advice) = self.answer(&row)?;
+        if labelled {
+            let Context { schema, census, .. } = &mut self.trainer.context;
+            census.count(schema, &row);
+            let half_widths = self.half_widths().collect();
+            let promise = advice.map(|advice| Promise {
+                advice,
+                restarts: self.restarts(),
+                values: prediction.values.clone(),
+                half_widths,
+            });
+            self.waiting.push(Waiting { arrived: self.trainer.rows_taken(), row, promise });
+        }
+        let mut silent = true;
+        while let Some(due) = self
+            .waiting
+            .pop_if_arrived_by(self.trainer.rows_taken().saturating_sub(self.options.delay as u64))
+        {
+            self.deliver(due)?;
+            silent = false;
+        }
+        self.trainer.engine.iter_mut().filter(|_| silent).for_each(|engine| engine.tracker.pass());
+        Ok(prediction)
+    }
+
+    /// Adds inputs after the others, as if they had been missing from every row so far.
+    ///
+    /// Like any column that wakes up late, they are used once enough rows have had a value.
+    /// A stream with a delay refuses.
+    pub fn add_inputs(&mut self, inputs: impl IntoIterator<Item = impl Into<Column>>) -> Result<(), Error> {
+        require::that("delay", self.options.delay, self.options.delay == 0, "0 for inputs to be added")?;
+        let Trainer { context: Context { schema, census, .. }, buffer, engine, .. } = &mut self.trainer;
+        let added: Vec<Column> = inputs.into_iter().map(Into::into).collect();
+        let (at, count) = (schema.inputs.len(), added.len());
+        if at + count > MAX_FEATURES {
+            return Err(Error::TooManyFeatures(at + count));
+        }
+        schema.inputs.extend(added);
+        schema.levels.resize(at + count, Dictionary::new(schema.keep_case));
+        census.lows.resize(at + count, f64::MAX);
+        census.highs.resize(at + count, f64::MIN);
+        buffer.widen(at, count);
+        engine.iter_mut().for_each(|engine| engine.widen(count));
+        Ok(())
+    }
+
+    /// Predicts a row and changes nothing.
+    pub fn predict(&self, inputs: &[Value<'_>]) -> Result<Prediction, Error> {
+        let mut row = Vec::new();
+        self.trainer.context.schema.read_inputs(inputs, &mut row)?;
+        Ok(self.answer(&row)?.0)
+    }
+
+    /// Half the width of the interval around the next prediction of each target. There are none
+    /// unless [`StreamOptions::interval`] is set and some errors have been seen.
+    pub fn half_widths(&self) -> impl Iterator<Item = f64> {
+        self.conformal.iter().filter_map(|conformal| conformal.half_width(self.options.interval?))
+    }
+
+    fn answer(&self, row: &[f64]) -> Result<(Prediction, Option<Advice>), Error> {
+        let Some(engine) = self.trainer.engine.as_ref().filter(|engine| engine.watch.rows() > 0) else {
+            return Ok((Prediction::default(), None));
+        };
+        let (Context { schema, census, .. }, encoder) = (&self.trainer.context, &engine.encoder);
+        let mut x = Vec::with_capacity(encoder.width());
+        let repairs = encoder.encode(row, &mut x);
+        let advice = engine.tracker.advise(&x)?;
+        let decoder = Decoder {
+            schema,
+            encoder,
+            census,
+            withheld: self.waiting.class_counts(),
+            sharpness: self.sharpness.value(),
+        };
+        Ok((decoder.decode(advice.outputs(), beyond_range(row, encoder, census), repairs), Some(advice)))
+    }
+
+    fn deliver(&mut self, Waiting { row, promise, .. }: Waiting) -> Result<(), Error> {
+        let Trainer { context, engine, .. } = &mut self.trainer;
+        if engine.is_none() {
+            let mut first = Rows::new(row.len());
+            first.push(&row);
+            started(engine, context, &first)?.set_tracking(
+                context,
+                self.options.track,
+                self.options.last_label,
+            )?;
+        }
+        let Some(engine) = engine else { return Ok(()) };
+        if let Some(promise) = &promise {
+            if promise.values.is_empty() {
+                self.sharpness.observe(promise.advice.outputs(), Schema::class(&row));
+            }
+            let pairs = promise.values.iter().zip(context.schema.target_values(&row));
+            for (output, (conformal, (value, truth))) in self.conformal.iter_mut().zip(pairs).enumerate() {
+                let promised = self.options.interval.zip(promise.half_widths.get(output).copied());
+                conformal.observe((value - truth).abs().min(1e300), promised);
+            }
+        }
+        let advice = promise
+            .as_ref()
+            .filter(|promise| promise.restarts == engine.restarts)
+            .map(|promise| &promise.advice);
+        let before = engine.tracker.drifts();
+        engine.learn_now(context, &row, advice)?;
+        self.drifts += u64::from(engine.tracker.drifts() > before);
+        Ok(())
+    }
+
+    fn restarts(&self) -> u64 {
+        self.trainer.engine.as_ref().map_or(0, |engine| engine.restarts)
+    }
+
+    /// The columns, options and row counts.
+    pub fn trainer(&self) -> &Trainer {
+        &self.trainer
+    }
+
+    /// As [`Trainer::take_notes`].
+    pub fn take_notes(&mut self) -> Vec<String> {
+        self.trainer.take_notes()
+    }
+
+    /// The task that it is doing now. Until the first 200 targets have come, that may change.
+    pub fn task(&self) -> Option<Task> {
+        self.trainer.engine.as_ref().map(|engine| engine.encoder.task).or(self.trainer.task())
+    }
+
+    /// The labels seen so far, in the order of [`Prediction::probabilities`].
+    pub fn labels(&self) -> &[std::sync::Arc<str>] {
+        self.trainer.context.schema.labels.spellings()
+    }
+
+    /// The position of a label, however it is spelled.
+    pub fn class_of(&self, label: Value<'_>) -> Option<usize> {
+        self.trainer.context.schema.labels.find(&crate::columns::value::spelling(label)?)
+    }
+
+    /// The learner's hidden units or rules.
+    pub fn units(&self) -> usize {
+        self.trainer.engine.as_ref().map_or(0, |engine| engine.tracker.learner().units())
+    }
+
+    /// How many times the learner's error has jumped, which is the sign of drift.
+    pub fn drifts(&self) -> u64 {
+        self.drifts
+    }
+
+    /// A frozen model of the rows whose targets have arrived. The stream is not changed.
+    pub fn model(&self) -> Result<Model, Error> {
+        let engine =
+            self.trainer.engine.as_ref().filter(|engine| engine.watch.rows() > 0).ok_or(Error::NoRows)?;
+        engine.freeze(&self.trainer.context)
+    }
+
+    /// Learns the targets that are still held back, and hands over the trainer, ready to finish.
+    pub fn into_trainer(mut self) -> Result<Trainer, Error> {
+        while let Some(due) = self.waiting.pop_if_arrived_by(u64::MAX) {
+            self.deliver(due)?;
+        }
+        Ok(self.trainer)
+    }
+
+    /// All that is needed to go on. It holds training rows.
+    pub fn checkpoint(&self) -> File {
+        // To a trainer that resumes from this, the held-back rows are simply its buffer.
+        let mut file = self.trainer.checkpoint_with(&self.waiting.rows(self.trainer.context.schema.width()));
+        let mut writer = file.archive.writer();
+        let mut to = writer.section("stream");
+        self.waiting.save(&mut to.section("waiting"));
+        self.sharpness.save(&mut to);
+        to.bits("drifts", self.drifts);
+        for (target, conformal) in self.conformal.iter().enumerate() {
+            conformal.save(&mut to.section(&format!("conformal.{target}")));
+        }
+        file
+    }
+
+    /// Goes on from a checkpoint. With the same options, it does exactly as the stream that wrote it would have.
+    pub fn resume(file: &File, options: StreamOptions) -> Result<Self, Error> {
+        let (mut trainer, from) = (Trainer::resume(file)?, file.archive.reader().section("stream"));
+        if !from.has("drifts") {
+            return Self::from_trainer(trainer, options);
+        }
+        let waiting = WaitingRows::load(&from.section("waiting"), &trainer.buffer.take())?;
+        let conformal = (0..trainer.targets().len())
+            .map(|target| Conformal::load(&from.section(&format!("conformal.{target}"))));
+        Ok(Self {
+            waiting,
+            conformal: conformal.collect::<Result<_, _>>()?,
+            sharpness: RunningSharpness::load(&from)?,
+            drifts: from.total("drifts")?,
+            ..Self::from_trainer(trainer, options)?
+        })
+    }
+}

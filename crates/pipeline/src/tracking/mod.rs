@@ -1,0 +1,165 @@
+//! Following drift, for any learner.
+//!
+//! No one memory suits every stream, so several run side by side and their recent errors weigh them:
+//! the learner itself, which never forgets; an OS-ELM that forgets slowly; a linear model that
+//! forgets fast; the last target to arrive; and the learner's error on that target.
+//!
+//! ```
+//! # extern crate pipeline as seqcog;
+//! use seqcog::learner::{Shape, Target};
+//! use seqcog::{registry, tracking::Tracker};
+//!
+//! let learner = registry::find("linear")?.build(&Default::default(), Shape::regressor(1, 1), 0)?;
+//! let mut tracker = Tracker::new(learner, 0)?;
+//! for row in 0..1000 {
+//!     let x = (row as f64).sin();
+//!     let y = if row < 700 { x } else { -x }; // The relation flips.
+//!     tracker.learn_one(&[x], Target::Values(&[y]))?;
+//! }
+//! assert!((tracker.advise(&[0.5])?.outputs()[0] + 0.5).abs() < 0.1);
+//! # Ok::<(), seqcog::Error>(())
+//! ```
+
+mod alarm;
+
+mod experts;
+
+use learner::{Archive, Learner, Reader, Sample, Step, Target, Writer};
+
+pub use self::experts::Advice;
+use self::experts::Experts;
+use crate::Error;
+pub use crate::model::Blend;
+
+/// A learner, with shorter memories beside it.
+pub struct Tracker {
+    learner: Box<dyn Learner>,
+    experts: Option<Experts>,
+}
+
+impl Tracker {
+    /// Wraps a learner, whose inputs and targets should be of a size near 1.
+    pub fn new(learner: Box<dyn Learner>, seed: u64) -> Result<Self, Error> {
+        let mut tracker = Self::idle(learner);
+        tracker.set_tracking(true, true, seed).map(|()| tracker)
+    }
+
+    /// The learner alone.
+    pub(crate) fn idle(learner: Box<dyn Learner>) -> Self {
+        Self { learner, experts: None }
+    }
+
+    /// `last_label` says whether the two experts that go by the last target take part.
+    pub(crate) fn set_tracking(&mut self, on: bool, last_label: bool, seed: u64) -> Result<(), Error> {
+        if on != self.is_tracking() {
+            self.experts = on.then(|| Experts::new(self.learner.shape(), seed)).transpose()?;
+        }
+        self.experts.iter_mut().for_each(|experts| experts.uses_last_label = last_label);
+        Ok(())
+    }
+
+    /// A new tracker, set up as this one is, around another learner.
+    pub(crate) fn around(&self, learner: Box<dyn Learner>, seed: u64) -> Result<Self, Error> {
+        let mut tracker = Self::idle(learner);
+        let last_label = self.experts.as_ref().is_some_and(|experts| experts.uses_last_label);
+        tracker.set_tracking(self.is_tracking(), last_label, seed).map(|()| tracker)
+    }
+
+    pub(crate) fn is_tracking(&self) -> bool {
+        self.experts.is_some()
+    }
+
+    /// The wrapped learner.
+    pub fn learner(&self) -> &dyn Learner {
+        &*self.learner
+    }
+
+    /// Predicts a row. Keep the advice until its target arrives.
+    pub fn advise(&self, x: &[f64]) -> Result<Advice, Error> {
+        let mut outputs = vec![0.0; self.learner.shape().outputs];
+        self.learner.predict(x, &mut outputs)?;
+        match &self.experts {
+            Some(experts) => experts.advise(x, outputs),
+            None => Ok(Advice::alone(outputs)),
+        }
+    }
+
+    /// Predicts a row and learns it, for targets that arrive at once.
+    pub fn learn_one(&mut self, x: &[f64], y: Target<'_>) -> Result<Step, Error> {
+        let advice = self.advise(x)?;
+        self.learn_advised(Sample::new(x, y), Some(&advice))
+    }
+
+    /// Learns a row whose target has arrived, however late. The mix is judged on the `advice` that
+    /// was given for the row, and so learns what each expert is worth at that delay.
+    pub fn learn_advised(&mut self, sample: Sample<'_>, advice: Option<&Advice>) -> Result<Step, Error> {
+        let step = self.learner.learn(sample)?;
+        self.experts.as_mut().map_or(Ok(()), |experts| experts.learn(sample, advice))?;
+        Ok(step)
+    }
+
+    /// Teaches the experts a row that the learner already knows.
+    pub(crate) fn brief_experts(&mut self, sample: Sample<'_>) -> Result<(), Error> {
+        self.experts.as_mut().map_or(Ok(()), |experts| experts.learn(sample, None))
+    }
+
+    /// Notes that a row went by and no target arrived. When targets stop, the experts that lean on
+    /// the latest ones are dropped from the mix.
+    pub fn pass(&mut self) {
+        self.experts.iter_mut().for_each(Experts::pass);
+    }
+
+    /// How many times the learner's error has jumped.
+    pub fn drifts(&self) -> u64 {
+        self.experts.as_ref().map_or(0, Experts::drifts)
+    }
+
+    /// A model for when no more targets will arrive.
+    pub fn freeze(&self) -> Blend {
+        Blend::new(self.learner.model(), self.experts.as_ref().map(Experts::freeze))
+    }
+
+    pub(crate) fn chunk_size(&self) -> usize {
+        if self.is_tracking() { 1 } else { self.learner.chunk_size() }
+    }
+
+    /// Learns rows in order and then, if `last`, finishes.
+    pub(crate) fn learn_chunk(
+        &mut self,
+        chunk: &[Sample<'_>],
+        steps: &mut Vec<Step>,
+        last: bool,
+    ) -> Result<(), Error> {
+        let mut rest = chunk;
+        while let (true, Some((&sample, later))) = (self.is_tracking(), rest.split_first()) {
+            steps.push(self.learn_advised(sample, Some(&self.advise(sample.x)?))?);
+            rest = later;
+        }
+        match rest {
+            _ if last => self.learner.finish_with(rest, steps)?,
+            [] => {}
+            &[sample] => steps.push(self.learner.learn(sample)?),
+            _ => self.learner.learn_chunk(rest, steps)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self, classes: &[usize]) -> Result<(), Error> {
+        Ok(self.learner.merge(&Archive::of(|to| other.learner.save(to)).reader(), classes)?)
+    }
+
+    /// Writes all that is needed to go on.
+    pub fn save(&self, to: &mut Writer<'_>) {
+        self.learner.save(&mut to.section("learner"));
+        to.flag("tracking", self.is_tracking());
+        self.experts.iter().for_each(|experts| experts.save(&mut to.section("experts")));
+    }
+
+    /// Takes the state that [`Tracker::save`] wrote. The learner must be new, with the same settings.
+    pub fn restore(&mut self, from: &Reader<'_>, seed: u64) -> Result<(), Error> {
+        self.learner.restore(&from.section("learner"))?;
+        let load = || Experts::load(&from.section("experts"), self.learner.shape(), seed);
+        self.experts = from.flag("tracking")?.then(load).transpose()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! What a model has learnt, and why it answers as it does, in the user's names and units.
+//!
+//! Both a [`Summary`] and an [`Explanation`] print as text and serialise in full.
+//!
+//! ```
+//! # mod seqcog { pub use {pipeline::*, report::*}; }
+//! use seqcog::explain::{Explainer, Summary};
+//! use seqcog::{Options, Trainer};
+//!
+//! let mut trainer = Trainer::new(["grams"], ["fruit"], Options::learner("rules"))?;
+//! for step in (0..40).map(f64::from) {
+//!     trainer.learn(&[(140.0 + step).into()], &["apple".into()])?;
+//!     trainer.learn(&[(5.0 + step / 10.0).into()], &["cherry".into()])?;
+//! }
+//! let model = trainer.finish()?;
+//! assert!(Summary::of(&model)?.to_string().contains("grams is low"));
+//!
+//! let why = Explainer::new(&model)?.explain(&[7.0.into()], 3)?;
+//! assert!(why.units[0].text.ends_with("THEN cherry"));
+//! assert_eq!(why.inputs[0].name, "grams");
+//! # Ok::<(), seqcog::Error>(())
+//! ```
+
+mod effects;
+mod listing;
+mod network;
+mod row;
+mod terms;
+mod wording;
+
+use learner::{Tally, Task};
+use serde::Serialize;
+
+use self::effects::Effects;
+pub use self::network::{Condition, Gaussian, Layer, Network, Neuron, Rule};
+pub use self::row::{Explainer, Explanation, InputEffect, UnitShare};
+pub use self::terms::{Reading, Term};
+use pipeline::registry::Settings;
+use pipeline::{Error, Model, Role};
+
+/// All that a model has learnt. Its predictions can be rebuilt from this alone.
+///
+/// It prints a listing that leaves out the lesser units of a large model; `{:#}` leaves out nothing.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Summary {
+    /// The learner's name.
+    pub learner: &'static str,
+    /// What it predicts.
+    pub task: Task,
+    /// The number of hidden units or rules.
+    pub units: usize,
+    /// Training rows that had a target.
+    pub rows_seen: u64,
+    /// What the learner did with them.
+    pub tally: Tally,
+    /// The learner's settings.
+    pub settings: Settings,
+    /// The names of the targets.
+    pub targets: Vec<String>,
+    /// The class of each output; empty for regression.
+    pub labels: Vec<String>,
+    /// The share of the training rows in each class.
+    pub class_frequencies: Vec<f64>,
+    /// τ: the class probabilities of a row that is not novel are `softmax(τ · outputs)`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharpness: Option<f64>,
+    /// The input columns.
+    pub inputs: Vec<Input>,
+    /// The numbers that are read from them.
+    pub terms: Vec<Term>,
+    /// What turns terms into outputs.
+    #[serde(flatten)]
+    pub network: Network,
+    /// The model of the latest rows that is mixed in, if drift was followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recent: Option<Recent>,
+}
+
+/// An input column.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Input {
+    /// Its name.
+    pub name: String,
+    /// What the model makes of it.
+    pub role: Role,
+    /// Whether any rule, unit or coefficient depends on it.
+    pub used: bool,
+    /// Its share of how far the outputs move when one input at a time varies, around typical rows.
+    pub importance: f64,
+}
+
+/// A second network: `outputs = main + share · (recent − main)`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Recent {
+    /// Its weight.
+    pub share: f64,
+    /// Its parameters.
+    #[serde(flatten)]
+    pub network: Network,
+}
+
+impl Summary {
+    /// Describes a model.
+    pub fn of(model: &Model) -> Result<Self, Error> {
+        let terms = Term::all(model);
+        let network = Network::new(model, &terms, model.network().describe(), model.support());
+        let recent = model.blend().recent().map(|(share, recent)| Recent {
+            share,
+            network: Network::new(model, &terms, recent.describe(), &[]),
+        });
+
+        let roles = model.roles();
+        let mut used = vec![false; roles.len()];
+        for network in recent.iter().map(|recent| &recent.network).chain([&network]) {
+            let terms = terms.iter().zip(network.terms_used(terms.len()));
+            terms.for_each(|(term, uses)| used[term.column] |= uses && roles[term.column].is_used());
+        }
+        let importances = Effects::new(model, &terms, &used).importances()?;
+        let input = |(column, input): (usize, &pipeline::Column)| Input {
+            name: input.name.clone(),
+            role: roles[column],
+            used: used[column],
+            importance: importances[column],
+        };
+        Ok(Self {
+            learner: model.learner().name,
+            task: model.task(),
+            units: model.units(),
+            rows_seen: model.rows_seen(),
+            tally: model.tally(),
+            settings: model.settings().clone(),
+            targets: model.targets().to_vec(),
+            labels: labels_of(model),
+            class_frequencies: if model.task() == Task::Classify {
+                model.class_frequencies()
+            } else {
+                vec![]
+            },
+            sharpness: (model.task() == Task::Classify).then(|| model.sharpness()),
+            inputs: model.inputs().iter().enumerate().map(input).collect(),
+            terms,
+            network,
+            recent,
+        })
+    }
+
+    /// The inputs in use, the most important first.
+    pub fn ranked_inputs(&self) -> Vec<&Input> {
+        let mut inputs: Vec<_> = self.inputs.iter().filter(|input| input.used).collect();
+        inputs.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+        inputs
+    }
+
+    /// The rules, or none if the model is not a rule base.
+    pub fn rules(&self) -> &[Rule] {
+        match &self.network.layer {
+            Layer::Rules { rules } => rules,
+            _ => &[],
+        }
+    }
+}
+
+fn labels_of(model: &Model) -> Vec<String> {
+    let labels = model.labels().iter().filter(|_| model.task() == Task::Classify);
+    labels.map(ToString::to_string).collect()
+}
+
+/// The positions of the `most` largest sizes, largest first.
+pub(crate) fn largest(sizes: impl IntoIterator<Item = f64>, most: usize) -> Vec<usize> {
+    let mut sizes: Vec<_> = sizes.into_iter().enumerate().collect();
+    sizes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    sizes.into_iter().take(most).map(|(position, _)| position).collect()
+}

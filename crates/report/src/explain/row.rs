@@ -1,0 +1,198 @@
+//! Why one row got its prediction.
+
+use std::fmt;
+
+use learner::Task;
+
+use serde::Serialize;
+
+use super::effects::Effects;
+use super::wording::signed;
+use super::{Summary, largest};
+use pipeline::text::{moment, number, percent, printable, rounded, shortened};
+use pipeline::{Error, Model, Value};
+
+/// A unit or an input with less than this share of the whole is not worth naming.
+const NEGLIGIBLE: f64 = 0.005;
+
+/// Explains rows for one model.
+pub struct Explainer<'a> {
+    model: &'a Model,
+    summary: Summary,
+    effects: Effects<'a>,
+}
+
+/// Why a row got its prediction. With several targets, shares and effects are those on the first.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Explanation {
+    /// The label, the value, or a list of values.
+    pub prediction: serde_json::Value,
+    /// The label's probability.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probability: Option<f64>,
+    /// Above 1, the row is unlike any that was learnt.
+    pub novelty: f64,
+    /// The rules or units that had most say, the greatest first.
+    pub units: Vec<UnitShare>,
+    /// The inputs that had most effect, the greatest first.
+    pub inputs: Vec<InputEffect>,
+    #[serde(skip)]
+    headline: String,
+    #[serde(skip)]
+    unit_noun: &'static str,
+}
+
+/// One rule's or unit's part in a prediction.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct UnitShare {
+    /// Its number in the [`Summary`], from 1.
+    pub number: usize,
+    /// A rule's share of the firing. For another unit, its push on the prediction over the sum of
+    /// the sizes of all units' pushes, which is negative if it pushed against the class, or down.
+    pub share: f64,
+    /// The rule or unit in words.
+    pub text: String,
+}
+
+/// One input's part in a prediction.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct InputEffect {
+    /// The column's name.
+    pub name: String,
+    /// The row's cell.
+    pub value: String,
+    /// The answer less its mean over ordinary values of this input. For classes, the answer is the log odds
+    /// of the predicted class against its nearest rival.
+    pub effect: f64,
+    /// That over the sum of the sizes of all inputs' effects.
+    pub share: f64,
+}
+
+impl<'a> Explainer<'a> {
+    /// Prepares to explain the model's predictions.
+    pub fn new(model: &'a Model) -> Result<Self, Error> {
+        let summary = Summary::of(model)?;
+        let used: Vec<_> = summary.inputs.iter().map(|input| input.used).collect();
+        Ok(Self { model, effects: Effects::new(model, &summary.terms, &used), summary })
+    }
+
+    /// Explains a row by up to `most` units and `most` inputs. It costs about three predictions an input.
+    pub fn explain(&self, inputs: &[Value<'_>], most: usize) -> Result<Explanation, Error> {
+        let (model, prediction) = (self.model, self.model.predict(inputs)?);
+        let (x, output) = (model.encode(inputs)?, prediction.class.unwrap_or(0));
+        let (value, headline) = match (&prediction.label, &prediction.values[..]) {
+            (Some(label), _) => {
+                (label.to_string().into(), format!("{label} ({})", percent(prediction.probabilities[output])))
+            }
+            (None, values) => {
+                let json = if let [value] = values { (*value).into() } else { values.into() };
+                (json, super::wording::conclusion(model, values))
+            }
+        };
+        Ok(Explanation {
+            prediction: value,
+            probability: prediction.probabilities.get(output).copied(),
+            novelty: prediction.novelty,
+            units: self.units(&x, output, most)?,
+            inputs: self.inputs(inputs, &x, output, most)?,
+            headline,
+            unit_noun: if self.summary.rules().is_empty() { "unit" } else { "rule" },
+        })
+    }
+
+    fn units(&self, x: &[f64], output: usize, most: usize) -> Result<Vec<UnitShare>, Error> {
+        let network = &self.summary.network;
+        let mut firings = vec![0.0; self.model.units()];
+        self.model.network().firings(x, &mut firings)?;
+        let push = |(unit, &position): (usize, &usize)| {
+            let weights = network.weights(unit);
+            // A unit that raises every class's score alike decides nothing.
+            firings[position]
+                * match self.model.task() {
+                    _ if !self.summary.rules().is_empty() => 1.0,
+                    Task::Classify => {
+                        weights.get(output).unwrap_or(&0.0)
+                            - weights.iter().sum::<f64>() / weights.len().max(1) as f64
+                    }
+                    Task::Regress => weights[0].clamp(-1e300, 1e300),
+                }
+        };
+        let pushes: Vec<_> = network.order.iter().enumerate().map(push).collect();
+        let total: f64 = pushes.iter().map(|push| push.abs()).sum();
+        let leaders = largest(pushes.iter().map(|push| push.abs()), most).into_iter();
+        let share = |unit: usize| UnitShare {
+            number: unit + 1,
+            share: pushes[unit] / total,
+            text: self.summary.unit_text(unit, 4),
+        };
+        Ok(leaders.filter(|&unit| pushes[unit].abs() > NEGLIGIBLE * total).map(share).collect())
+    }
+
+    fn inputs(
+        &self,
+        cells: &[Value<'_>],
+        x: &[f64],
+        output: usize,
+        most: usize,
+    ) -> Result<Vec<InputEffect>, Error> {
+        let model = self.model;
+        let answer = |outputs: &[f64]| match model.target_scales().first() {
+            Some(scale) => (scale.spread * outputs[0]).clamp(-1e300, 1e300),
+            None => {
+                let rivals =
+                    outputs.iter().enumerate().filter(|&(class, _)| class != output).map(|(_, &score)| score);
+                rivals.reduce(f64::max).map_or(0.0, |rival| model.sharpness() * (outputs[output] - rival))
+            }
+        };
+        let mut outputs = vec![0.0; model.network().shape().outputs];
+        model.blend().predict_batch(x, &mut outputs)?;
+        let (own, mut effects) = (answer(&outputs), vec![0.0; cells.len()]);
+        self.effects.around(x, |column, varied| {
+            let answers = varied.chunks(outputs.len().max(1)).map(answer);
+            let count = answers.len().max(1) as f64;
+            effects[column] = answers.map(|answer| (own - answer) / count).sum();
+        })?;
+        let total: f64 = effects.iter().map(|effect| effect.abs()).sum();
+        let effect = |column: usize| InputEffect {
+            name: model.inputs()[column].name.clone(),
+            value: match cells[column] {
+                Value::Written(_, text) | Value::Text(text) if !cells[column].is_missing() => text.to_owned(),
+                Value::Number(value) if !value.is_nan() => rounded(value, value / 1e14),
+                Value::Time(time) if !time.is_nan() => {
+                    moment(time, if time % 86_400.0 == 0.0 { 86_400.0 } else { 1.0 })
+                }
+                _ => "missing".into(),
+            },
+            effect: effects[column],
+            share: effects[column] / total,
+        };
+        let leaders = largest(effects.iter().map(|effect| effect.abs()), most).into_iter();
+        Ok(leaders.filter(|&column| effects[column].abs() > NEGLIGIBLE * total).map(effect).collect())
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", printable(&self.headline))?;
+        if self.novelty > 1.0 {
+            writeln!(f, "  This row is unlike any that was learnt (novelty {}).", number(self.novelty))?;
+        }
+        for UnitShare { number, share, text } in &self.units {
+            let share = format!("{}{}", if *share < 0.0 { "-" } else { "" }, percent(share.abs()));
+            writeln!(f, "  {share:>4} {} {number}: {}", self.unit_noun, printable(text))?;
+        }
+        let effect = |InputEffect { name, value, effect, share }: &InputEffect| {
+            let effect = match self.probability {
+                Some(_) => {
+                    format!("{} {}", percent(share.abs()), if *share < 0.0 { "against" } else { "for" })
+                }
+                None => signed(*effect),
+            };
+            format!("{name} = {} ({effect})", shortened(value, 40))
+        };
+        match self.inputs.iter().map(effect).collect::<Vec<_>>().join(", ") {
+            inputs if inputs.is_empty() => writeln!(f, "  No one input decided it."),
+            inputs => writeln!(f, "  Inputs: {}", printable(&inputs)),
+        }
+    }
+}

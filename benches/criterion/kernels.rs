@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion};
-use linalg_core::dense::{self, Matrix};
+use linalg_core::dense::{self, Cholesky, Matrix, View};
 use linalg_core::kernels::{self, Affine};
 
 use crate::normals;
@@ -38,17 +38,17 @@ pub fn bench(criterion: &mut Criterion) {
         time(criterion, "kernels", units, &vec![0.0; POINTS * units], &[("squared_distances_batch", &batch)]);
     }
     for size in [16, 64, 256] {
-        let (values, mut gram) = (normals(2 * size * size, 0), vec![0.0; size * size]);
-        let tall = Matrix::new(&values, 2 * size, size);
-        dense::gram(tall, &mut gram);
+        let values = normals(2 * size * size, 0);
+        let tall = View::new(&values, 2 * size, size);
+        let gram = Matrix::gram(tall);
         let cases: [Kernel<'_>; 5] = [
             ("product", &|out| dense::product(tall.transposed(), tall, out)),
-            ("gram", &|out| dense::gram(tall, out)),
-            ("cholesky", &|matrix| dense::cholesky(matrix, size).unwrap()),
+            ("gram", &|_| _ = black_box(Matrix::gram(tall))),
+            ("cholesky", &|_| _ = black_box(Cholesky::new(&gram).unwrap())),
             ("lu_solve", &|matrix| dense::lu_solve(matrix, size, &mut values[..size].to_vec()).unwrap()),
             ("symmetric_eigen", &|matrix| _ = black_box(dense::symmetric_eigen(matrix, size))),
         ];
-        time(criterion, "dense", size, &gram, &cases);
+        time(criterion, "dense", size, gram.values(), &cases);
     }
 }
 

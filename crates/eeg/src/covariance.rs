@@ -1,4 +1,4 @@
-use linalg_core::dense::{Matrix, gram};
+use linalg_core::dense::{Matrix, View};
 use linalg_core::kernels::{axpy, dot};
 
 use crate::Error;
@@ -30,10 +30,8 @@ impl Covariance {
         let mut sums = vec![0.0; channels];
         frames.chunks_exact(channels).for_each(|frame| axpy(1.0, frame, &mut sums));
         frames.chunks_exact_mut(channels).for_each(|frame| axpy(-1.0 / samples as f64, &sums, frame));
-        let mut values = vec![0.0; channels * channels];
-        gram(Matrix::new(&frames, samples, channels), &mut values);
-        values.iter_mut().for_each(|value| *value /= samples as f64);
-        Self { channels, values }
+        let sums = Matrix::gram(View::new(&frames, samples, channels));
+        Self { channels, values: sums.values().iter().map(|sum| sum / samples as f64).collect() }
     }
 
     /// The number of rows, and of columns.

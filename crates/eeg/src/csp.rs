@@ -1,4 +1,4 @@
-use linalg_core::dense::{Matrix, product, symmetric_eigen};
+use linalg_core::dense::{View, product, symmetric_eigen};
 use linalg_core::kernels::axpy;
 
 use crate::error::{require, require_channels};
@@ -103,12 +103,12 @@ impl Csp {
             return Err(Error::NoSignal);
         }
 
-        let whitening = Matrix::new(&whitening, rank, channels);
+        let whitening = View::new(&whitening, rank, channels);
         let (mut rows, mut whitened) = (vec![0.0; rank * channels], vec![0.0; rank * rank]);
-        product(whitening, Matrix::new(own, channels, channels), &mut rows);
-        product(Matrix::new(&rows, rank, channels), whitening.transposed(), &mut whitened);
+        product(whitening, View::new(own, channels, channels), &mut rows);
+        product(View::new(&rows, rank, channels), whitening.transposed(), &mut whitened);
         let (shares, rotation) = symmetric_eigen(&whitened, rank)?;
-        product(Matrix::new(&rotation, rank, rank), whitening, &mut rows);
+        product(View::new(&rotation, rank, rank), whitening, &mut rows);
 
         let pairs = pairs.min(rank / 2).max(1);
         for index in (0..rank).rev().filter(|&index| index < pairs || index >= rank - pairs) {

@@ -43,3 +43,7 @@ pub use config::{Config, Draw, FadeTo, Node};
 pub use learner;
 pub use model::ElmModel;
 pub use os_elm::OsElm;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

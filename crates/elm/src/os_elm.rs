@@ -3,7 +3,7 @@
 use learner::{
     Action, Error, Learner, MAX_CLASSES, Model, Predictor, Reader, Sample, Shape, Step, Target, Task, Writer,
 };
-use linalg_core::dense::{self, Matrix};
+use linalg_core::dense::{self, View};
 use linalg_core::with_scratch;
 
 use crate::layer::Layer;
@@ -121,11 +121,7 @@ impl OsElm {
                 let (y, rest) = rest.split_at_mut(block.len() * outputs);
                 let weights = &mut rest[..block.len()];
                 self.layer.expand(block.iter().map(|sample| sample.x), h);
-                dense::product(
-                    Matrix::new(h, block.len(), features),
-                    Matrix::new(beta, features, outputs),
-                    y,
-                );
+                dense::product(View::new(h, block.len(), features), View::new(beta, features, outputs), y);
                 for ((sample, y), weight) in block.iter().zip(y.chunks_exact_mut(outputs)).zip(&mut *weights)
                 {
                     steps.push(Step::new(Action::Updated, sample.y.error(y)));

@@ -1,6 +1,6 @@
 //! Linear autoregressions, and the choice of their lags by information criteria.
 
-use linalg_core::dense::{Matrix, cholesky, gram, solve_lower_transposed};
+use linalg_core::dense::{Cholesky, Matrix, View};
 
 use super::periods::Period;
 use super::series::range;
@@ -76,18 +76,17 @@ impl Design<'_> {
 
     /// `L` with `L Lᵀ = [X y]ᵀ[X y]`. Its last row `l` holds every nested fit: the first `k` terms
     /// leave a sum of squares of `Σ_{j ≥ k} l_j²`.
-    fn factor(&self, terms: &[Term], rows: &[usize]) -> Option<Vec<f64>> {
+    fn factor(&self, terms: &[Term], rows: &[usize]) -> Option<Cholesky> {
         let size = terms.len() + 1;
         let mut cells = Vec::with_capacity(rows.len() * size);
         for &row in rows {
             cells.extend(terms.iter().map(|term| term.value(self.columns, row)));
             cells.push(self.columns[0][row]);
         }
-        let mut lower = vec![0.0; size * size];
-        gram(Matrix::new(&cells, rows.len(), size), &mut lower);
+        let mut gram = Matrix::gram(View::new(&cells, rows.len(), size));
         // Just enough ridge for lags that repeat one another.
-        lower.iter_mut().step_by(size + 1).for_each(|square| *square += 1e-12 * *square + 1e-14);
-        cholesky(&mut lower, size).ok().map(|()| lower)
+        gram.values_mut().iter_mut().step_by(size + 1).for_each(|square| *square += 1e-12 * *square + 1e-14);
+        Cholesky::new(&gram).ok()
     }
 
     /// How many of `candidates`, taken in order after `terms`, give the least value of
@@ -98,9 +97,10 @@ impl Design<'_> {
         let all = [terms, candidates].concat();
         let rows = self.rows_after(depth(&all), MOST_ROWS);
         let Some(lower) = self.factor(&all, rows) else { return (0, f64::INFINITY) };
-        let (last, n) = (&lower[all.len() * (all.len() + 1)..], rows.len() as f64);
+        let n = rows.len() as f64;
         let criterion = |taken: usize| {
-            let squares: f64 = last[terms.len() + taken..].iter().map(|l| l * l).sum();
+            let squares: f64 =
+                (terms.len() + taken..=all.len()).map(|j| lower.entry(all.len(), j).powi(2)).sum();
             let k = (terms.len() + taken) as f64 + spent;
             let value = n * (squares / n + EXACT).ln() + price * k + 2.0 * k * (k + 1.0) / (n - k - 1.0);
             (taken, if n > k + 1.0 { value } else { f64::INFINITY })
@@ -141,8 +141,13 @@ impl Design<'_> {
         let size = terms.len() + 1;
         let mut weights = vec![0.0; size];
         if let Some(lower) = self.factor(&terms, self.rows_after(depth(&terms), MOST_ROWS)) {
-            weights[..size - 1].copy_from_slice(&lower[(size - 1) * size..][..size - 1]);
-            solve_lower_transposed(&lower, size, &mut weights);
+            let last =
+                Matrix::from_fn(
+                    size,
+                    1,
+                    |j, _| if j < terms.len() { lower.entry(terms.len(), j) } else { 0.0 },
+                );
+            weights.copy_from_slice(lower.backward(last).values());
         }
         Linear { terms, weights }
     }

@@ -31,16 +31,22 @@
 //! | To learn | Use |
 //! |---|---|
 //! | the consequents of rules that you wrote | [`Tuner`] |
-//! | a few short rules, for people to read | [`short`], under a controller from `metacog` |
-//! | rules as McFIS, PBL-McFIS, SRIT2NFIS and McIT2FIS do | [`network`], likewise |
+//! | a few short rules, for people to read | [`rules`], from the network in [`short`] |
+//! | as the published systems do | [`mcfis`], [`pbl_mcfis`], [`srit2nfis`] or [`mcit2fis`], from [`network`] |
 
 mod base;
+mod learners;
 pub mod network;
 pub mod reduction;
 pub mod short;
 mod tuner;
 
 pub use base::{FuzzySet, RuleBase, RuleBaseBuilder};
-pub use learner;
+pub use learners::{mcfis, mcit2fis, pbl_mcfis, rules, srit2nfis};
 pub use reduction::{Interval, Reduction};
 pub use tuner::Tuner;
+pub use {learner, metacog};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -110,7 +110,7 @@ pub(crate) fn absorb(
     sample: Sample<'_>,
 ) -> Result<(), linalg_core::Error> {
     with_scratch(fit.outputs(), |targets| {
-        targets.iter_mut().enumerate().for_each(|(output, target)| *target = sample.y.coded(output));
+        sample.y.code(targets);
         fit.update(strengths, targets, sample.weight)
     })?;
     solve(fit, base)

@@ -119,7 +119,12 @@ impl Writer<'_> {
 
     /// Sizes or indices.
     pub fn counts(&mut self, name: &str, values: impl IntoIterator<Item = usize>) {
-        self.put(name, Field::Whole(values.into_iter().map(|value| value as u64).collect()));
+        self.totals(name, values.into_iter().map(|value| value as u64));
+    }
+
+    /// Running totals, which may outgrow a small machine's `usize`.
+    pub fn totals(&mut self, name: &str, values: impl IntoIterator<Item = u64>) {
+        self.put(name, Field::Whole(values.into_iter().collect()));
     }
 
     /// One size or index.
@@ -211,8 +216,14 @@ impl<'a> Reader<'a> {
 
     /// A running total, such as rows seen, small enough that adding to it cannot overflow.
     pub fn total(&self, name: &str) -> Result<u64, Error> {
-        let total = self.bits(name)?;
-        self.ensure(name, total < 1 << 53, "is out of range").map(|()| total)
+        Ok(self.totals(name, 1)?[0])
+    }
+
+    /// Exactly `length` such totals.
+    pub fn totals(&self, name: &str, length: usize) -> Result<Vec<u64>, Error> {
+        let totals = self.whole(name, length)?;
+        self.ensure(name, totals.iter().all(|&total| total < 1 << 53), "is out of range")
+            .map(|()| totals.to_vec())
     }
 
     /// Yes or no.

@@ -1,13 +1,9 @@
 //! The seam between a network, which computes, and a controller, which decides.
 
-mod fitting;
-mod growth;
-mod rows;
-
 use crate::{Error, Model, Predictor, Reader, Sample, Target, Writer};
-pub use fitting::{Filtering, Projection};
-pub use growth::{Familiarity, Growth, Placement, Unit};
-pub use rows::{Memory, Rows};
+
+/// Rows on loan from a controller. They need not lie side by side, so picking some out allocates nothing.
+pub type Lent<'a, 'b> = &'a mut dyn Iterator<Item = Sample<'b>>;
 
 /// A network that a controller can drive.
 ///

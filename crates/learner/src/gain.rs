@@ -1,9 +1,6 @@
 //! What the gain controller asks of a network.
 
-use crate::{Cognitive, Sample, Target};
-
-/// Rows that need not lie side by side, so that picking some out allocates nothing.
-pub type Rows<'a, 'b> = &'b mut dyn Iterator<Item = Sample<'a>>;
+use crate::{Cognitive, Lent, Sample, Target};
 
 /// A network that is linear in its output weights, and so can tell exactly what a unit is worth.
 ///
@@ -24,7 +21,7 @@ pub trait GainNetwork: Cognitive {
     fn is_stale(&mut self, rows: &[Sample<'_>], budget: usize, suspected: bool) -> bool;
 
     /// Hands `work` the target and outputs of each of `rows` in turn.
-    fn predict_each(&self, rows: Rows<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64]));
+    fn predict_each(&self, rows: Lent<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64]));
 
     /// Starts to count `rows`. The weights stay as they are.
     fn enlist(&mut self, rows: &[Sample<'_>]);
@@ -36,7 +33,7 @@ pub trait GainNetwork: Cognitive {
     fn dismiss_all(&mut self);
 
     /// Keeps for good the evidence of `rows`, which count and will not be shown again.
-    fn retire(&mut self, rows: Rows<'_, '_>);
+    fn retire(&mut self, rows: Lent<'_, '_>);
 
     /// Adds a unit for each of `rows` on trust. The outputs stay as they are.
     fn grow_all(&mut self, rows: &[Sample<'_>]);
@@ -46,10 +43,14 @@ pub trait GainNetwork: Cognitive {
     fn grow_best(&mut self, rows: &[Sample<'_>], candidates: &[Sample<'_>], price: f64, room: usize);
 
     /// Starts to count `rows`, and adjusts the weights to them.
-    fn update_all(&mut self, rows: Rows<'_, '_>);
+    /// Returns `false`, with the weights as they were, if the sums could not be solved.
+    #[must_use]
+    fn update_all(&mut self, rows: Lent<'_, '_>) -> bool;
 
     /// Fits the weights to `rows` and the retired rows, with about `passes` looks at each.
-    fn refit(&mut self, rows: &[Sample<'_>], passes: usize);
+    /// Returns `false`, with the weights as they were, if the sums could not be solved.
+    #[must_use]
+    fn refit(&mut self, rows: &[Sample<'_>], passes: usize) -> bool;
 
     /// Removes the units that are worth less than `price`, and the least useful beyond `budget`.
     fn prune_worst(&mut self, price: f64, budget: usize);
@@ -68,7 +69,7 @@ pub fn slack(y: Target<'_>, outputs: &[f64]) -> f64 {
     outputs.get(class).map_or(f64::NEG_INFINITY, |own| own - rival - MARGIN)
 }
 
-/// Replaces `outputs` by the error e, the least change that would make them right, and returns ‖e‖².
+/// Replaces `outputs` by the hinge residual e, the least change that would make them right, and returns ‖e‖².
 ///
 /// Values are right when they equal the target. Scores are right when the true class c leads by
 /// [`MARGIN`]; for two classes this gives the usual hinge error. The nearest such scores are

@@ -18,7 +18,7 @@ mod step;
 mod traits;
 
 pub use archive::{Archive, Reader, Writer};
-pub use cognitive::{Assessment, Cognitive};
+pub use cognitive::{Assessment, Cognitive, Lent};
 pub use description::{Activation, Condition, Description, Gaussian, Hidden, Neuron, Rule};
 pub use error::Error;
 pub use random::Random;

@@ -63,9 +63,9 @@ impl Random {
 
     /// Reservoir sampling: the slot for an item that follows `seen` others, or `None` to drop it.
     pub fn reservoir_slot(&mut self, seen: u64, capacity: usize) -> Option<usize> {
-        let seen = usize::try_from(seen).unwrap_or(usize::MAX);
-        let slot = if seen < capacity { seen } else { self.below(seen.saturating_add(1)) };
-        (slot < capacity).then_some(slot)
+        let mut draw = || ((u128::from(self.bits()) * (u128::from(seen) + 1)) >> 64) as u64;
+        let slot = if seen < capacity as u64 { seen } else { draw() };
+        (slot < capacity as u64).then_some(slot as usize)
     }
 
     /// Writes the state.

@@ -3,13 +3,11 @@
 //! A unit is made of *parts*, each of which ties it to one input: a rule's parts are its conditions.
 //! Losses are in nats a row, so that the controller can weigh them against the size of the network.
 
+pub use crate::Lent;
 use crate::{Cognitive, Sample};
 
 /// The most rows in one step of [`Rehearse::rehearse`].
 pub const BATCH: usize = 32;
-
-/// Rows on loan from the controller.
-pub type Lent<'a, 'b> = &'a mut dyn Iterator<Item = Sample<'b>>;
 
 /// A network that learns from batches of remembered rows, and can say what each piece of it is worth.
 pub trait Rehearse: Cognitive + Clone {

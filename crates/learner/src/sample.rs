@@ -59,6 +59,11 @@ impl Target<'_> {
         }
     }
 
+    /// Writes [`Target::coded`] for every output.
+    pub fn code(self, outputs: &mut [f64]) {
+        outputs.iter_mut().enumerate().for_each(|(output, target)| *target = self.coded(output));
+    }
+
     /// How wrong `outputs` are, as [`Step::error`](crate::Step::error) defines it.
     pub fn error(self, outputs: &[f64]) -> f64 {
         match self {

@@ -19,7 +19,7 @@
 pub mod dense;
 pub mod ekf;
 mod error;
-pub mod gain;
+
 pub mod kernels;
 mod least_squares;
 pub mod per_row;
@@ -30,3 +30,7 @@ pub use error::Error;
 pub use least_squares::{Anchor, LeastSquares, RidgeFit, RidgePath};
 pub use scratch::with_scratch;
 pub use simd::{SimdLevel, simd_level, with_simd_level};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -10,8 +10,15 @@
 //! | [`rehearsal`] | replaying remembered rows |
 
 pub mod calibration;
+pub mod cognitive;
 pub mod gain;
+pub mod predictions;
 pub mod rehearsal;
+pub mod rows;
 pub mod threshold;
 
 pub use learner;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,7 +1,7 @@
 //! The settings, and their checks.
 
-use learner::cognitive::Rows;
 use learner::{Error, Shape, require};
+use metacog::rows::Samples;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::{MAX_COVARIANCES, SLICE};
@@ -151,8 +151,8 @@ impl MlpConfig {
         // Pruning by saliency keeps a copy of the best network so far.
         let trainer = (4.0 * weights + covariances) * if self.shrink == Shrink::Saliency { 2.0 } else { 1.0 };
         require::fits_in_memory("units", trainer)?;
-        let with_window = trainer + Rows::reals(self.window, shape);
+        let with_window = trainer + Samples::reals(self.window, shape);
         require::fits_in_memory("window", with_window)?;
-        require::fits_in_memory("memory", with_window + Rows::reals(self.rows_kept(), shape))
+        require::fits_in_memory("memory", with_window + Samples::reals(self.rows_kept(), shape))
     }
 }

@@ -34,9 +34,9 @@ mod shrink;
 mod trainer;
 
 pub use learner;
-use learner::cognitive::{Memory, Rows};
 use learner::{Action, Error, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Writer};
 use linalg_core::kernels::squared_distance;
+use metacog::rows::{Reservoir, Samples};
 
 pub use crate::config::{Layout, Method, MlpConfig, Shrink};
 pub use crate::network::Perceptron;
@@ -46,8 +46,8 @@ use crate::trainer::Trainer;
 #[derive(Debug, Clone)]
 pub struct Mlp {
     trainer: Trainer,
-    window: Rows,
-    memory: Memory,
+    window: Samples,
+    memory: Reservoir,
     random: Random,
     rows: u64,
 }
@@ -59,7 +59,8 @@ impl Mlp {
         config.validate()?;
         config.check_memory(shape)?;
         let mut random = Random::new(seed);
-        let (window, memory) = (Rows::new(config.window), Memory::new(config.rows_kept(), random.bits()));
+        let (window, memory) =
+            (Samples::new(shape, config.window), Reservoir::new(shape, config.rows_kept(), random.bits()));
         Ok(Self { trainer: Trainer::new(shape, config, &mut random), window, memory, random, rows: 0 })
     }
 

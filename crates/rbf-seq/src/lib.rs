@@ -4,16 +4,24 @@
 //! f(x) = b + Σₖ wₖ exp(−‖x − cₖ‖² / σₖ²)
 //! ```
 //!
-//! - [`ran`] has complete learners: RAN (after Platt 1991), MRAN (after Lu, Sundararajan and
-//!   Saratchandran 1997) and their kin, fitted by LMS or the extended Kalman filter. Start there.
-//! - [`gain`] and [`cognitive`] have networks that learn under a controller from the `metacog` crate.
+//! - [`gain_rbf`] builds the most accurate of them, from the network in [`gain`]. Start there.
+//! - [`ran`] has RAN (after Platt 1991), MRAN (after Lu, Sundararajan and Saratchandran 1997) and
+//!   their kin, fitted by LMS or the extended Kalman filter.
+//! - [`mcnn`] and [`pbl_mcrbfn`] build the published meta-cognitive classifiers, from [`cognitive`].
 //! - [`gaussians`] has the layer itself, with its Jacobian.
 //!
-//! The traits that all of them implement are in [`learner`].
+//! The traits that all of them implement are in [`learner`], and the controllers in [`metacog`].
 
 pub mod cognitive;
 pub mod gain;
 pub mod gaussians;
+mod learners;
 pub mod ran;
 
-pub use learner;
+pub use learners::{gain_rbf, mcnn, pbl_mcrbfn};
+pub use metacog::gain::GainConfig;
+pub use {learner, metacog};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cpu_time::ProcessTime;
-use linalg_core::dense::{self, Matrix};
+use linalg_core::dense::{self, View};
 
 use peers::Peers;
 
@@ -130,7 +130,7 @@ fn steady_rate(rows: usize, mut step: impl FnMut() -> Result<()>) -> Result<f64>
 fn peak() -> Result<f64> {
     const SIZE: usize = 384;
     let (values, mut out) = (vec![0.5; SIZE * SIZE], vec![0.0; SIZE * SIZE]);
-    let matrix = Matrix::new(&values, SIZE, SIZE);
+    let matrix = View::new(&values, SIZE, SIZE);
     steady_rate(2 * SIZE.pow(3), || {
         dense::product(matrix, matrix, &mut out);
         Ok(())

@@ -1,5 +1,5 @@
 use learner::Task;
-use learner::cognitive::{Familiarity, Filtering, Growth, Placement, Projection};
+use metacog::cognitive::{Familiarity, Filtering, Growth, Placement, Projection};
 use serde::{Deserialize, Serialize};
 
 /// Settings for [`FuzzyNetwork::projected`](super::FuzzyNetwork::projected), for inputs within [−1, 1].

@@ -1,8 +1,8 @@
 //! Rules adjusted by an extended Kalman filter, and pruned when idle.
 
-use learner::cognitive::Growth;
 use learner::{Error, Predictor, Reader, Sample, Writer};
 use linalg_core::ekf::{Blocks, Ceiling, Ekf};
+use metacog::cognitive::Growth;
 
 use super::FilteredConfig;
 use super::layer::Layer;
@@ -17,7 +17,7 @@ pub(super) struct Filter {
     /// R.
     noise: f64,
     /// For each rule, the successive updates of its class at which it was idle.
-    idle: Vec<usize>,
+    idle: Vec<u64>,
 }
 
 impl Filter {
@@ -82,7 +82,10 @@ impl Filter {
         }
         let (before, length) = (self.idle.len(), layer.rule_length());
         for rule in (0..before).rev() {
-            if left > 1 && layer.classes[rule] == class && self.idle[rule] >= self.config.prune_patience {
+            if left > 1
+                && layer.classes[rule] == class
+                && self.idle[rule] >= self.config.prune_patience as u64
+            {
                 match self.config.filtering.locate(rule, length) {
                     (block, _) if self.config.filtering.nearest_only => self.ekf.remove_block(block),
                     (block, start) => self.ekf.remove(block, start..start + length),
@@ -100,7 +103,7 @@ impl Filter {
         to.reals("starting_variances", &self.ekf.starting_variances());
         to.reals("covariances", &self.ekf.covariances());
         to.real("noise", self.noise);
-        to.counts("idle", self.idle.iter().copied());
+        to.totals("idle", self.idle.iter().copied());
     }
 
     pub fn restore(&mut self, from: &Reader<'_>, layer: &Layer) -> Result<(), Error> {
@@ -109,7 +112,7 @@ impl Filter {
             Ekf::import(&sizes, &from.all_reals("starting_variances")?, &from.all_reals("covariances")?);
         self.ekf = ekf.map_err(|error| from.damaged("covariances", error))?;
         self.noise = from.positives("noise", 1)?[0];
-        self.idle = from.counts("idle", layer.base.units(), usize::MAX / 2)?;
+        self.idle = from.totals("idle", layer.base.units())?;
         Ok(())
     }
 }

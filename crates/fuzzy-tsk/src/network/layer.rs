@@ -1,7 +1,7 @@
 //! The rules, their firing at the present row, and the derivatives of the outputs.
 
-use learner::cognitive::{Growth, Unit};
 use learner::{Assessment, Error, Model, Predictor, Reader, Sample, Shape, Writer, require};
+use metacog::cognitive::{Growth, Unit};
 
 use crate::base::Round;
 use crate::{Interval, RuleBase};

@@ -24,16 +24,17 @@
 mod config;
 mod filter;
 mod layer;
-mod projector;
 
-use learner::cognitive::{Growth, Rows};
 use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Writer, require};
+use linalg_core::LeastSquares;
+use metacog::cognitive::{Growth, Projection};
+use metacog::rows::{Reservoir, Samples};
 
 use crate::RuleBase;
+use crate::tuner::{absorb, solve, unfit};
 pub use config::{FilteredConfig, ProjectedConfig};
 use filter::Filter;
 use layer::Layer;
-use projector::Projector;
 
 /// A rule base that can grow and be adjusted. See the [module](self).
 #[derive(Debug, Clone)]
@@ -44,7 +45,7 @@ pub struct FuzzyNetwork {
 
 #[derive(Debug, Clone)]
 enum Fit {
-    Projector(Projector),
+    Projection { config: Projection, sums: LeastSquares, memory: Reservoir },
     Filter(Filter),
 }
 
@@ -56,7 +57,12 @@ impl FuzzyNetwork {
     pub fn projected(shape: Shape, config: ProjectedConfig, seed: u64) -> Result<Self, Error> {
         let layer = Layer::new(shape, config.growth, config.half_interval)?;
         config.projection.validate(shape, config.growth.max_units)?;
-        Ok(Self { layer, fit: Fit::Projector(Projector::new(shape, config.projection, seed)?) })
+        let config = config.projection;
+        let sums = LeastSquares::new(0, shape.outputs, config.ridge).map_err(unfit)?;
+        Ok(Self {
+            layer,
+            fit: Fit::Projection { config, sums, memory: Reservoir::new(shape, config.memory, seed) },
+        })
     }
 
     /// Rules whose every parameter is adjusted by an extended Kalman filter.
@@ -75,12 +81,22 @@ impl FuzzyNetwork {
     }
 
     /// The learnt rows that a projected network remembers.
-    pub fn memory(&self) -> Option<&Rows> {
+    pub fn memory(&self) -> Option<&Samples> {
         match &self.fit {
-            Fit::Projector(projector) => Some(projector.rows()),
+            Fit::Projection { memory, .. } => Some(memory.rows()),
             Fit::Filter(_) => None,
         }
     }
+}
+
+/// The settings and rows have been checked against tighter limits than the fit's own, so it refuses none.
+fn project(sums: &mut LeastSquares, memory: &Reservoir, base: &mut RuleBase) {
+    let projected = sums.project([base.units(), base.shape().outputs], memory.rows().iter(), |row, h, y| {
+        base.strengths(row.x, h);
+        row.y.code(y);
+        row.weight
+    });
+    _ = projected.and_then(|()| solve(sums, base));
 }
 
 impl Predictor for FuzzyNetwork {
@@ -101,7 +117,7 @@ impl Cognitive for FuzzyNetwork {
     fn check_classes(&self, classes: usize) -> Result<(), Error> {
         let (shape, units) = (Shape { outputs: classes, ..self.shape() }, self.layer.growth.max_units);
         match &self.fit {
-            Fit::Projector(projector) => projector.config.validate(shape, units),
+            Fit::Projection { config, .. } => config.validate(shape, units),
             Fit::Filter(filter) => filter.config.filtering.validate(shape, units),
         }
     }
@@ -110,7 +126,7 @@ impl Cognitive for FuzzyNetwork {
         // No rule so far was made for the new class.
         self.layer.base.add_output(-1.0);
         match &mut self.fit {
-            Fit::Projector(projector) => projector.add_class(&mut self.layer.base),
+            Fit::Projection { sums, memory, .. } => project(sums, memory, &mut self.layer.base),
             Fit::Filter(filter) => filter.add_class(&self.layer),
         }
     }
@@ -132,7 +148,10 @@ impl Cognitive for FuzzyNetwork {
             return false;
         }
         match &mut self.fit {
-            Fit::Projector(projector) => projector.add_rule(&mut self.layer.base, sample),
+            Fit::Projection { sums, memory, .. } => {
+                memory.keep(sample);
+                project(sums, memory, &mut self.layer.base);
+            }
             Fit::Filter(filter) => filter.add_rule(&self.layer),
         }
         true
@@ -140,14 +159,17 @@ impl Cognitive for FuzzyNetwork {
 
     fn update(&mut self, sample: Sample<'_>) {
         match &mut self.fit {
-            Fit::Projector(projector) => projector.update(&mut self.layer, sample),
+            Fit::Projection { sums, memory, .. } => {
+                memory.offer(sample);
+                _ = absorb(sums, &mut self.layer.base, &self.layer.pass.strengths, sample);
+            }
             Fit::Filter(filter) => filter.update(&mut self.layer, sample),
         }
     }
 
     fn prune(&mut self, sample: Sample<'_>) -> usize {
         match &mut self.fit {
-            Fit::Projector(_) => 0,
+            Fit::Projection { .. } => 0,
             Fit::Filter(filter) => filter.prune(&mut self.layer, sample),
         }
     }
@@ -159,7 +181,10 @@ impl Cognitive for FuzzyNetwork {
     fn save(&self, to: &mut Writer<'_>) {
         self.layer.save(to);
         match &self.fit {
-            Fit::Projector(projector) => projector.save(to),
+            Fit::Projection { sums, memory, .. } => {
+                to.reals("factor", &sums.export());
+                memory.save(&mut to.section("memory"));
+            }
             Fit::Filter(filter) => filter.save(to),
         }
     }
@@ -168,7 +193,12 @@ impl Cognitive for FuzzyNetwork {
         self.layer.restore(from)?;
         self.check_classes(self.shape().outputs)?;
         match &mut self.fit {
-            Fit::Projector(projector) => projector.restore(from, &self.layer.base),
+            Fit::Projection { sums, memory, .. } => {
+                let (rules, shape) = (self.layer.base.units(), self.layer.base.shape());
+                sums.import(rules, shape.outputs, &from.all_reals("factor")?)
+                    .map_err(|error| from.damaged("factor", error))?;
+                memory.restore(&from.section("memory"), shape)
+            }
             Fit::Filter(filter) => filter.restore(from, &self.layer),
         }
     }

@@ -5,55 +5,13 @@ use std::mem::MaybeUninit;
 
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemStack, StackReq};
-use faer::linalg::cholesky::llt;
+
 use faer::linalg::{evd, triangular_solve};
 use faer::{MatMut, MatRef, Par};
 
 use super::view_mut;
 use crate::Error;
 use crate::kernels::axpy;
-
-/// Replaces a symmetric matrix by the lower-triangular `L` with `L Lᵀ = matrix`, zeros above.
-///
-/// Reads the lower triangle only. After an error the contents are unspecified.
-pub fn cholesky(matrix: &mut [f64], size: usize) -> Result<(), Error> {
-    // faer wants contiguous columns, so factor the mirror image and reflect the result back.
-    for row in 0..size {
-        for column in 0..row {
-            matrix[column * size + row] = matrix[row * size + column];
-        }
-    }
-    let needs = llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
-    with_stack(needs, |stack| {
-        let columns = MatMut::from_column_major_slice_mut(matrix, size, size);
-        llt::factor::cholesky_in_place(columns, Default::default(), Par::Seq, stack, Default::default())
-    })
-    .map_err(|_| Error::NotPositiveDefinite)?;
-    for row in 0..size {
-        for column in 0..row {
-            matrix[row * size + column] = std::mem::take(&mut matrix[column * size + row]);
-        }
-    }
-    if all_finite(matrix) { Ok(()) } else { Err(Error::NotPositiveDefinite) }
-}
-
-/// `right ← (L Lᵀ)⁻¹ right`, with `lower` from [`cholesky`].
-pub fn cholesky_solve(lower: &[f64], size: usize, right: &mut [f64]) {
-    solve_lower(lower, size, right);
-    solve_lower_transposed(lower, size, right);
-}
-
-/// `right ← L⁻¹ right`.
-pub fn solve_lower(lower: &[f64], size: usize, right: &mut [f64]) {
-    let lower = MatRef::from_row_major_slice(lower, size, size);
-    triangular_solve::solve_lower_triangular_in_place(lower, right_side(right, size), Par::Seq);
-}
-
-/// `right ← L⁻ᵀ right`.
-pub fn solve_lower_transposed(lower: &[f64], size: usize, right: &mut [f64]) {
-    let upper = MatRef::from_column_major_slice(lower, size, size);
-    triangular_solve::solve_upper_triangular_in_place(upper, right_side(right, size), Par::Seq);
-}
 
 /// `right ← matrix⁻¹ right` for any square matrix, by elimination with row pivoting.
 ///
@@ -123,7 +81,7 @@ fn all_finite(values: &[f64]) -> bool {
 }
 
 /// Lends faer its working memory, which the thread keeps for the next call.
-pub(crate) fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
+pub(super) fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
     thread_local! {
         static MEMORY: Cell<Vec<MaybeUninit<u8>>> = const { Cell::new(Vec::new()) };
     }

@@ -30,7 +30,7 @@ pub fn exp(values: &mut [f64]) {
 }
 
 /// `v ← eᵛ` for exponents that only rounding can have put above 0. Gives 0 below about 1e-100.
-pub(crate) fn decay(values: &mut [f64]) {
+pub fn decay(values: &mut [f64]) {
     dispatch!(|simd| map_lanes!(simd, values, |x| exp_on(simd, simd.min(x, Lanes::ZERO), FAINTEST)));
 }
 

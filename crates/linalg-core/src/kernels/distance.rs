@@ -1,7 +1,7 @@
 //! Squared Euclidean distances.
 
 use super::dot_on;
-use crate::dense::{self, Matrix};
+use crate::dense::{self, View};
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch};
 use crate::with_scratch;
 
@@ -32,7 +32,7 @@ pub fn squared_distances_batch(xs: &[f64], centres: &[f64], inputs: usize, out: 
         return out.fill(0.0);
     }
     let (points, units) = (xs.len() / inputs, centres.len() / inputs);
-    dense::product(Matrix::new(xs, points, inputs), Matrix::new(centres, units, inputs).transposed(), out);
+    dense::product(View::new(xs, points, inputs), View::new(centres, units, inputs).transposed(), out);
     with_scratch(units, |norms| {
         dispatch!(|simd| {
             let mut largest = 0.0;

@@ -5,11 +5,12 @@
 
 mod activation;
 mod affine;
+mod batch;
 mod distance;
 
-pub(crate) use activation::decay;
-pub use activation::{exp, gaussians, normalised_firings, sigmoid, tanh};
+pub use activation::{decay, exp, gaussians, normalised_firings, sigmoid, tanh};
 pub use affine::Affine;
+pub use batch::{rescale, weigh};
 pub use distance::{FARTHEST, squared_distance, squared_distances, squared_distances_batch};
 
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch};

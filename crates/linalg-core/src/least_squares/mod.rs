@@ -3,6 +3,7 @@
 mod edit;
 mod factor;
 mod forget;
+mod project;
 mod reflect;
 mod ridge_path;
 mod rotate;

@@ -1,6 +1,6 @@
 //! Products against triple loops, and decompositions by multiplying back.
 
-use linalg_core::dense::{self, Matrix};
+use linalg_core::dense::{self, Cholesky, Matrix, View};
 
 use crate::reference::*;
 
@@ -28,15 +28,17 @@ fn products_match_triple_loops() {
     for (rows, inner, columns) in SIZES.into_iter().flat_map(|n| [(n, 5, 9), (4, n, 1), (17, 11, n)]) {
         let (a, b) = (draw.uniforms(rows * inner), draw.uniforms(inner * columns));
         let (expected, mut out) = (multiply(&a, &b, rows, inner, columns), vec![9.0; rows * columns]);
-        let (left, flipped) = (Matrix::new(&a, rows, inner), transpose(&b, inner, columns));
-        dense::product(left, Matrix::new(&b, inner, columns), &mut out);
+        let (left, flipped) = (View::new(&a, rows, inner), transpose(&b, inner, columns));
+        dense::product(left, View::new(&b, inner, columns), &mut out);
         assert_close(&out, &expected, 1e-13);
-        dense::add_product(-1.0, left, Matrix::new(&flipped, columns, inner).transposed(), &mut out);
+        dense::add_product(-1.0, left, View::new(&flipped, columns, inner).transposed(), &mut out);
         assert_close(&out, &vec![0.0; rows * columns], 1e-13);
 
-        let mut out = vec![9.0; inner * inner];
-        dense::gram(left, &mut out);
-        assert_close(&out, &multiply(&transpose(&a, rows, inner), &a, inner, rows, inner), 1e-13);
+        assert_close(
+            Matrix::gram(left).values(),
+            &multiply(&transpose(&a, rows, inner), &a, inner, rows, inner),
+            1e-13,
+        );
     }
 }
 
@@ -45,12 +47,17 @@ fn solves_undo_products() {
     let mut draw = Draw::new(1);
     for (size, columns) in SIZES.into_iter().flat_map(|size| [(size, 1), (size, 5)]) {
         let (matrix, x) = (positive_definite(size, &mut draw), draw.uniforms(size * columns));
-        let mut lower = matrix.clone();
-        dense::cholesky(&mut lower, size).unwrap();
+        let square = Matrix::new(size, size, matrix.clone());
+        let factor = Cholesky::new(&square).unwrap();
+        let lower = Matrix::from_fn(size, size, |i, j| if j <= i { factor.entry(i, j) } else { 0.0 })
+            .values()
+            .to_vec();
         assert_close(&multiply(&lower, &transpose(&lower, size, size), size, size, size), &matrix, 1e-12);
-        let mut right = multiply(&matrix, &x, size, size, columns);
-        dense::cholesky_solve(&lower, size, &mut right);
-        assert_close(&right, &x, 1e-11);
+        let right = Matrix::new(size, columns, multiply(&matrix, &x, size, size, columns));
+        let mut solution = vec![0.0; x.len()];
+        Cholesky::solve_once(&square, right.view(), &mut solution).unwrap();
+        assert_close(&solution, &x, 1e-11);
+        assert_close(factor.solve(right).values(), &x, 1e-11);
 
         let mut matrix = draw.uniforms(size * size);
         if size > 1 {
@@ -79,8 +86,12 @@ fn eigenvectors_are_scaled_by_their_values() {
 #[test]
 fn unusable_matrices_are_errors() {
     for matrix in [[1.0, 1.0, 1.0, 1.0], [1.0, f64::NAN, f64::NAN, 1.0]] {
-        assert!(dense::cholesky(&mut matrix.clone(), 2).is_err());
+        assert!(Cholesky::new(&Matrix::new(2, 2, matrix.to_vec())).is_err());
         assert!(dense::lu_solve(&mut matrix.clone(), 2, &mut [1.0, 2.0]).is_err());
     }
     assert!(dense::symmetric_eigen(&[f64::NAN], 1).is_err());
+    // Damping mends what rounding has done, and no more.
+    assert!(Cholesky::damped(&Matrix::new(2, 2, vec![1.0; 4])).is_ok());
+    let indefinite = Matrix::new(2, 2, vec![1.0, 2.0, 2.0, 1.0]);
+    assert!(Cholesky::solve_once(&indefinite, indefinite.view(), &mut [0.0; 4]).is_err());
 }

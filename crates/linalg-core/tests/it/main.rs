@@ -1,7 +1,7 @@
 //! The least-squares core, the kernels and the dense wrappers, against plain references.
 
 mod dense;
-mod gain;
+
 mod kernels;
 mod least_squares;
 mod reference;

@@ -94,24 +94,16 @@ impl FromStr for ByteSize {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = text.trim().trim_end_matches(char::is_alphabetic);
-        let unit = match text.trim()[number.len()..].to_lowercase().trim_end_matches('b') {
-            "" => 1.0,
-            "k" => 1e3,
-            "m" => 1e6,
-            "g" => 1e9,
-            "ki" => 1024.0,
-            "mi" => 1024.0 * 1024.0,
-            "gi" => 1024.0 * 1024.0 * 1024.0,
-            _ => f64::NAN,
+        // A plain number may have an exponent, which `bytesize` would take for a unit.
+        let bytes = match text.trim().parse::<f64>() {
+            Ok(bytes) => (0.0..f64::INFINITY).contains(&bytes).then(|| bytes.round() as u64),
+            Err(_) => text.parse().ok().map(|bytesize::ByteSize(bytes)| bytes),
         };
-        match number.trim().parse::<f64>().map(|number| number * unit) {
-            Ok(bytes) if bytes >= 0.0 => Ok(Self(bytes.round() as u64)),
-            _ => Err("expected a size such as 100kB or 1MB, or a number of bytes".into()),
-        }
+        bytes.map(Self).ok_or_else(|| "expected a size such as 100kB or 1MB, or a number of bytes".into())
     }
 }
 
+/// Exact, unlike `bytesize`, since a stored setting must read back the same.
 impl fmt::Display for ByteSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let units = [(1_000_000_000, "GB"), (1_000_000, "MB"), (1000, "kB")];

@@ -8,8 +8,8 @@ use learner::{
 use super::GainConfig;
 use super::config::Limits;
 use super::memory::{Memory, stream};
-use super::record::Record;
 use super::review::{Review, least_gain};
+use crate::predictions::Predictions;
 
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
@@ -35,7 +35,7 @@ pub struct GainController<N> {
     seed: u64,
     random: Random,
     memory: Memory,
-    record: Record,
+    predictions: Predictions,
     /// The number of rows, at the end of the memory, that wait for their block to fill.
     waiting: usize,
     /// The number of rows seen in all, and when the last review and the last rebuild were held.
@@ -64,7 +64,7 @@ impl<N: GainNetwork> GainController<N> {
             seed,
             random: Random::new(seed),
             memory: Memory::new(shape, limits.rows + limits.block),
-            record: Record::new(shape, limits.records),
+            predictions: Predictions::new(shape, limits.records),
             waiting: 0,
             seen: 0,
             reviewed: 0,
@@ -100,7 +100,7 @@ impl<N: GainNetwork> GainController<N> {
                 self.network.prune_worst(0.0, self.limits.units);
             }
             (self.shape().outputs..outputs).for_each(|_| self.network.add_class());
-            self.record = self.record.widened(self.shape(), self.limits.records);
+            self.predictions = self.predictions.widened(self.shape(), self.limits.records);
             self.outputs = vec![0.0; outputs];
         }
         Ok(())
@@ -144,7 +144,7 @@ impl<N: GainNetwork> GainController<N> {
         self.network.predict(sample.x, &mut self.outputs)?;
         let error = sample.y.error(&self.outputs[..known]);
         if known == self.outputs.len() {
-            self.record.push(&self.outputs, sample.y);
+            self.predictions.push(&self.outputs, sample.y);
         }
         let loss = shortfall(sample.y, &mut self.outputs);
         self.debt += loss;
@@ -152,8 +152,8 @@ impl<N: GainNetwork> GainController<N> {
         if self.rebuilds().any(|due| due == self.seen) {
             self.rebuild();
         } else if self.block_is_full() || self.is_shock(loss) {
-            self.learn_block();
-            self.review_if_due();
+            // Sums that cannot be solved are counted afresh at once.
+            if self.learn_block() { self.review_if_due() } else { self.review() }
         }
         let (grown, pruned) = (self.units().saturating_sub(units), units.saturating_sub(self.units()));
         let action = match (loss > 0.0, self.waiting > 0) {
@@ -181,7 +181,8 @@ impl<N: GainNetwork> GainController<N> {
     }
 
     /// Learns the waiting rows, and any of as many older skipped rows that are no longer right.
-    fn learn_block(&mut self) {
+    /// Returns whether the network could solve for its weights.
+    fn learn_block(&mut self) -> bool {
         let Self { network, memory, random, tried, wanting, .. } = self;
         let (all, older) = (memory.len(), memory.len() - self.waiting);
         for slots in [&mut *tried, &mut *wanting] {
@@ -220,11 +221,11 @@ impl<N: GainNetwork> GainController<N> {
             }
         }
 
-        if !wanting.is_empty() {
-            network.update_all(&mut wanting.iter().map(|&slot| memory.get(slot)));
-            wanting.iter().for_each(|&slot| memory.counted[slot] = true);
-        }
+        let solved =
+            wanting.is_empty() || network.update_all(&mut wanting.iter().map(|&slot| memory.get(slot)));
+        wanting.iter().for_each(|&slot| memory.counted[slot] = true);
         self.settle();
+        solved
     }
 
     /// The rows from one review to the next on a steady stream: until the rows that the network
@@ -253,11 +254,12 @@ impl<N: GainNetwork> GainController<N> {
 
     fn review(&mut self) {
         let surprised = self.is_surprised();
-        if self.network.is_stale(&self.memory.first(self.memory.len()), self.limits.units, surprised) {
-            self.rebuild();
-        } else {
-            self.reviewer().converge();
+        let is_stale =
+            self.network.is_stale(&self.memory.first(self.memory.len()), self.limits.units, surprised);
+        if !is_stale && self.reviewer().converge() {
             self.close_review();
+        } else {
+            self.rebuild();
         }
     }
 
@@ -266,9 +268,9 @@ impl<N: GainNetwork> GainController<N> {
         self.settle();
         // Nothing of the state before may show through, or skipping earlier rebuilds would matter.
         self.random = stream(!self.seed, self.seen);
-        let mut record = Record::new(self.shape(), self.limits.records);
-        let steps = self.reviewer().replay(&mut record);
-        (self.record, self.rebuilt) = (record, self.seen);
+        let mut predictions = Predictions::new(self.shape(), self.limits.records);
+        let steps = self.reviewer().replay(&mut predictions);
+        (self.predictions, self.rebuilt) = (predictions, self.seen);
         self.close_review();
         steps
     }
@@ -281,7 +283,8 @@ impl<N: GainNetwork> GainController<N> {
     fn close_review(&mut self) {
         // After a faultless record, one mistake is still no surprise.
         let least = least_gain(&self.memory, self.shape()) / 5.0;
-        (self.reviewed, self.debt, self.expected_loss) = (self.seen, 0.0, self.record.mean_loss().max(least));
+        (self.reviewed, self.debt, self.expected_loss) =
+            (self.seen, 0.0, self.predictions.mean_loss().max(least));
     }
 
     /// Remembers `rows` and rebuilds once, in place of all that they would have set off.
@@ -352,7 +355,7 @@ impl<N: GainNetwork> Learner for GainController<N> {
 
     /// The latest outputs that were given before their rows were learnt, in the stream or a replay.
     fn held_out(&self) -> Option<HeldOut> {
-        Some(self.record.held_out())
+        Some(self.predictions.held_out())
     }
 
     fn model(&self) -> Box<dyn Model> {
@@ -362,7 +365,7 @@ impl<N: GainNetwork> Learner for GainController<N> {
     fn save(&self, to: &mut Writer<'_>) {
         self.network.save(&mut to.section("network"));
         self.memory.save(&mut to.section("memory"));
-        self.record.save(&mut to.section("record"));
+        self.predictions.save(&mut to.section("record"));
         self.random.save(&mut to.section("random"));
         to.bits("seed", self.seed);
         to.count("rows_waiting", self.waiting);
@@ -380,7 +383,7 @@ impl<N: GainNetwork> Learner for GainController<N> {
         let Limits { rows, block, units, records } = self.limits;
         from.ensure("network", self.units() <= units, "has more units than the settings allow")?;
         self.memory = Memory::load(&from.section("memory"), shape, rows + block)?;
-        self.record = Record::load(&from.section("record"), shape, records)?;
+        self.predictions = Predictions::load(&from.section("record"), shape, records)?;
         self.random = Random::load(&from.section("random"))?;
         self.seed = from.bits("seed")?;
         self.waiting = from.count("rows_waiting", self.memory.len().min(block - 1))?;

@@ -2,22 +2,21 @@
 
 use std::ops::Range;
 
-use learner::{Error, Random, Reader, Sample, Shape, Target, Task, Writer};
+use learner::{Error, Random, Reader, Sample, Shape, Target, Writer};
+
+use crate::rows::Samples;
 
 /// A generator of its own for each `index`.
 pub(super) fn stream(seed: u64, index: u64) -> Random {
     Random::new(seed.wrapping_mul(0x2545_f491_4f6c_dd1d).wrapping_add(index))
 }
 
-/// Rows, each stored as its inputs, its class or target values, and its weight.
+/// Rows in random order, with what the controller knows of each.
 #[derive(Debug, Clone)]
 pub(super) struct Memory {
-    task: Task,
-    inputs: usize,
-    stride: usize,
+    rows: Samples,
     /// The most rows. No more room than this is ever allocated.
     capacity: usize,
-    values: Vec<f64>,
     /// Whether the network counts each row.
     pub counted: Vec<bool>,
     /// The number of rows of each class.
@@ -26,9 +25,7 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn new(shape: Shape, capacity: usize) -> Self {
-        let stride = shape.inputs + if shape.task == Task::Classify { 1 } else { shape.outputs } + 1;
-        let (values, counted, class_sizes) = Default::default();
-        Self { task: shape.task, inputs: shape.inputs, stride, capacity, values, counted, class_sizes }
+        Self { rows: Samples::new(shape, capacity), capacity, counted: Vec::new(), class_sizes: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -36,10 +33,7 @@ impl Memory {
     }
 
     pub fn get(&self, slot: usize) -> Sample<'_> {
-        let (x, rest) = self.values[slot * self.stride..][..self.stride].split_at(self.inputs);
-        let (y, weight) = rest.split_at(rest.len() - 1);
-        let y = if self.task == Task::Classify { Target::Class(y[0] as usize) } else { Target::Values(y) };
-        Sample { x, y, weight: weight[0] }
+        self.rows.at(slot)
     }
 
     pub fn select(&self, slots: &[usize]) -> Vec<Sample<'_>> {
@@ -65,27 +59,20 @@ impl Memory {
     }
 
     fn swap(&mut self, a: usize, b: usize) {
-        (0..self.stride).for_each(|at| self.values.swap(a * self.stride + at, b * self.stride + at));
+        self.rows.swap(a, b);
         self.counted.swap(a, b);
     }
 
     /// Appends a row that does not count yet.
     pub fn push(&mut self, sample: Sample<'_>) {
-        if self.values.len() == self.values.capacity() {
-            let more = self.len().min(self.capacity.saturating_sub(self.len())).max(1);
-            self.values.reserve_exact(more * self.stride);
-            self.counted.reserve_exact(more);
+        if self.len() == self.counted.capacity() {
+            self.counted.reserve_exact(self.len().min(self.capacity.saturating_sub(self.len())).max(1));
         }
-        self.values.extend(sample.x);
-        match sample.y {
-            Target::Values(values) => self.values.extend(values),
-            Target::Class(class) => {
-                self.values.push(class as f64);
-                self.class_sizes.resize(self.class_sizes.len().max(class + 1), 0);
-                self.class_sizes[class] += 1;
-            }
+        if let Target::Class(class) = sample.y {
+            self.class_sizes.resize(self.class_sizes.len().max(class + 1), 0);
+            self.class_sizes[class] += 1;
         }
-        self.values.push(sample.weight);
+        self.rows.push(sample);
         self.counted.push(false);
     }
 
@@ -110,29 +97,23 @@ impl Memory {
 
     /// Forgets the rows that [`Memory::sift`] picked.
     pub fn truncate(&mut self, keep: usize) {
-        self.values.truncate(keep * self.stride);
+        self.rows.truncate(keep);
         self.counted.truncate(keep);
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
-        to.count("count", self.len());
-        to.reals("rows", &self.values);
+        self.rows.save_flat(to);
         to.counts("counted", self.counted.iter().map(|&counted| counted.into()));
         to.count("classes", self.class_sizes.len());
     }
 
     pub fn load(from: &Reader<'_>, shape: Shape, capacity: usize) -> Result<Self, Error> {
-        let mut saved = Self::new(shape, capacity);
-        let count = from.count("count", capacity)?;
-        saved.values = from.reals("rows", count * saved.stride)?;
-        let mut memory = Self::new(shape, capacity);
+        let (mut saved, mut memory) = (Samples::new(shape, capacity), Self::new(shape, capacity));
+        saved.restore_flat(from, shape)?;
         memory.class_sizes = vec![0; from.count("classes", shape.outputs)?];
-        for sample in (0..count).map(|slot| saved.get(slot)) {
-            let fits = shape.check(sample).is_ok() && shape.outputs_after(sample.y) == shape.outputs;
-            from.ensure("rows", fits, "holds a row that cannot be learnt")?;
-            memory.push(sample);
-        }
-        memory.counted = from.counts("counted", count, 1)?.iter().map(|&counted| counted == 1).collect();
+        saved.iter().for_each(|sample| memory.push(sample));
+        memory.counted =
+            from.counts("counted", saved.len(), 1)?.iter().map(|&counted| counted == 1).collect();
         Ok(memory)
     }
 }

@@ -15,7 +15,7 @@
 mod config;
 mod controller;
 mod memory;
-mod record;
+
 mod review;
 
 pub use config::{ByteSize, GainConfig};

@@ -4,7 +4,7 @@ use learner::gain::{GainNetwork, shortfall, slack, target_variance};
 use learner::{Action, Random, Shape, Step, Target, Task};
 
 use super::memory::Memory;
-use super::record::Record;
+use crate::predictions::Predictions;
 
 /// The most rounds of growth once all rows are in.
 const MOST_ROUNDS: usize = 3;
@@ -38,6 +38,8 @@ pub(super) struct Review<'a, N> {
     unit_price: f64,
     least_gain: f64,
     budget: usize,
+    /// Whether the network could solve its sums at the last refit.
+    solved: bool,
 }
 
 impl<'a, N: GainNetwork> Review<'a, N> {
@@ -50,11 +52,19 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     ) -> Self {
         network.dismiss_all();
         memory.counted.fill(false);
-        Self { least_gain: least_gain(memory, network.shape()), network, memory, random, unit_price, budget }
+        Self {
+            least_gain: least_gain(memory, network.shape()),
+            network,
+            memory,
+            random,
+            unit_price,
+            budget,
+            solved: true,
+        }
     }
 
     /// Builds the network anew, from ever more of the rows. Each is predicted before it is let in.
-    pub fn replay(mut self, record: &mut Record) -> Vec<Step> {
+    pub fn replay(mut self, predictions: &mut Predictions) -> Vec<Step> {
         let all = self.memory.len();
         self.network.reset(&self.memory.first(all), self.budget);
         let mut steps = Vec::with_capacity(all);
@@ -62,7 +72,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
             let (start, units) = (steps.len(), self.network.units());
             let marks = self.mark(end, |slot, y, outputs| {
                 if slot >= start {
-                    record.push(outputs, y);
+                    predictions.push(outputs, y);
                     let action = if slack(y, outputs) < 0.0 { Action::Updated } else { Action::Skipped };
                     steps.push(Step::new(action, y.error(outputs)));
                 }
@@ -74,12 +84,13 @@ impl<'a, N: GainNetwork> Review<'a, N> {
             report_growth(&mut steps[start..], units, self.network.units());
         }
         // Earlier predictions came from a network that was much worse than this one.
-        record.keep_latest(all.div_ceil(2));
+        predictions.keep_latest(all.div_ceil(2));
         steps
     }
 
     /// Holds rounds on all rows while the network still grows much, then prunes and refits.
-    pub fn converge(&mut self) {
+    /// Returns whether the network could solve for its weights.
+    pub fn converge(&mut self) -> bool {
         let all = self.memory.len();
         let mut price = f64::MAX;
         for _ in 0..MOST_ROUNDS {
@@ -91,6 +102,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
             }
         }
         self.prune(price);
+        self.solved
     }
 
     /// Prunes at half the price, so that a unit on the edge does not come and go, and refits.
@@ -113,7 +125,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
                     break;
                 }
                 self.grow(&marks, self.budget);
-                self.network.refit(&self.memory.first(all), 2 * PASSES);
+                self.solved = self.network.refit(&self.memory.first(all), 2 * PASSES);
             }
         }
     }
@@ -151,7 +163,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     /// Rows far past the margin are unlikely to matter, so only a few of them keep watch for the rest.
     fn refit(&mut self, marks: &[Mark], passes: usize) {
         let near = slots(marks, |slot, mark| mark.slack < 1.0 || slot % 8 == 0);
-        self.network.refit(&self.memory.select(&near), passes);
+        self.solved = self.network.refit(&self.memory.select(&near), passes);
     }
 
     /// Has the network count just those rows that have something to teach.

@@ -11,13 +11,14 @@
 
 mod consolidate;
 
-use learner::cognitive::{Memory, Rows};
 use learner::rehearsal::{Appraisal, BATCH, Pace, Parts, Rehearse};
 use learner::{
     Action, Error, Learner, MAX_CLASSES, Model, Predictor, Random, Reader, Sample, Shape, Step, Target, Task,
     Writer, require,
 };
 use serde::{Deserialize, Serialize};
+
+use crate::rows::{Reservoir, Samples};
 
 /// The most new rows in a batch. The rest of it is remembered rows.
 const FRESH: usize = 8;
@@ -50,9 +51,9 @@ impl Default for RehearsalConfig {
 pub struct Rehearsal<N> {
     network: N,
     config: RehearsalConfig,
-    memory: Memory,
+    memory: Reservoir,
     /// The latest rows. Every row is in one batch, whether or not it is remembered.
-    latest: Rows,
+    latest: Samples,
     /// How many of those have not been in a batch yet.
     waiting: usize,
     random: Random,
@@ -68,13 +69,13 @@ impl<N: Rehearse> Rehearsal<N> {
     pub fn new(network: N, config: RehearsalConfig, seed: u64) -> Result<Self, Error> {
         require::that("memory", config.memory, config.memory >= BATCH, format_args!("at least {BATCH}"))?;
         require::within("simplicity", config.simplicity, 0.0..=1000.0)?;
-        require::fits_in_memory("memory", Rows::reals(config.memory, network.shape()))?;
-        let mut random = Random::new(seed);
+        require::fits_in_memory("memory", Samples::reals(config.memory, network.shape()))?;
+        let (shape, mut random) = (network.shape(), Random::new(seed));
         Ok(Self {
             network,
             config,
-            memory: Memory::new(config.memory, random.bits()),
-            latest: Rows::new(FRESH),
+            memory: Reservoir::new(shape, config.memory, random.bits()),
+            latest: Samples::new(shape, FRESH),
             waiting: 0,
             random,
             seen: 0,
@@ -159,13 +160,13 @@ impl<N: Rehearse> Rehearsal<N> {
 }
 
 /// Fills `places` with random rows, if there are any, and returns how many it filled.
-fn draw<'a>(rows: &'a Rows, random: &mut Random, places: &mut [Sample<'a>]) -> usize {
+fn draw<'a>(rows: &'a Samples, random: &mut Random, places: &mut [Sample<'a>]) -> usize {
     let count = rows.len();
     places.iter_mut().map_while(|place| rows.get(random.below(count)).map(|row| *place = row)).count()
 }
 
 /// Up to `most` rows, evenly spaced, since a memory that is not yet full is in the order of arrival.
-fn spread(rows: &Rows, most: usize) -> impl Iterator<Item = Sample<'_>> {
+fn spread(rows: &Samples, most: usize) -> impl Iterator<Item = Sample<'_>> {
     let count = rows.len().min(most);
     (0..count).filter_map(move |index| rows.get(index * rows.len() / count))
 }

@@ -1,4 +1,4 @@
-use learner::{Error, require};
+use learner::{Error, Task, require};
 use serde::{Deserialize, Serialize};
 
 /// The policy of a [`ThresholdController`](super::ThresholdController). Values suit targets within [−1, 1].
@@ -75,6 +75,11 @@ impl ThresholdConfig {
     /// For PBL-McFIS (after Subramanian and Suresh), with the same departure.
     pub fn pbl_mcfis() -> Self {
         Self { per_class: true, ..Self::pbl_mcrbfn() }
+    }
+
+    /// For McFIS, on either task.
+    pub fn mcfis(task: Task) -> Self {
+        if task == Task::Classify { Self::mcfis_classifier() } else { Self::mcfis_regressor() }
     }
 
     /// For the McFIS classifier (after Subramanian, Suresh and Sundararajan 2013).

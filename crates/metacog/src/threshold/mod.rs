@@ -18,9 +18,10 @@
 
 mod config;
 
-use learner::cognitive::Rows;
 use learner::{Action, Assessment, Cognitive, Error, Learner, Model, Predictor, Reader, Sample};
 use learner::{Shape, Step, Target, Task, Writer, require};
+
+use crate::rows::Samples;
 
 pub use config::{ThresholdConfig, Trend};
 
@@ -31,7 +32,7 @@ pub struct ThresholdController<N> {
     config: ThresholdConfig,
     /// One pair, or one for each class.
     thresholds: Vec<Thresholds>,
-    reserve: Rows,
+    reserve: Samples,
 }
 
 /// The two thresholds that regulate themselves.
@@ -48,9 +49,9 @@ impl<N: Cognitive> ThresholdController<N> {
     pub fn new(network: N, config: ThresholdConfig) -> Result<Self, Error> {
         config.validate()?;
         network.shape().validate()?;
-        require::fits_in_memory("reserve", Rows::reals(config.reserve, network.shape()))?;
-        let mut controller =
-            Self { network, config, thresholds: Vec::new(), reserve: Rows::new(config.reserve) };
+        require::fits_in_memory("reserve", Samples::reals(config.reserve, network.shape()))?;
+        let reserve = Samples::new(network.shape(), config.reserve);
+        let mut controller = Self { network, config, thresholds: Vec::new(), reserve };
         controller.add_thresholds();
         Ok(controller)
     }
@@ -66,7 +67,7 @@ impl<N: Cognitive> ThresholdController<N> {
     }
 
     /// The rows put aside.
-    pub fn reserve(&self) -> &Rows {
+    pub fn reserve(&self) -> &Samples {
         &self.reserve
     }
 
@@ -167,9 +168,9 @@ impl<N: Cognitive> Learner for ThresholdController<N> {
         chunk.iter().try_for_each(|&sample| self.learn(sample).map(|step| steps.push(step)))
     }
 
-    /// Presents the reserve again. Rows that are still not used stay in it.
+    /// Presents the reserve again. Samples that are still not used stay in it.
     fn finish(&mut self) {
-        let mut reserve = std::mem::replace(&mut self.reserve, Rows::new(0));
+        let mut reserve = std::mem::replace(&mut self.reserve, Samples::new(self.network.shape(), 0));
         for _ in 0..self.config.reserve_passes {
             reserve.retain(|sample| self.present(sample).action == Action::Reserved);
         }

@@ -13,7 +13,7 @@ pub(crate) struct Census {
     pub repairs: Repairs,
     /// Rows left out for a target far from all the others.
     pub wild_targets: u64,
-    pub class_counts: Vec<usize>,
+    pub class_counts: Vec<u64>,
     pub target_means: Vec<f64>,
     /// The least and greatest value of each input; the wrong way round until it has had one.
     pub lows: Vec<f64>,
@@ -47,7 +47,7 @@ impl Census {
         }
     }
 
-    fn add_to_class(&mut self, class: usize, rows: usize) {
+    fn add_to_class(&mut self, class: usize, rows: u64) {
         if class >= self.class_counts.len() {
             self.class_counts.resize(class + 1, 0);
         }
@@ -77,8 +77,8 @@ impl Census {
     }
 
     /// The share of the rows in each of the first `classes` classes, but for the counts `withheld`.
-    pub fn frequencies(&self, classes: usize, withheld: &[usize]) -> Vec<f64> {
-        let count = |counts: &[usize], class: usize| counts.get(class).copied().unwrap_or(0);
+    pub fn frequencies(&self, classes: usize, withheld: &[u64]) -> Vec<f64> {
+        let count = |counts: &[u64], class: usize| counts.get(class).copied().unwrap_or(0);
         let counts = (0..classes)
             .map(|class| count(&self.class_counts, class).saturating_sub(count(withheld, class)) as f64);
         let total = counts.clone().sum::<f64>().max(1.0);
@@ -88,7 +88,7 @@ impl Census {
     /// The weight that makes a class count as much as each other one, within reason.
     pub fn balancing_weight(&self, class: usize) -> f64 {
         let count = self.class_counts.get(class).map_or(1, |&count| count.max(1));
-        (self.rows as f64 / (self.class_counts.len().max(1) * count) as f64).clamp(1e-3, 1e3)
+        (self.rows as f64 / (self.class_counts.len().max(1) as u64 * count) as f64).clamp(1e-3, 1e3)
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
@@ -99,7 +99,7 @@ impl Census {
         to.bits("unseen", self.repairs.unseen);
         to.bits("wild_targets", self.wild_targets);
         to.count("classes", self.class_counts.len());
-        to.counts("class_counts", self.class_counts.iter().copied());
+        to.totals("class_counts", self.class_counts.iter().copied());
         to.reals("target_means", &self.target_means);
         to.reals("lows", &self.lows);
         to.reals("highs", &self.highs);
@@ -117,11 +117,7 @@ impl Census {
                 unseen: from.total("unseen")?,
             },
             wild_targets: from.total("wild_targets")?,
-            class_counts: from.counts(
-                "class_counts",
-                from.count("classes", learner::MAX_CLASSES)?,
-                usize::MAX >> 12,
-            )?,
+            class_counts: from.totals("class_counts", from.count("classes", learner::MAX_CLASSES)?)?,
             target_means,
             lows: from.reals("lows", schema.inputs.len())?,
             highs: from.reals("highs", schema.inputs.len())?,

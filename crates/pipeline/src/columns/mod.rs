@@ -6,6 +6,6 @@
 pub mod census;
 pub mod dictionary;
 pub mod encoder;
-pub mod rows;
+
 pub mod schema;
 pub mod value;

@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use learner::{Reader, Task};
+use metacog::rows::Rows;
 
 use crate::columns::dictionary::Dictionary;
-use crate::columns::rows::Rows;
 use crate::columns::value::{LARGEST, spelling};
 use crate::limits::{MAX_CLASSES, MAX_FEATURES, MAX_LABEL_BYTES};
 use crate::{Column, Error, Kind, Value};

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use learner::{Random, Task};
+use metacog::rows::Rows;
 use serde::Serialize;
 
 pub use self::dataset::Dataset;
@@ -18,7 +19,6 @@ pub use self::scores::{
     CalibrationBin, ClassScorer, ClassScores, Confusion, ValueScorer, ValueScores, label_order,
 };
 use crate::columns::dictionary::Dictionary;
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::{Error, Model, Options, Trainer};
 

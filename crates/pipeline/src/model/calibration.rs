@@ -1,9 +1,8 @@
 //! How sure a frozen model may be, judged by predictions that did not see their own rows.
 
-use std::collections::VecDeque;
-
-use learner::{Error, HeldOut, Reader, Target, Task, Writer};
+use learner::{Error, HeldOut, Reader, Shape, Target, Task, Writer, best_class};
 use metacog::calibration::fit_sharpness;
+use metacog::predictions::Predictions;
 
 use crate::quantile::conformal_quantile;
 
@@ -13,64 +12,66 @@ const EVIDENCE: (usize, usize) = (1000, 100_000);
 /// Error sizes kept for each target.
 const MOST_QUANTILES: usize = 200;
 
-/// The latest predictions made before learning, each followed by its coded targets.
-#[derive(Debug, Clone, Default, PartialEq)]
+/// The latest predictions made before learning.
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Evidence {
-    outputs: usize,
-    numbers: VecDeque<f64>,
+    task: Task,
+    queue: Predictions,
     recorded: u64,
 }
 
 impl Evidence {
+    pub fn new(task: Task) -> Self {
+        Self { task, queue: Predictions::new(Shape::classifier(0), 0), recorded: 0 }
+    }
+
     pub fn record(&mut self, outputs: &[f64], target: Target<'_>) {
         if outputs.is_empty() || matches!(target, Target::Class(class) if class >= outputs.len()) {
             return;
         }
-        if outputs.len() != self.outputs {
-            self.widen(outputs.len());
+        if outputs.len() != self.queue.outputs() {
+            self.queue = self.queue_for(outputs.len());
         }
-        self.numbers
-            .extend(outputs.iter().copied().chain((0..outputs.len()).map(|output| target.coded(output))));
+        self.queue.push(outputs, target);
         self.recorded += 1;
         // The older half came from a learner that knew much less than this one.
-        let kept = (self.recorded.div_ceil(2) as usize).min(EVIDENCE.0).min(EVIDENCE.1 / self.outputs);
-        self.numbers.drain(..self.numbers.len().saturating_sub(2 * kept * self.outputs));
+        self.queue.keep_latest(self.recorded.div_ceil(2).min(EVIDENCE.0 as u64) as usize);
     }
 
-    /// A new class is taken to have had each earlier row's lowest score.
-    fn widen(&mut self, outputs: usize) {
-        let mut wider = VecDeque::new();
-        if outputs > self.outputs && self.outputs > 0 {
-            for half in self.numbers.make_contiguous().chunks(self.outputs) {
-                let lowest = half.iter().copied().fold(-1.0, f64::min);
-                wider.extend(half.iter().copied().chain(std::iter::repeat(lowest)).take(outputs));
-            }
+    fn queue_for(&self, outputs: usize) -> Predictions {
+        let capacity = EVIDENCE.0.min(EVIDENCE.1 / outputs.max(1));
+        let shape = Shape { task: self.task, inputs: 0, outputs };
+        if outputs < self.queue.outputs() {
+            Predictions::new(shape, capacity)
+        } else {
+            self.queue.widened(shape, capacity)
         }
-        (self.outputs, self.numbers) = (outputs, wider);
     }
 
     pub fn held_out(&self, outputs: usize) -> HeldOut {
-        let (mut evidence, mut held_out) = (self.clone(), HeldOut::default());
-        if outputs != self.outputs {
-            evidence.widen(outputs);
-        }
-        for row in evidence.numbers.make_contiguous().chunks(2 * outputs.max(1)) {
-            held_out.outputs.extend(&row[..outputs]);
-            held_out.targets.extend(&row[outputs..]);
-        }
-        held_out
+        self.queue_for(outputs).held_out()
     }
 
+    /// Writes each row's outputs, followed by its coded targets.
     pub fn save(&self, to: &mut Writer<'_>) {
-        to.count("outputs", self.outputs);
-        to.reals("numbers", &self.numbers.iter().copied().collect::<Vec<_>>());
+        let (HeldOut { outputs, targets }, width) = (self.queue.held_out(), self.queue.outputs());
+        let rows = outputs.chunks(width.max(1)).zip(targets.chunks(width.max(1)));
+        to.count("outputs", width);
+        to.reals("numbers", &rows.flat_map(|(f, y)| f.iter().chain(y)).copied().collect::<Vec<_>>());
         to.bits("recorded", self.recorded);
     }
 
-    pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
+    pub fn load(from: &Reader<'_>, task: Task) -> Result<Self, Error> {
         let (outputs, numbers) = (from.count("outputs", learner::MAX_CLASSES)?, from.all_reals("numbers")?);
         from.ensure("numbers", numbers.len().is_multiple_of(2 * outputs), "has the wrong length")?;
-        Ok(Self { outputs, numbers: numbers.into(), recorded: from.total("recorded")? })
+        let mut queue = Self::new(task).queue_for(outputs);
+        for (f, y) in numbers.chunks(2 * outputs.max(1)).map(|row| row.split_at(outputs)) {
+            queue.push(
+                f,
+                best_class(y).filter(|_| task == Task::Classify).map_or(Target::Values(y), Target::Class),
+            );
+        }
+        Ok(Self { task, queue, recorded: from.total("recorded")? })
     }
 }
 
@@ -81,7 +82,7 @@ pub(crate) struct Calibration {
     /// For each target in turn, evenly spaced ranks of the scaled absolute errors, the largest last.
     error_sizes: Vec<f64>,
     /// How many errors were ranked.
-    errors: usize,
+    errors: u64,
 }
 
 impl Calibration {
@@ -97,24 +98,28 @@ impl Calibration {
             sizes.sort_unstable_by(f64::total_cmp);
             error_sizes.extend((1..=kept).map(|rank| sizes[(rank * errors).div_ceil(kept) - 1]));
         }
-        Self { sharpness: 1.0, error_sizes, errors }
+        Self { sharpness: 1.0, error_sizes, errors: errors as u64 }
     }
 
     /// Half the width of a conformal interval, in scaled units.
     pub fn half_width(&self, output: usize, level: f64) -> Option<f64> {
-        let kept = self.errors.min(MOST_QUANTILES);
-        conformal_quantile(self.error_sizes.get(output * kept..(output + 1) * kept)?, self.errors, level)
+        let kept = self.errors.min(MOST_QUANTILES as u64) as usize;
+        conformal_quantile(
+            self.error_sizes.get(output * kept..(output + 1) * kept)?,
+            usize::try_from(self.errors).unwrap_or(usize::MAX - 1),
+            level,
+        )
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
         to.real("sharpness", self.sharpness);
         to.singles("error_sizes", &self.error_sizes);
-        to.count("errors", self.errors);
+        to.bits("errors", self.errors);
     }
 
     pub fn load(from: &Reader<'_>, targets: usize) -> Result<Self, Error> {
-        let errors = from.count("errors", usize::MAX >> 12)?;
-        let error_sizes = from.reals("error_sizes", targets * errors.min(MOST_QUANTILES))?;
+        let errors = from.total("errors")?;
+        let error_sizes = from.reals("error_sizes", targets * errors.min(MOST_QUANTILES as u64) as usize)?;
         Ok(Self { sharpness: from.positives("sharpness", 1)?[0], error_sizes, errors })
     }
 }

@@ -1,10 +1,10 @@
 //! What a trainer or a model knows apart from its learner.
 
 use learner::{Reader, Task};
+use metacog::rows::Rows;
 
 use crate::columns::census::Census;
 use crate::columns::encoder::Encoder;
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::registry::{Entry, Settings};
 use crate::{Error, Options, Order};

@@ -82,7 +82,7 @@ impl History {
         let counts = |&Stretch { tally, units, .. }: &Stretch| {
             [tally.skipped, tally.reserved, tally.learnt, tally.grown, tally.pruned, units as u64]
         };
-        to.counts("counts", self.stretches.iter().flat_map(counts).map(|count| count as usize));
+        to.totals("counts", self.stretches.iter().flat_map(counts));
         to.reals("squared_errors", &self.stretches.iter().map(|stretch| stretch.error).collect::<Vec<_>>());
         to.bits("length", self.length);
         to.count("units", self.units);
@@ -92,13 +92,17 @@ impl History {
         let errors = from.all_reals("squared_errors")?;
         let valid = errors.len() <= MOST_STRETCHES && errors.iter().all(|error| (0.0..1e250).contains(error));
         from.ensure("squared_errors", valid, "is out of range")?;
-        let counts = from.counts("counts", 6 * errors.len(), usize::MAX >> 12)?;
-        let stretch = |(counts, error): (&[usize], f64)| {
-            let [skipped, reserved, learnt, grown, pruned] = std::array::from_fn(|at| counts[at] as u64);
-            Stretch { tally: Tally { skipped, reserved, learnt, grown, pruned }, units: counts[5], error }
+        let counts = from.totals("counts", 6 * errors.len())?;
+        let stretch = |(counts, error): (&[u64], f64)| {
+            let [skipped, reserved, learnt, grown, pruned] = std::array::from_fn(|at| counts[at]);
+            Stretch {
+                tally: Tally { skipped, reserved, learnt, grown, pruned },
+                units: counts[5] as usize,
+                error,
+            }
         };
         let stretches = counts.chunks(6).zip(errors).map(stretch).collect();
-        Ok(Self { stretches, length: from.total("length")?, units: from.count("units", usize::MAX >> 12)? })
+        Ok(Self { stretches, length: from.total("length")?, units: from.count("units", i32::MAX as usize)? })
     }
 }
 

@@ -13,12 +13,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use learner::{Archive, HeldOut, Tally, Task};
+use metacog::rows::Rows;
 
 pub use self::blend::Blend;
 use self::profile::Profile;
 pub use self::profile::Support;
 use crate::columns::encoder::{Code, Encoder, Feature, Repairs, Scale};
-use crate::columns::rows::Rows;
 use crate::model::calibration::Calibration;
 use crate::model::context::Context;
 use crate::model::file::{Contents, File};

@@ -33,7 +33,7 @@ pub(crate) struct Decoder<'a> {
     pub encoder: &'a Encoder,
     pub census: &'a Census,
     /// Rows of each class whose labels have not arrived yet.
-    pub withheld: &'a [usize],
+    pub withheld: &'a [u64],
     pub sharpness: f64,
 }
 

@@ -1,10 +1,10 @@
 //! What a model keeps of the remembered rows, in place of the rows themselves.
 
 use learner::{Error, Hidden, Reader, Task, Writer, best_class};
+use metacog::rows::Rows;
 use serde::Serialize;
 
 use crate::columns::encoder::Encoder;
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::model::novelty::Clusters;
 

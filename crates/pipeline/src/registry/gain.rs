@@ -1,7 +1,7 @@
 //! The default learner.
 
-use metacog::gain::{GainConfig, GainController};
-use rbf_seq::gain::{GainModel, GainRbf};
+use rbf_seq::gain::GainModel;
+use rbf_seq::{GainConfig, gain_rbf};
 
 use super::{BOTH_TASKS, Entry, InputRange, config_from, settings_of};
 
@@ -21,8 +21,6 @@ pub(super) const ENTRIES: &[Entry] = &[Entry {
         ("unit_price", "Scales the gain that a unit must bring. Higher gives a smaller, faster model."),
     ],
     defaults: |_| settings_of(GainConfig::default()),
-    build: |settings, shape, seed| {
-        Ok(Box::new(GainController::new(GainRbf::new(shape)?, config_from(settings)?, seed)?))
-    },
+    build: |settings, shape, seed| Ok(Box::new(gain_rbf(shape, config_from(settings)?, seed)?)),
     load: |from| Ok(Box::new(GainModel::load(from)?)),
 }];

@@ -3,10 +3,12 @@
 use fuzzy_tsk::RuleBase;
 use fuzzy_tsk::network::{self as fuzzy, FuzzyNetwork};
 use learner::{Cognitive, Learner, Model, Reader, Shape, Task};
+use metacog::cognitive::{Filtering, Growth, Projection};
 use metacog::threshold::{ThresholdConfig, ThresholdController};
 use rbf_seq::cognitive::{self as radial, RbfNetwork};
 use rbf_seq::gaussians::GaussianNetwork;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{BOTH_TASKS, Entry, InputRange, Settings, config_from, settings_of};
 use crate::Error;
@@ -84,7 +86,9 @@ pub(super) const ENTRIES: &[Entry] = &[
         inputs: InputRange::Symmetric,
         parameters: parameters![filtered],
         defaults: |_| both(ThresholdConfig::mcnn(), radial::FilteredConfig::default()),
-        build: |settings, shape, _| control(RbfNetwork::filtered(shape, config_from(settings)?)?, settings),
+        build: |settings, shape, _| {
+            control(RbfNetwork::filtered(shape, network::<Filtering, _>(settings)?)?, settings)
+        },
         load: load_gaussians,
     },
     Entry {
@@ -96,7 +100,7 @@ pub(super) const ENTRIES: &[Entry] = &[
         parameters: parameters![projected],
         defaults: |_| both(ThresholdConfig::pbl_mcrbfn(), radial::ProjectedConfig::default()),
         build: |settings, shape, seed| {
-            control(RbfNetwork::projected(shape, config_from(settings)?, seed)?, settings)
+            control(RbfNetwork::projected(shape, network::<Projection, _>(settings)?, seed)?, settings)
         },
         load: load_gaussians,
     },
@@ -108,10 +112,7 @@ pub(super) const ENTRIES: &[Entry] = &[
         tasks: BOTH_TASKS,
         inputs: InputRange::Symmetric,
         parameters: FILTERED_RULES,
-        defaults: |task| match task {
-            Task::Classify => both(ThresholdConfig::mcfis_classifier(), fuzzy::FilteredConfig::mcfis(task)),
-            Task::Regress => both(ThresholdConfig::mcfis_regressor(), fuzzy::FilteredConfig::mcfis(task)),
-        },
+        defaults: |task| both(ThresholdConfig::mcfis(task), fuzzy::FilteredConfig::mcfis(task)),
         build: filtered_rules,
         load: load_rules,
     },
@@ -154,16 +155,23 @@ fn both(controller: ThresholdConfig, network: impl Serialize) -> Settings {
     settings_of(controller).into_iter().chain(settings_of(network)).collect()
 }
 
+/// Reads the flattened parts first, so that an error names its setting.
+fn network<Fitting: DeserializeOwned, Config: DeserializeOwned>(
+    settings: &Settings,
+) -> Result<Config, Error> {
+    config_from::<Growth>(settings).and(config_from::<Fitting>(settings)).and(config_from(settings))
+}
+
 fn control(network: impl Cognitive + 'static, settings: &Settings) -> Result<Box<dyn Learner>, Error> {
     Ok(Box::new(ThresholdController::new(network, config_from(settings)?)?))
 }
 
 fn projected_rules(settings: &Settings, shape: Shape, seed: u64) -> Result<Box<dyn Learner>, Error> {
-    control(FuzzyNetwork::projected(shape, config_from(settings)?, seed)?, settings)
+    control(FuzzyNetwork::projected(shape, network::<Projection, _>(settings)?, seed)?, settings)
 }
 
 fn filtered_rules(settings: &Settings, shape: Shape, _seed: u64) -> Result<Box<dyn Learner>, Error> {
-    control(FuzzyNetwork::filtered(shape, config_from(settings)?)?, settings)
+    control(FuzzyNetwork::filtered(shape, network::<Filtering, _>(settings)?)?, settings)
 }
 
 fn load_gaussians(from: &Reader<'_>) -> Result<Box<dyn Model>, learner::Error> {

@@ -1,4 +1,7 @@
-//! The one list of learners. Help text, docs, benchmarks, tests and the Python package all read it.
+//! The list of learners. Help text, docs, benchmarks, tests and the Python package all read it.
+//!
+//! A program may [`register`] a learner of its own, which the whole pipeline then takes by name. The
+//! example `own_learner` in the `seqcog` crate does so.
 
 mod elm;
 mod gain;
@@ -7,7 +10,9 @@ mod mlp;
 mod ran;
 mod rules;
 
-use learner::{Learner, Model, Reader, Shape, Task};
+use std::sync::{PoisonError, RwLock};
+
+use learner::{Learner, Model, Reader, Shape, Task, require};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -20,16 +25,42 @@ pub const DEFAULT: &str = "gain-rbf";
 /// Values by setting name.
 pub type Settings = serde_json::Map<String, Value>;
 
-/// Every learner, the default first.
-pub fn all() -> impl Iterator<Item = &'static Entry> {
+static REGISTERED: RwLock<Vec<&Entry>> = RwLock::new(Vec::new());
+
+fn built_in() -> impl Iterator<Item = &'static Entry> {
     [gain::ENTRIES, rules::ENTRIES, elm::ENTRIES, ran::ENTRIES, metacognitive::ENTRIES, mlp::ENTRIES]
         .into_iter()
         .flatten()
 }
 
+/// Every learner: the default first, and those that were [registered](register) last.
+pub fn all() -> impl Iterator<Item = &'static Entry> {
+    built_in().chain(REGISTERED.read().unwrap_or_else(PoisonError::into_inner).clone())
+}
+
+/// Adds a learner for the life of the program. Registering the same entry again does nothing.
+///
+/// A file names its learner, so register it before loading one of its models or checkpoints.
+pub fn register(entry: &'static Entry) -> Result<(), Error> {
+    let is_plain = !entry.name.is_empty() && entry.name == canonical(entry.name);
+    require::that("name", entry.name, is_plain, "in lower case, with `-` for `_`")?;
+    let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
+    match built_in().chain(registered.clone()).find(|known| known.name == entry.name) {
+        Some(known) => {
+            require::that("name", entry.name, std::ptr::eq(known, entry), "one that no other learner has")?
+        }
+        None => registered.push(entry),
+    }
+    Ok(())
+}
+
+fn canonical(name: &str) -> String {
+    name.trim().to_lowercase().replace('_', "-")
+}
+
 /// The learner of that name, in any letter case and with `_` for `-` if need be.
 pub fn find(name: &str) -> Result<&'static Entry, Error> {
-    let wanted = name.trim().to_lowercase().replace('_', "-");
+    let wanted = canonical(name);
     all().find(|entry| entry.name == wanted).ok_or_else(|| Error::UnknownLearner {
         name: name.to_owned(),
         known: all().map(|entry| entry.name).collect::<Vec<_>>().join(", "),
@@ -53,13 +84,16 @@ pub struct Entry {
     pub parameters: &'static [(&'static str, &'static str)],
     /// Every setting's default, for a task.
     pub defaults: fn(Task) -> Settings,
-    build: Build,
-    load: Load,
+    /// Makes a new learner.
+    pub build: Build,
+    /// Reads what its [`Model::save`] wrote.
+    pub load: Load,
 }
 
 /// Builds a learner from its complete settings, a shape and a seed.
-type Build = fn(&Settings, Shape, u64) -> Result<Box<dyn Learner>, Error>;
-type Load = fn(&Reader<'_>) -> Result<Box<dyn Model>, learner::Error>;
+pub type Build = fn(&Settings, Shape, u64) -> Result<Box<dyn Learner>, Error>;
+/// Reads a saved model.
+pub type Load = fn(&Reader<'_>) -> Result<Box<dyn Model>, learner::Error>;
 
 /// The scale on which a learner's defaults are meant to work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -92,11 +126,7 @@ impl Entry {
 
     /// A new learner, with `overrides` in place of the defaults that they name.
     pub fn build(&self, overrides: &Settings, shape: Shape, seed: u64) -> Result<Box<dyn Learner>, Error> {
-        let settings = self.resolve(shape.task, overrides)?;
-        (self.build)(&settings, shape, seed).map_err(|error| match error {
-            Error::BadSetting { .. } => self.blame(&settings, shape).unwrap_or(error),
-            other => other,
-        })
+        (self.build)(&self.resolve(shape.task, overrides)?, shape, seed)
     }
 
     /// Refuses bad settings before any row is read. With the task open, one task must accept them.
@@ -132,41 +162,27 @@ impl Entry {
     pub fn load(&self, from: &Reader<'_>) -> Result<Box<dyn Model>, Error> {
         Ok((self.load)(from)?)
     }
-
-    /// serde does not say which field it refused, so try the settings one at a time.
-    fn blame(&self, settings: &Settings, shape: Shape) -> Option<Error> {
-        let defaults = (self.defaults)(shape.task);
-        settings.iter().filter(|(name, value)| defaults.get(*name) != Some(value)).find_map(
-            |(name, value)| {
-                let mut alone = defaults.clone();
-                alone.insert(name.clone(), value.clone());
-                match (self.build)(&alone, shape, 0) {
-                    Err(Error::BadSetting { problem, .. }) => {
-                        Some(Error::BadSetting { name: name.clone(), value: value.to_string(), problem })
-                    }
-                    _ => None,
-                }
-            },
-        )
-    }
 }
 
 const BOTH_TASKS: &[Task] = &[Task::Classify, Task::Regress];
 
 /// The fields of a flat config struct.
-fn settings_of(config: impl Serialize) -> Settings {
+pub fn settings_of(config: impl Serialize) -> Settings {
     match serde_json::to_value(config) {
         Ok(Value::Object(settings)) => settings,
         _ => Settings::new(),
     }
 }
 
-/// A config struct from the settings that it has fields for.
-fn config_from<T: DeserializeOwned>(settings: &Settings) -> Result<T, Error> {
+/// A config struct from the settings that it has fields for. An error names the setting, unless it
+/// lies in a `#[serde(flatten)]` part: read such parts on their own first.
+pub fn config_from<T: DeserializeOwned>(settings: &Settings) -> Result<T, Error> {
     let settings = Value::Object(settings.clone());
-    T::deserialize(&settings).map_err(|problem| Error::BadSetting {
-        name: "the settings".into(),
-        value: settings.to_string(),
-        problem: problem.to_string().replace("usize", "a whole number").replace("f64", "a number"),
+    serde_path_to_error::deserialize(&settings).map_err(|error| {
+        let name = error.path().to_string();
+        let (name, value) =
+            settings.get(&name).map_or(("the settings".into(), &settings), |value| (name, value));
+        let problem = error.inner().to_string().replace("usize", "a whole number").replace("f64", "a number");
+        Error::BadSetting { name, value: value.to_string(), problem }
     })
 }

@@ -5,10 +5,10 @@
 //! learner predicts them before it learns them, which calibrates it as any other is calibrated.
 
 use learner::{Random, Target, Task};
+use metacog::rows::Rows;
 
 use crate::columns::census::Census;
 use crate::columns::encoder::Encoder;
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::columns::value::folded;
 use crate::limits::MAX_CLASSES;

@@ -33,13 +33,13 @@
 
 use learner::gain::shortfall;
 use learner::{Archive, HeldOut, Hidden, Model as _, Predictor, Target, Task, require};
-use linalg_core::dense::{self, Matrix};
+use linalg_core::dense::{Cholesky, Matrix, View};
 use linalg_core::kernels::dot;
+use metacog::rows::Rows;
 use rbf_seq::gain::GainModel;
 
 use crate::columns::census::Census;
 use crate::columns::encoder::Code;
-use crate::columns::rows::Rows;
 use crate::columns::schema::{Schema, check_length};
 use crate::columns::value::spelling;
 use crate::model::Blend;
@@ -64,10 +64,10 @@ pub struct Refit {
     model: Model,
     network: GainModel,
     census: Census,
-    /// A.
-    curvature: Vec<f64>,
+    /// The lower triangle of A.
+    curvature: Matrix,
     /// B.
-    slope: Vec<f64>,
+    slope: Matrix,
     /// Σ ‖e‖².
     loss: f64,
     /// Rows not yet in the sums.
@@ -75,10 +75,10 @@ pub struct Refit {
     held_out: Rows,
 }
 
-struct Step {
+struct NewtonStep {
     /// W.
-    weights: Vec<f64>,
-    change: Vec<f64>,
+    weights: Matrix,
+    change: Matrix,
     /// The share of the penalised loss that it would remove if no row crossed the margin.
     gain: f64,
 }
@@ -93,8 +93,8 @@ impl Refit {
         Ok(Self {
             model: model.clone(),
             census: Census::new(schema),
-            curvature: vec![0.0; size * size],
-            slope: vec![0.0; size * network.shape().outputs],
+            curvature: Matrix::zeros(size, size),
+            slope: Matrix::zeros(size, network.shape().outputs),
             loss: 0.0,
             pending: Rows::new(schema.width()),
             held_out: Rows::new(schema.width()),
@@ -145,13 +145,31 @@ impl Refit {
         if self.model.to_file() != other.model.to_file() {
             return Err(learner::Error::CannotMerge("the refits began from different models".into()).into());
         }
+        // Too many rows held out are thinned, each side's in proportion to its rows, and the rest are learnt.
+        if self.held_out.len() + other.held_out.len() > MOST_HELD_OUT {
+            let share = self.census.rows as f64 / (self.census.rows + other.census.rows).max(1) as f64;
+            let ours = ((share * MOST_HELD_OUT as f64) as usize)
+                .max(MOST_HELD_OUT.saturating_sub(other.held_out.len()));
+            self.hold_out_at_most(ours)?;
+            other.hold_out_at_most(MOST_HELD_OUT - self.held_out.len())?;
+        }
         other.flush()?;
-        let theirs = other.curvature.iter().chain(&other.slope);
-        self.curvature.iter_mut().chain(&mut self.slope).zip(theirs).for_each(|(sum, more)| *sum += more);
+        self.curvature.add(1.0, &other.curvature);
+        self.slope.add(1.0, &other.slope);
         self.loss += other.loss;
         self.census.merge(&other.census, &(0..other.census.class_counts.len()).collect::<Vec<_>>());
         other.held_out.iter().for_each(|row| self.held_out.push(row));
         Ok(())
+    }
+
+    /// Keeps `most` evenly spaced rows held out, and learns the others.
+    fn hold_out_at_most(&mut self, most: usize) -> Result<(), Error> {
+        let rows = self.held_out.take();
+        for (at, row) in rows.iter().enumerate() {
+            let stays = self.held_out.len() * rows.len() < (at + 1) * most;
+            if stays { self.held_out.push(row) } else { self.pending.push(row) }
+        }
+        self.flush()
     }
 
     /// The model to start another pass from, or `None` if it is time to [finish](Refit::finish).
@@ -186,8 +204,8 @@ impl Refit {
         let mut file = self.model.to_file();
         let mut writer = file.archive.writer();
         let mut to = writer.section("refit");
-        to.reals("curvature", &self.curvature);
-        to.reals("slope", &self.slope);
+        to.reals("curvature", self.curvature.values());
+        to.reals("slope", self.slope.values());
         to.real("loss", self.loss);
         self.census.save(&mut to.section("census"));
         self.held_out.save(&mut to, "held_out");
@@ -197,9 +215,10 @@ impl Refit {
     /// Reads what [`Refit::to_file`] gave.
     pub fn from_file(file: &File) -> Result<Self, Error> {
         let (empty, from) = (Self::new(&Model::from_file(file)?)?, file.archive.reader().section("refit"));
+        let (size, outputs) = (empty.slope.rows(), empty.slope.columns());
         Ok(Self {
-            curvature: from.reals("curvature", empty.curvature.len())?,
-            slope: from.reals("slope", empty.slope.len())?,
+            curvature: Matrix::new(size, size, from.reals("curvature", size * size)?),
+            slope: Matrix::new(size, outputs, from.reals("slope", size * outputs)?),
             loss: from.real("loss")?,
             census: Census::load(&from.section("census"), &empty.model.context.schema)?,
             held_out: empty.model.context.schema.load_rows(&from, "held_out")?,
@@ -237,14 +256,9 @@ impl Refit {
         }
         self.loss += dot(&errors, &errors);
         if let count @ 1.. = design.len() / size {
-            let design = Matrix::new(&design, count, size);
-            dense::add_gram(1.0, design, &mut self.curvature);
-            dense::add_product(
-                1.0,
-                design.transposed(),
-                Matrix::new(&errors, count, outputs),
-                &mut self.slope,
-            );
+            let design = View::new(&design, count, size);
+            self.curvature.add_gram(1.0, design);
+            self.slope.add_product(1.0, design.transposed(), View::new(&errors, count, outputs));
         }
         Ok(())
     }
@@ -256,41 +270,40 @@ impl Refit {
     }
 
     /// Takes in the pending rows, and solves.
-    fn newton_step(&mut self) -> Result<Step, Error> {
+    fn newton_step(&mut self) -> Result<NewtonStep, Error> {
         self.flush()?;
         if self.census.rows == 0 {
             return Err(Error::NoRows);
         }
         let (size, outputs) = (self.network.units() + 1, self.outputs());
-        let (description, ridge, penalty) =
-            (self.network.describe(), self.network.ridge(), self.network.penalty());
+        let (description, ridge) = (self.network.describe(), self.network.ridge());
         let mut weights = description.bias;
         if let Hidden::Gaussians { units, .. } = description.hidden {
             weights.extend(units.into_iter().flat_map(|unit| unit.weights));
         }
-        let mut pull = vec![0.0; weights.len()];
-        dense::product(Matrix::new(&penalty, size, size), Matrix::new(&weights, size, outputs), &mut pull);
-        let descent: Vec<_> = self.slope.iter().zip(&pull).map(|(b, pull)| b - ridge * pull).collect();
+        let (weights, penalty) =
+            (Matrix::new(size, outputs, weights), Matrix::new(size, size, self.network.penalty()));
+        let (pull, mut descent) = (penalty.view().times(weights.view()), self.slope.clone());
+        descent.add(-ridge, &pull);
 
         // Over many rows, rounding in A outgrows λR. Damping on that scale leaves the weights that the
         // rows cannot tell apart as they were.
-        let mut system: Vec<_> = self.curvature.iter().zip(&penalty).map(|(a, r)| a + ridge * r).collect();
-        let trace: f64 = system.iter().step_by(size + 1).sum();
-        system.iter_mut().step_by(size + 1).for_each(|diagonal| *diagonal += 1e-13 * trace);
-        dense::cholesky(&mut system, size)?;
-        let mut change = descent.clone();
-        dense::cholesky_solve(&system, size, &mut change);
-        let gain = dot(&change, &descent) / (self.loss + ridge * dot(&weights, &pull)).max(f64::MIN_POSITIVE);
-        Ok(Step { weights, change, gain })
+        let mut system = self.curvature.clone();
+        system.add(ridge, &penalty);
+        let trace: f64 = (0..size).map(|at| system[(at, at)]).sum();
+        (0..size).for_each(|at| system[(at, at)] += 1e-13 * trace);
+        let change = Cholesky::new(&system)?.solve(descent.clone());
+        let gain = change.dot(&descent) / (self.loss + ridge * weights.dot(&pull)).max(f64::MIN_POSITIVE);
+        Ok(NewtonStep { weights, change, gain })
     }
 
-    fn network_after(&self, step: &Step, share: f64) -> Result<GainModel, Error> {
-        let weights: Vec<_> =
-            step.weights.iter().zip(&step.change).map(|(w, change)| w + share * change).collect();
-        Ok(self.network.with_weights(self.outputs(), &weights)?)
+    fn network_after(&self, step: &NewtonStep, share: f64) -> Result<GainModel, Error> {
+        let mut weights = step.weights.clone();
+        weights.add(share, &step.change);
+        Ok(self.network.with_weights(self.outputs(), weights.values())?)
     }
 
-    fn model_after(&self, step: &Step, share: f64) -> Result<Model, Error> {
+    fn model_after(&self, step: &NewtonStep, share: f64) -> Result<Model, Error> {
         let mut model = self.model.clone();
         model.blend = Blend::new(Box::new(self.network_after(step, share)?), None);
         Ok(model)
@@ -300,7 +313,7 @@ impl Refit {
     ///
     /// A step takes no account of rows that it pushes into the margin, so it is halved while it
     /// leaves those rows clearly worse off.
-    fn judge_step(&self, step: &Step) -> Result<(f64, HeldOut), Error> {
+    fn judge_step(&self, step: &NewtonStep) -> Result<(f64, HeldOut), Error> {
         let loss = |held_out: &HeldOut| {
             let mut scores = held_out.outputs.clone();
             let rows = self.held_out.iter().zip(scores.chunks_mut(self.outputs()));

@@ -5,11 +5,11 @@ mod waiting;
 
 use learner::{Task, require};
 use metacog::calibration::RunningSharpness;
+use metacog::rows::Rows;
 
 use self::conformal::Conformal;
 use self::waiting::{Promise, Waiting, WaitingRows};
 use crate::columns::dictionary::Dictionary;
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::limits::{MAX_DELAY, MAX_FEATURES};
 use crate::model::context::Context;

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use learner::{Error, MAX_CLASSES, Reader, Writer};
+use metacog::rows::Rows;
 
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::tracking::Advice;
 
@@ -27,7 +27,7 @@ pub(super) struct Promise {
 #[derive(Default)]
 pub(super) struct WaitingRows {
     queue: VecDeque<Waiting>,
-    class_counts: Vec<usize>,
+    class_counts: Vec<u64>,
 }
 
 /// Whole numbers saved for each row.
@@ -47,7 +47,7 @@ impl WaitingRows {
         Some(waiting)
     }
 
-    pub fn class_counts(&self) -> &[usize] {
+    pub fn class_counts(&self) -> &[u64] {
         &self.class_counts
     }
 
@@ -61,7 +61,7 @@ impl WaitingRows {
     pub fn save(&self, to: &mut Writer<'_>) {
         let (mut counts, mut numbers) = (Vec::new(), Vec::new());
         for Waiting { arrived, promise, .. } in &self.queue {
-            counts.push(*arrived as usize);
+            counts.push(*arrived);
             counts.extend(promise.as_ref().map_or(
                 [0; COUNTS - 1],
                 |Promise { advice, restarts, values, half_widths }| {
@@ -73,27 +73,33 @@ impl WaitingRows {
                             .chain(half_widths)
                             .map(|number| number.clamp(f64::MIN, f64::MAX)),
                     );
-                    [1, *restarts as usize, outputs, scores.len(), values.len(), half_widths.len()]
+                    [
+                        1,
+                        *restarts,
+                        outputs as u64,
+                        scores.len() as u64,
+                        values.len() as u64,
+                        half_widths.len() as u64,
+                    ]
                 },
             ));
         }
-        to.counts("counts", counts);
+        to.totals("counts", counts);
         to.reals("numbers", &numbers);
     }
 
     pub fn load(from: &Reader<'_>, rows: &Rows) -> Result<Self, Error> {
-        let counts = from.counts("counts", COUNTS * rows.len(), usize::MAX)?;
+        let counts = from.totals("counts", COUNTS * rows.len())?;
         let (mut numbers, mut waiting) = (from.all_reals("numbers")?.into_iter(), Self::default());
         for (row, counts) in rows.iter().zip(counts.chunks(COUNTS)) {
-            let [arrived, promised, restarts, outputs, lengths @ ..]: [usize; COUNTS] =
+            let [arrived, promised, restarts, outputs, lengths @ ..]: [u64; COUNTS] =
                 std::array::from_fn(|at| counts[at]);
             let [scores, values, half_widths] =
-                lengths.map(|length| numbers.by_ref().take(length).collect::<Vec<_>>());
-            let advice = Advice::from_parts(outputs.min(MAX_CLASSES), scores)
+                lengths.map(|length| numbers.by_ref().take(length as usize).collect::<Vec<_>>());
+            let advice = Advice::from_parts((outputs as usize).min(MAX_CLASSES), scores)
                 .ok_or_else(|| from.damaged("counts", "does not add up"))?;
-            let promise =
-                (promised == 1).then_some(Promise { advice, restarts: restarts as u64, values, half_widths });
-            waiting.push(Waiting { arrived: arrived as u64, row: row.to_vec(), promise });
+            let promise = (promised == 1).then_some(Promise { advice, restarts, values, half_widths });
+            waiting.push(Waiting { arrived, row: row.to_vec(), promise });
         }
         Ok(waiting)
     }

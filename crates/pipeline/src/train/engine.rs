@@ -1,10 +1,10 @@
 //! Feeds stored rows to a learner, and starts it again when the encoder goes stale.
 
 use learner::{Reader, Sample, Step, Target, Task, Writer};
+use metacog::rows::Rows;
 
 use crate::columns::census::Census;
 use crate::columns::encoder::{Code, Encoder};
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::model::calibration::Evidence;
 use crate::model::context::Context;
@@ -49,7 +49,7 @@ impl Engine {
         let tracker = Tracker::idle(context.learner_for(&encoder)?);
         Ok(Self {
             watch: Watch::new(context.schema.width(), &encoder, surveyed, context.options.seed ^ 0x5eed),
-            evidence: Evidence::default(),
+            evidence: Evidence::new(encoder.task),
             history: History::new(tracker.learner().units()),
             pinned: false,
             restarts: 0,
@@ -245,7 +245,7 @@ impl Engine {
         }
         self.tracker = self.tracker.around(context.learner_for(&encoder)?, context.options.seed)?;
         self.watch.follow(&encoder);
-        (self.encoder, self.evidence, self.learnt) = (encoder, Evidence::default(), 0);
+        (self.evidence, self.encoder, self.learnt) = (Evidence::new(encoder.task), encoder, 0);
         self.restarts += 1;
 
         // Rows that are still waiting are the latest, and will be learnt in their turn.
@@ -284,7 +284,7 @@ impl Engine {
         engine.tracker.restore(from, context.options.seed)?;
         context.check_shape(from, engine.tracker.learner().shape(), &engine.encoder)?;
         engine.watch = Watch::load(&from.section("watch"), &context.schema, &engine.encoder)?;
-        engine.evidence = Evidence::load(&from.section("evidence"))?;
+        engine.evidence = Evidence::load(&from.section("evidence"), engine.encoder.task)?;
         engine.history = History::load(&from.section("history"))?;
         engine.pending = context.schema.load_rows(from, "pending")?;
         engine.pinned = from.flag("pinned")?;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use learner::{Archive, Random, Task};
+use metacog::rows::Rows;
 
 use crate::columns::census::Census;
 use crate::columns::dictionary::Dictionary;
 use crate::columns::encoder::Code;
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::limits::{SHUFFLE_BYTES, SHUFFLE_ROWS};
 use crate::model::context::Context;

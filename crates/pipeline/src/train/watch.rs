@@ -1,9 +1,9 @@
 //! Notices when the encoder no longer suits the rows, and keeps enough rows to start again.
 
 use learner::{Error, Random, Reader, Writer};
+use metacog::rows::Rows;
 
 use crate::columns::encoder::{CLIP, Code, Encoder};
-use crate::columns::rows::Rows;
 use crate::columns::schema::Schema;
 use crate::quantile::quantile;
 
@@ -27,7 +27,7 @@ pub(crate) struct Watch {
     /// The row at which the present window starts. Rows that the encoder was fitted on are not watched.
     window_start: u64,
     /// Cells lost in this window, for each input and then each target.
-    lost: Vec<usize>,
+    lost: Vec<u64>,
     /// For each constant column, how far the differing values have been from its constant.
     stirrings: Vec<(usize, Vec<f64>)>,
 }
@@ -109,12 +109,12 @@ impl Watch {
     pub fn stale_columns(&mut self, row: &[f64], encoder: &Encoder) -> Vec<usize> {
         let Some(watched @ 1..) = self.rows.checked_sub(self.window_start) else { return Vec::new() };
         for (column, lost) in self.lost.iter_mut().enumerate() {
-            *lost += usize::from(loses(encoder, column, row));
+            *lost += u64::from(loses(encoder, column, row));
         }
         if watched < (WINDOW as u64).max(self.rows / 20) {
             return Vec::new();
         }
-        let stale = (0..self.lost.len()).filter(|&column| 20 * self.lost[column] as u64 > watched).collect();
+        let stale = (0..self.lost.len()).filter(|&column| 20 * self.lost[column] > watched).collect();
         self.lost.fill(0);
         self.window_start = self.rows;
         stale
@@ -135,7 +135,7 @@ impl Watch {
         self.random.save(&mut to.section("random"));
         to.bits("rows", self.rows);
         to.bits("window_start", self.window_start);
-        to.counts("lost", self.lost.iter().copied());
+        to.totals("lost", self.lost.iter().copied());
         for (column, distances) in self.stirrings.iter().filter(|(_, distances)| !distances.is_empty()) {
             to.reals(&format!("stirrings.{column}"), distances);
         }
@@ -147,7 +147,7 @@ impl Watch {
         watch.older = schema.load_rows(from, "older")?;
         watch.random = Random::load(&from.section("random"))?;
         watch.rows = from.total("rows")?;
-        watch.lost = from.counts("lost", watch.lost.len(), usize::MAX / 32)?;
+        watch.lost = from.totals("lost", watch.lost.len())?;
         from.ensure(
             "recent",
             watch.recent.len() as u64 == watch.rows.min(WINDOW as u64),

@@ -1,8 +1,8 @@
 //! Units adjusted by an extended Kalman filter.
 
-use learner::cognitive::Filtering;
 use learner::{Error, Predictor, Reader, Sample, Writer};
 use linalg_core::ekf::{Blocks, Ceiling, Ekf};
+use metacog::cognitive::Filtering;
 
 use crate::gaussians::{GaussianNetwork, Pass, Widths};
 

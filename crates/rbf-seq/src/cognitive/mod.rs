@@ -26,15 +26,15 @@
 //! ```
 
 mod filter;
-mod projector;
 
-use learner::cognitive::{Filtering, Growth, Projection, Rows, Unit};
 use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Writer};
+use linalg_core::{LeastSquares, with_scratch};
+use metacog::cognitive::{Filtering, Growth, Projection, Unit};
+use metacog::rows::{Reservoir, Samples};
 use serde::{Deserialize, Serialize};
 
 use crate::gaussians::{self, GaussianNetwork, Head, Pass};
 use filter::Filter;
-use projector::Projector;
 
 const NO_HEAD: Head = Head { bias: false, link: false };
 
@@ -75,7 +75,7 @@ pub struct RbfNetwork {
 
 #[derive(Debug, Clone)]
 enum Fit {
-    Projector(Projector),
+    Projection { config: Projection, sums: LeastSquares, memory: Reservoir },
     Filter(Filter),
 }
 
@@ -84,7 +84,15 @@ impl RbfNetwork {
     ///
     /// The seed picks the rows remembered once the memory is full.
     pub fn projected(shape: Shape, config: ProjectedConfig, seed: u64) -> Result<Self, Error> {
-        Self::new(shape, config.growth, Fit::Projector(Projector::new(config.projection, seed)))
+        let ProjectedConfig { growth, projection: config } = config;
+        let unfit =
+            |error| Error::Parameter { name: "ridge", allowed: "from 1e-12 to 1e12".into(), value: error };
+        let sums = LeastSquares::new(0, 0, config.ridge).map_err(|_| unfit(config.ridge.to_string()))?;
+        Self::new(
+            shape,
+            growth,
+            Fit::Projection { config, sums, memory: Reservoir::new(shape, config.memory, seed) },
+        )
     }
 
     /// Units whose every parameter is adjusted by an extended Kalman filter. A new unit's weights are the errors.
@@ -93,9 +101,9 @@ impl RbfNetwork {
     }
 
     /// The learnt rows that a projected network remembers.
-    pub fn memory(&self) -> Option<&Rows> {
+    pub fn memory(&self) -> Option<&Samples> {
         match &self.fit {
-            Fit::Projector(projector) => Some(projector.rows()),
+            Fit::Projection { memory, .. } => Some(memory.rows()),
             Fit::Filter(_) => None,
         }
     }
@@ -120,6 +128,26 @@ fn units<'a>(
     })
 }
 
+/// The settings and rows have been checked against tighter limits than the fit's own, so it refuses none.
+fn project(sums: &mut LeastSquares, memory: &Reservoir, network: &mut GaussianNetwork) {
+    let projected =
+        sums.project([network.units(), network.shape().outputs], memory.rows().iter(), |row, h, y| {
+            _ = network.firings(row.x, h);
+            row.y.code(y);
+            row.weight
+        });
+    _ = projected.and_then(|()| solve(sums, network));
+}
+
+fn solve(sums: &LeastSquares, network: &mut GaussianNetwork) -> Result<(), linalg_core::Error> {
+    with_scratch(sums.features() * sums.outputs(), |weights| {
+        sums.weights_into(weights)?;
+        let rows = weights.chunks_exact(sums.outputs().max(1));
+        rows.enumerate().for_each(|(unit, weights)| network.set_weights(unit, weights));
+        Ok(())
+    })
+}
+
 impl Predictor for RbfNetwork {
     fn shape(&self) -> Shape {
         self.network.shape()
@@ -138,7 +166,7 @@ impl Cognitive for RbfNetwork {
     fn check_classes(&self, classes: usize) -> Result<(), Error> {
         let shape = Shape { outputs: classes, ..self.shape() };
         match &self.fit {
-            Fit::Projector(projector) => projector.config.validate(shape, self.growth.max_units),
+            Fit::Projection { config, .. } => config.validate(shape, self.growth.max_units),
             Fit::Filter(filter) => filter.config.validate(shape, self.growth.max_units),
         }
     }
@@ -146,7 +174,7 @@ impl Cognitive for RbfNetwork {
     fn add_class(&mut self) {
         self.network.add_output();
         match &mut self.fit {
-            Fit::Projector(projector) => projector.refit(&mut self.network),
+            Fit::Projection { sums, memory, .. } => project(sums, memory, &mut self.network),
             Fit::Filter(filter) => filter.add_class(&mut self.network, &self.classes),
         }
     }
@@ -169,7 +197,10 @@ impl Cognitive for RbfNetwork {
         self.network.push(gaussians::Unit { weights: &self.errors, centre: &centre, width });
         self.classes.push(Growth::class_of(sample));
         match &mut self.fit {
-            Fit::Projector(projector) => projector.add_unit(&mut self.network, sample),
+            Fit::Projection { sums, memory, .. } => {
+                memory.keep(sample);
+                project(sums, memory, &mut self.network);
+            }
             Fit::Filter(filter) => filter.add_unit(&self.network),
         }
         true
@@ -177,7 +208,13 @@ impl Cognitive for RbfNetwork {
 
     fn update(&mut self, sample: Sample<'_>) {
         match &mut self.fit {
-            Fit::Projector(projector) => projector.update(&mut self.network, &self.pass.firings, sample),
+            Fit::Projection { sums, memory, .. } => {
+                memory.offer(sample);
+                sample.y.code(&mut self.errors);
+                _ = sums
+                    .update(&self.pass.firings, &self.errors, sample.weight)
+                    .and_then(|()| solve(sums, &mut self.network));
+            }
             Fit::Filter(filter) => {
                 let nearest = || Growth::winner(sample, units(&self.network, &self.classes));
                 let winner = filter.config.nearest_only.then(nearest).flatten();
@@ -194,7 +231,10 @@ impl Cognitive for RbfNetwork {
         self.network.save(to);
         to.counts("unit_classes", self.classes.iter().copied());
         match &self.fit {
-            Fit::Projector(projector) => projector.save(to),
+            Fit::Projection { sums, memory, .. } => {
+                to.reals("factor", &sums.export());
+                memory.save(&mut to.section("memory"));
+            }
             Fit::Filter(filter) => filter.save(to),
         }
     }
@@ -206,7 +246,14 @@ impl Cognitive for RbfNetwork {
         self.network = network;
         self.check_classes(self.shape().outputs)?;
         match &mut self.fit {
-            Fit::Projector(projector) => projector.restore(from, &self.network),
+            Fit::Projection { sums, memory, .. } => {
+                let (units, shape) = (self.network.units(), self.network.shape());
+                if units > 0 {
+                    sums.import(units, shape.outputs, &from.all_reals("factor")?)
+                        .map_err(|error| from.damaged("factor", error))?;
+                }
+                memory.restore(&from.section("memory"), shape)
+            }
             Fit::Filter(filter) => filter.restore(from, &self.network),
         }
     }

@@ -1,11 +1,12 @@
 //! The hidden layer: a constant, and Gaussian units that share a metric.
 
-use learner::gain::{Rows, shortfall};
-use learner::{Error, Reader, Sample, Target, Writer};
-use linalg_core::gain::{Gaussians, Matrix, View, weigh};
-use linalg_core::kernels::axpy;
+use learner::gain::shortfall;
+use learner::{Error, Lent, Reader, Sample, Target, Writer};
+use linalg_core::dense::{Matrix, View};
+use linalg_core::kernels::{axpy, weigh};
 use linalg_core::with_scratch;
 
+use super::gaussians::Gaussians;
 use super::metric::{Metric, bounded};
 
 /// Rows are fired this many at a time, so that their firings stay in the cache.
@@ -81,7 +82,7 @@ fn scale(factor: f64, values: &mut [f64]) {
 }
 
 /// Hands `work` up to [`BLOCK`] of `rows` at a time, gathered on the stack.
-pub(super) fn in_batches(rows: Rows<'_, '_>, mut work: impl FnMut(&[Sample<'_>])) {
+pub(super) fn in_batches(rows: Lent<'_, '_>, mut work: impl FnMut(&[Sample<'_>])) {
     while let Some(first) = rows.next() {
         let mut batch = [first; BLOCK];
         let more = batch[1..].iter_mut().zip(&mut *rows).fold(0, |count, (place, row)| {
@@ -153,7 +154,7 @@ impl Layer {
     pub fn predict_each(
         &self,
         weights: &Matrix,
-        rows: Rows<'_, '_>,
+        rows: Lent<'_, '_>,
         mut work: impl FnMut(Target<'_>, &mut [f64]),
     ) {
         in_batches(rows, |rows| {

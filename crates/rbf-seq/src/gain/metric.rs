@@ -1,8 +1,10 @@
 //! The map from inputs to the space in which every unit has width 1.
 
 use learner::{Error, Reader, Sample, Writer};
-use linalg_core::dense::product;
-use linalg_core::gain::{Gaussians, Matrix, View, rescale};
+use linalg_core::dense::{Matrix, View, product};
+use linalg_core::kernels::rescale;
+
+use super::gaussians::Gaussians;
 
 /// Scaled inputs are cut off here, far beyond any unit's reach, so that distances keep their digits.
 const REACH: f64 = 1e3;

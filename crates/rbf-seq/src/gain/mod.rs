@@ -1,6 +1,6 @@
 //! The network of `gain-rbf`: Gaussian units that share one learnt metric, fitted by projection.
 //!
-//! [`GainRbf`] computes, and a controller such as `metacog::gain::GainController` decides.
+//! [`GainRbf`] computes, and a controller decides. [`gain_rbf`](crate::gain_rbf) joins the two, as here:
 //!
 //! ```
 //! use learner::{Learner, Predictor, Shape, Target};
@@ -19,12 +19,25 @@
 //! # Ok::<(), learner::Error>(())
 //! ```
 
+// The model.
+mod gaussians;
 mod layer;
 mod metric;
 mod model;
+
+// Its weights, gains and worths.
+mod descent;
+mod elimination;
 mod network;
+mod readout;
+
+// Choosing the metric and the ridge.
+mod leave_one_out;
 mod pilot;
 mod relevance;
+
+#[cfg(test)]
+mod tests;
 
 pub use model::GainModel;
 pub use network::GainRbf;

@@ -1,7 +1,7 @@
 //! The part of the network that predicts.
 
 use learner::{Description, Error, Gaussian, Hidden, Model, Predictor, Reader, Shape, Writer};
-use linalg_core::gain::Matrix;
+use linalg_core::dense::Matrix;
 
 use super::layer::Layer;
 use super::metric::bounded;

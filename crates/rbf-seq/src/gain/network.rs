@@ -1,13 +1,16 @@
 //! The network as its controller sees it.
 
-use learner::gain::{GainNetwork, Rows};
-use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Target, Task, Writer};
-use linalg_core::dense::add_product;
-use linalg_core::gain::{Matrix, Penalty, Projection, View, weigh};
+use learner::gain::GainNetwork;
+use learner::{
+    Assessment, Cognitive, Error, Lent, Model, Predictor, Reader, Sample, Shape, Target, Task, Writer,
+};
+use linalg_core::dense::{Matrix, View, add_product};
+use linalg_core::kernels::weigh;
 use linalg_core::with_scratch;
 
 use super::layer::{BIAS_PENALTY, Layer, in_batches};
 use super::metric::Metric;
+use super::readout::{Penalty, Readout};
 use super::relevance::Columns;
 use super::{GainModel, pilot};
 
@@ -25,7 +28,7 @@ const UNIT_CAP: usize = 1000;
 pub struct GainRbf {
     shape: Shape,
     layer: Layer,
-    fit: Projection,
+    fit: Readout,
     /// λ.
     ridge: f64,
     /// Each input's standard deviation when the metric was last chosen or checked.
@@ -40,7 +43,7 @@ impl GainRbf {
     }
 
     fn empty(shape: Shape, metric: Metric, ridge: f64) -> Self {
-        let fit = Projection::new(shape.outputs, ridge * BIAS_PENALTY);
+        let fit = Readout::new(shape.outputs, ridge * BIAS_PENALTY);
         Self { shape, layer: Layer::new(metric, &[]), fit, ridge, deviations: vec![0.0; shape.inputs] }
     }
 
@@ -95,7 +98,7 @@ impl GainNetwork for GainRbf {
         pilot::can_beat(&self.layer.metric, self.shape, rows, budget)
     }
 
-    fn predict_each(&self, rows: Rows<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64])) {
+    fn predict_each(&self, rows: Lent<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64])) {
         self.layer.predict_each(&self.fit.weights, rows, work);
     }
 
@@ -111,7 +114,7 @@ impl GainNetwork for GainRbf {
         self.fit.curvature.values_mut().copy_from_slice(self.fit.retired_curvature.values());
     }
 
-    fn retire(&mut self, rows: Rows<'_, '_>) {
+    fn retire(&mut self, rows: Lent<'_, '_>) {
         in_batches(rows, |rows| {
             self.layer.each_block(rows, |block| {
                 with_scratch(rows.len() * self.shape.outputs, |targets| {
@@ -145,7 +148,7 @@ impl GainNetwork for GainRbf {
         self.layer = larger.keeping((0..units).chain(chosen.iter().map(|new| units + new)));
     }
 
-    fn update_all(&mut self, rows: Rows<'_, '_>) {
+    fn update_all(&mut self, rows: Lent<'_, '_>) -> bool {
         let (outputs, width) = (self.shape.outputs, self.units() + 1);
         with_scratch(outputs * width, |slope| {
             in_batches(rows, |rows| {
@@ -154,15 +157,16 @@ impl GainNetwork for GainRbf {
                     block.add_slope(&self.fit.weights, slope);
                 });
             });
-            self.fit.step(View::new(slope, outputs, width).transposed());
-        });
+            self.fit.step(View::new(slope, outputs, width).transposed()).is_ok()
+        })
     }
 
-    fn refit(&mut self, rows: &[Sample<'_>], passes: usize) {
-        match self.shape.task {
+    fn refit(&mut self, rows: &[Sample<'_>], passes: usize) -> bool {
+        let outcome = match self.shape.task {
             Task::Regress => self.fit.solve(measure(&self.layer, rows, &self.fit.weights).1),
             Task::Classify => self.fit.descend(passes, &mut |weights| measure(&self.layer, rows, weights)),
-        }
+        };
+        outcome.is_ok()
     }
 
     fn prune_worst(&mut self, price: f64, budget: usize) {
@@ -198,7 +202,8 @@ impl Cognitive for GainRbf {
     }
 
     fn update(&mut self, sample: Sample<'_>) {
-        self.update_all(&mut [sample].into_iter());
+        // Rows are only ever added to A here, which keeps it positive definite.
+        _ = self.update_all(&mut [sample].into_iter());
     }
 
     fn model(&self) -> Box<dyn Model> {
@@ -222,7 +227,7 @@ impl Cognitive for GainRbf {
         };
         from.ensure("shape", fits, "is not this learner's")?;
         let size = weights.rows();
-        let fit = Projection {
+        let fit = Readout {
             curvature: unpack(from, "curvature", size)?,
             retired_curvature: unpack(from, "retired_curvature", size)?,
             retired_moments: Matrix::new(

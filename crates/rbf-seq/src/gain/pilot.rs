@@ -2,19 +2,20 @@
 
 use learner::gain::{shortfall, target_variance};
 use learner::{Sample, Shape, Target, Task};
-use linalg_core::dense::add_product;
-use linalg_core::gain::{Matrix, RidgePath, View, weigh};
+use linalg_core::dense::{Matrix, View, add_product};
+use linalg_core::kernels::weigh;
 
 use super::layer::{BLOCK, Layer};
+use super::leave_one_out::LeaveOneOut;
 use super::metric::Metric;
 use super::relevance::{Stretch, screen, standardise};
 
 /// The ridges tried, for rows of weight 1.
 const RIDGES: [f64; 9] = [1e-4, 4e-4, 0.0016, 0.0064, 0.025, 0.1, 0.4, 1.6, 6.4];
 
-/// The sharpness g and the ridge λ that few rows are drawn towards. At sharpness g, the mapped
+/// The precision g, or inverse squared width, and the ridge λ that few rows are drawn towards. The mapped
 /// rows have a total variance of g.
-const USUAL: Setting = Setting { sharpness: 0.35, ridge: 0.2 };
+const USUAL: Setting = Setting { precision: 0.35, ridge: 0.2 };
 
 /// Fewer rows than this cannot tell settings apart.
 const FEWEST_ROWS: usize = 12;
@@ -30,7 +31,7 @@ const SLIGHT: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy)]
 struct Setting {
-    sharpness: f64,
+    precision: f64,
     ridge: f64,
 }
 
@@ -44,7 +45,7 @@ pub(super) fn choose(shape: Shape, rows: &[Sample<'_>], budget: usize) -> (Metri
     // of its rows. Without them the mixing matrix is also exact in single precision.
     let coarse = |value: f64| (value * 256.0).round() / 256.0;
     let coarse_ratio = |ratio: f64| coarse(ratio.ln()).exp();
-    let mut metric = metric.sharpened(setting.sharpness);
+    let mut metric = metric.sharpened(setting.precision);
     for (scale, &first) in metric.scales.iter_mut().zip(&start.scales).filter(|(_, first)| **first > 0.0) {
         *scale = first * coarse_ratio(*scale / first);
     }
@@ -79,7 +80,7 @@ struct Pilot<'a> {
 /// One fit to those rows.
 struct Fit {
     layer: Layer,
-    sharpness: f64,
+    precision: f64,
     /// ln of the mean leave-one-out loss at each of [`RIDGES`], and the least of them.
     losses: [f64; RIDGES.len()],
     loss: f64,
@@ -103,25 +104,26 @@ impl<'a> Pilot<'a> {
         Self { rows, units, mean_weight, roots, targets, negligible }
     }
 
-    /// Finds a sharpness, then reshapes the metric while that pays, then settles both settings.
-    /// The network will have `all_rows` rows. The metric returned has sharpness 1.
+    /// Finds a precision, then reshapes the metric while that pays, then settles both settings.
+    /// The network will have `all_rows` rows. The metric returned has precision 1.
     fn search(&self, metric: Metric, all_rows: usize, budget: usize) -> Option<(Metric, Setting)> {
         let inputs = metric.inputs();
-        let mut fits = self.climb(self.fit(metric.sharpened(USUAL.sharpness), USUAL.sharpness)?, 3.0);
+        let mut fits = self.climb(self.fit(metric.sharpened(USUAL.precision), USUAL.precision)?, 3.0);
         let mut fit = fits.swap_remove(self.favourite(&fits));
         drop(fits);
 
-        // A metric made from these rows flatters their left-out loss, by luck and with each input.
-        let flattery =
+        // A metric made from these rows biases their left-out loss, by luck and with each input.
+        let selection_bias =
             |luck: f64, each_input: f64| (luck + each_input * inputs as f64) / self.rows.len() as f64;
         let screened = screen(&fit.layer.metric, self.rows, self.targets.columns());
-        self.adopt(&mut fit, screened, flattery(2.0, 0.2));
+        self.adopt(&mut fit, screened, selection_bias(2.0, 0.2));
         let mixes = (2..=MOST_MIXED.min(budget)).contains(&inputs);
-        let ways = [(Stretch::Inputs, flattery(8.0, 0.25)), (Stretch::Directions, flattery(8.0, 1.75))];
-        for (stretch, flattery) in ways.into_iter().take(1 + usize::from(mixes)) {
+        let ways =
+            [(Stretch::Inputs, selection_bias(8.0, 0.25)), (Stretch::Directions, selection_bias(8.0, 1.75))];
+        for (stretch, selection_bias) in ways.into_iter().take(1 + usize::from(mixes)) {
             for _ in 0..STRETCHES {
                 let stretched = stretch.apply(fit.layer.metric.clone(), &self.gradients(&fit));
-                if self.adopt(&mut fit, stretched, flattery) < SLIGHT + 0.4 * flattery {
+                if self.adopt(&mut fit, stretched, selection_bias) < SLIGHT + 0.4 * selection_bias {
                     break;
                 }
             }
@@ -134,12 +136,12 @@ impl<'a> Pilot<'a> {
         let strain = best.freedom / self.units as f64;
         let growth = (budget as f64).min(all_rows as f64 / 8.0) / self.units as f64;
         let surplus = growth.max(1.0).powf(strain * strain);
-        setting.sharpness *= surplus.powf(0.3);
+        setting.precision *= surplus.powf(0.3);
         setting.ridge *= surplus.sqrt();
-        Some((best.layer.metric.clone().sharpened(1.0 / best.sharpness), setting))
+        Some((best.layer.metric.clone().sharpened(1.0 / best.precision), setting))
     }
 
-    /// Refits with `metric` at the same sharpness, and keeps that if the loss falls by more than
+    /// Refits with `metric` at the same precision, and keeps that if the loss falls by more than
     /// `needed`. Returns by how much more.
     fn adopt(&self, fit: &mut Fit, metric: Option<Metric>, needed: f64) -> f64 {
         let spread = |metric: &Metric| {
@@ -148,7 +150,7 @@ impl<'a> Pilot<'a> {
         };
         let next = metric.and_then(|metric| {
             let factor = spread(&fit.layer.metric) / spread(&metric);
-            factor.is_normal().then(|| self.fit(metric.sharpened(factor), fit.sharpness))?
+            factor.is_normal().then(|| self.fit(metric.sharpened(factor), fit.precision))?
         });
         match next.filter(|next| fit.loss - next.loss > needed) {
             Some(next) => std::mem::replace(fit, next).loss - fit.loss - needed,
@@ -156,14 +158,14 @@ impl<'a> Pilot<'a> {
         }
     }
 
-    /// Fits at sharpnesses `ratio` apart, on each side of `start`, until they stop improving.
+    /// Fits at precisions `ratio` apart, on each side of `start`, until they stop improving.
     fn climb(&self, start: Fit, ratio: f64) -> Vec<Fit> {
         let mut fits = vec![start];
         for factor in [ratio, 1.0 / ratio] {
             let mut from = 0;
-            while self.favourite(&fits) == from && (0.01..=100.0).contains(&(fits[from].sharpness * factor)) {
+            while self.favourite(&fits) == from && (0.01..=100.0).contains(&(fits[from].precision * factor)) {
                 let metric = fits[from].layer.metric.clone().sharpened(factor);
-                let Some(next) = self.fit(metric, fits[from].sharpness * factor) else { break };
+                let Some(next) = self.fit(metric, fits[from].precision * factor) else { break };
                 from = fits.len();
                 fits.push(next);
             }
@@ -173,11 +175,11 @@ impl<'a> Pilot<'a> {
 
     /// Each of a fit's settings with the log of its plausibility: its evidence and a prior around [`USUAL`].
     fn preferences(&self, fit: &Fit) -> impl Iterator<Item = (Setting, f64)> {
-        let (evidence, sharpness) = (self.rows.len().min(600) as f64 / 4.0, fit.sharpness);
+        let (evidence, precision) = (self.rows.len().min(600) as f64 / 4.0, fit.precision);
         RIDGES.into_iter().zip(fit.losses).map(move |(ridge, loss)| {
             let oddity =
-                (sharpness / USUAL.sharpness).ln().powi(2) + (ridge / USUAL.ridge).ln().powi(2) / 4.0;
-            (Setting { sharpness, ridge }, -evidence * loss - oddity / 3.0)
+                (precision / USUAL.precision).ln().powi(2) + (ridge / USUAL.ridge).ln().powi(2) / 4.0;
+            (Setting { precision, ridge }, -evidence * loss - oddity / 3.0)
         })
     }
 
@@ -192,18 +194,18 @@ impl<'a> Pilot<'a> {
     /// The geometric mean of all settings by plausibility, which is steadier than the best one.
     fn average(&self, fits: &[Fit]) -> Setting {
         let top = self.preference(&fits[self.favourite(fits)]);
-        let (mut total, mut sharpness, mut ridge) = (0.0, 0.0, 0.0);
+        let (mut total, mut precision, mut ridge) = (0.0, 0.0, 0.0);
         for (setting, preference) in fits.iter().flat_map(|fit| self.preferences(fit)) {
             let share = (preference - top).exp();
             total += share;
-            sharpness += share * setting.sharpness.ln();
+            precision += share * setting.precision.ln();
             ridge += share * setting.ridge.ln();
         }
-        Setting { sharpness: (sharpness / total).exp(), ridge: (ridge / total).exp() }
+        Setting { precision: (precision / total).exp(), ridge: (ridge / total).exp() }
     }
 
-    /// Fits with `metric`, which has that sharpness.
-    fn fit(&self, metric: Metric, sharpness: f64) -> Option<Fit> {
+    /// Fits with `metric`, which has that precision.
+    fn fit(&self, metric: Metric, precision: f64) -> Option<Fit> {
         if self.rows.len() < FEWEST_ROWS {
             return None;
         }
@@ -214,7 +216,7 @@ impl<'a> Pilot<'a> {
         }
         let mut design = Matrix::new(self.rows.len(), self.units + 1, design);
         self.roots.iter().enumerate().for_each(|(row, &root)| design.scale_row(row, root));
-        let path = RidgePath::new(design, &layer.penalty(0), &self.targets)?;
+        let path = LeaveOneOut::new(design, &layer.penalty(0), &self.targets)?;
         let mut losses = [0.0; RIDGES.len()];
         for (loss, mut outputs) in losses.iter_mut().zip(path.left_out(&RIDGES)) {
             for (index, (row, root)) in self.rows.iter().zip(&self.roots).enumerate() {
@@ -226,7 +228,7 @@ impl<'a> Pilot<'a> {
         }
         let best = learner::best_class(&losses.map(|loss| -loss))?;
         let (weights, freedom) = (path.weights(RIDGES[best]), path.freedom(RIDGES[best]));
-        let fit = Fit { layer, sharpness, losses, loss: losses[best], weights, freedom };
+        let fit = Fit { layer, precision, losses, loss: losses[best], weights, freedom };
         losses.iter().all(|loss| loss.is_finite()).then_some(fit)
     }
 

@@ -1,8 +1,7 @@
 //! Three guesses at how much each input, or each direction, matters.
 
 use learner::{Sample, Shape, Target, Task};
-use linalg_core::dense::symmetric_eigen;
-use linalg_core::gain::Matrix;
+use linalg_core::dense::{Matrix, symmetric_eigen};
 use linalg_core::kernels::{axpy, dot};
 
 use super::metric::Metric;

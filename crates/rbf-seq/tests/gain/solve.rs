@@ -59,14 +59,14 @@ fn rows_that_were_updated_on_and_retired_still_count_exactly() {
     let mut network = GainRbf::new(data.shape()).unwrap();
     network.reset(&rows, 100);
     network.grow_all(&rows[..30]);
-    rows.chunks(70).for_each(|block| network.update_all(&mut block.iter().copied()));
+    rows.chunks(70).for_each(|block| assert!(network.update_all(&mut block.iter().copied())));
     assert!(largest_gap(&network.to_model(), &direct(&network.to_model(), &rows)) < 1e-5);
 
     network.retire(&mut rows[..400].iter().copied());
     network.dismiss_all();
     network.enlist(&rows[400..]);
     network.dismiss(&rows[500..]);
-    network.refit(&rows[400..500], 1);
+    assert!(network.refit(&rows[400..500], 1));
     network.prune_worst(0.0, 20);
     assert_eq!(network.units(), 20);
     assert!(largest_gap(&network.to_model(), &direct(&network.to_model(), &rows[..500])) < 1e-5);
@@ -92,7 +92,7 @@ fn a_classifier_is_near_the_minimum_of_its_loss() {
         data.samples().into_iter().map(loss).sum::<f64>() + model.ridge() * norm
     };
     let found = objective(&network.to_model());
-    (0..5).for_each(|_| network.refit(&data.samples(), 50));
+    (0..5).for_each(|_| assert!(network.refit(&data.samples(), 50)));
     let least = objective(&network.to_model());
     assert!(least <= found && found < 1.01 * least, "{found} against {least}");
 }
@@ -116,4 +116,21 @@ fn the_network_also_learns_one_row_at_a_time() {
         }
     }
     assert!(wave(300, 2, 0.0, 7).score(&network).unwrap() < 0.1);
+}
+
+/// Rounding can leave the curvature indefinite. Here a saved state is made so.
+#[test]
+fn sums_that_cannot_be_solved_are_counted_afresh() {
+    let config = remembering(2000);
+    let learnt = trained(&wave(2000, 2, 0.05, 1), config);
+    let mut state = learner::Archive::of(|to| learnt.save(to));
+    let length = state.reader().section("network").all_reals("curvature").unwrap().len();
+    state.writer().section("network").reals("curvature", &vec![-1e6; length]);
+    let mut damaged = build(learnt.shape(), config);
+    damaged.restore(&state.reader()).unwrap();
+
+    let rows = wave(100, 2, 0.05, 2);
+    assert!(!damaged.network().clone().update_all(&mut rows.samples().into_iter()));
+    feed(&mut damaged, &rows);
+    assert!(damaged.network().clone().update_all(&mut rows.samples().into_iter()));
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use seqcog::file::{File, VERSION};
 use seqcog::{Error, Model, Options, Order, Stream, StreamOptions, Task, Trainer, Value, registry};
 use testkit::conformance::stream;
+use testkit::synthetic::blobs;
 
 use crate::{answer, answers, feed, train, trainer_for, values};
 
@@ -165,4 +166,19 @@ fn a_failed_write_leaves_the_old_model() {
     assert!(model.save(path.join("inside")).is_err() && model.save(folder.path()).is_err());
     assert_eq!(answers(&Model::load(&path).unwrap(), &data), answers(&model, &data));
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+/// On a 32-bit machine, a bound that follows `usize` would refuse a model of a few million rows.
+#[test]
+fn saved_totals_do_not_depend_on_the_machine() {
+    const MANY: u64 = 3 << 51;
+    let mut file = train(&blobs(40, 2, 2, 0.5, 1), Options::learner("linear")).to_file();
+    let stretches = file.archive.reader().section("history").all_reals("squared_errors").unwrap().len();
+    let mut to = file.archive.writer();
+    to.section("census").totals("class_counts", [MANY, MANY / 3]);
+    to.section("history").totals("counts", [0, 0, MANY, 0, 0, 0].repeat(stretches));
+    to.section("calibration").bits("errors", MANY);
+    let model = Model::from_file(&file).unwrap();
+    assert_eq!(model.class_frequencies(), [0.75, 0.25]);
+    assert_eq!(model.tally().learnt, MANY * stretches as u64);
 }

@@ -14,14 +14,15 @@ fn root() -> PathBuf {
 
 #[test]
 fn crates_depend_only_as_the_architecture_says() {
-    const LEARNER: &[&str] = &["learner", "linalg-core"];
+    const GROUND: &[&str] = &["learner", "linalg-core", "metacog"];
     let may_use = |name: &str| match name {
-        "learner" | "linalg-core" | "table" => Some(&[][..]),
-        "metacog" => Some(&["learner"][..]),
-        "rbf-seq" | "fuzzy-tsk" | "elm" | "mlp" => Some(LEARNER),
-        "eeg" | "forecast" | "report" | "pipeline" => None,
-        "seqcog" => None,
-        "seqcog-cli" | "seqcog-py" => Some(&["seqcog", "table", "eeg"][..]),
+        "learner" | "linalg-core" | "table" => Some(vec![]),
+        "metacog" => Some(vec!["learner"]),
+        "rbf-seq" | "fuzzy-tsk" | "elm" | "mlp" => Some(GROUND.to_vec()),
+        "pipeline" => Some([GROUND, &["rbf-seq", "fuzzy-tsk", "elm", "mlp"]].concat()),
+        "forecast" | "report" | "eeg" => Some([GROUND, &["pipeline"]].concat()),
+        "seqcog" => Some(vec!["pipeline", "forecast", "report", "eeg"]),
+        "seqcog-cli" | "seqcog-py" => Some(vec!["seqcog", "table"]),
         "testkit" | "xtask" | "benches" => None,
         other => panic!("add `{other}` to docs/architecture.md and to this test"),
     };
@@ -42,6 +43,51 @@ fn crates_depend_only_as_the_architecture_says() {
                 _ => dependency["path"].is_null() || allowed.contains(&used),
             };
             assert!(fine, "`{name}` may not depend on `{used}`");
+            assert!(
+                name != "seqcog" || used == "pipeline" || dependency["optional"] == true,
+                "make `{used}` a feature"
+            );
+        }
+    }
+}
+
+fn sources(path: &Path) -> String {
+    match path.read_dir() {
+        Ok(folder) => folder.map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) => std::fs::read_to_string(path)
+            .unwrap()
+            .lines()
+            .filter(|line| !line.trim().starts_with("//"))
+            .collect(),
+    }
+}
+
+#[test]
+fn each_part_of_the_pipeline_uses_only_those_before_it() {
+    // Each part, with the names that the crate's root gives to its items.
+    let parts = [
+        ("registry", ""),
+        ("columns", ""),
+        ("model", "Model Prediction"),
+        ("tracking", ""),
+        ("train", "Trainer"),
+        ("stream", "Stream StreamOptions"),
+        ("shard", "refit"),
+        ("evaluation", ""),
+    ];
+    for (at, (part, _)) in parts.iter().enumerate() {
+        let code = sources(&root().join("crates/pipeline/src").join(part));
+        let paths = code.split("crate::").skip(1).map(|rest| match rest.strip_prefix('{') {
+            Some(list) => list.split('}').next().unwrap(),
+            None => rest.split(|c: char| !c.is_alphanumeric()).next().unwrap(),
+        });
+        let used: BTreeSet<_> = paths.flat_map(|path| path.split([',', ' '])).collect();
+        assert!(used.contains("Error"), "the imports of `{part}` were not found");
+        for (later, names) in &parts[at + 1..] {
+            assert!(
+                !names.split_whitespace().chain([*later]).any(|name| used.contains(name)),
+                "`{part}` uses `{later}`"
+            );
         }
     }
 }

@@ -86,3 +86,27 @@ fn a_refit_refuses_what_it_cannot_use() {
         assert!(error.unwrap().to_string().contains(reason), "{reason}");
     }
 }
+
+#[test]
+fn merged_refits_hold_out_a_bounded_and_fair_sample_and_learn_the_rest() {
+    let model = train(&ripple(200, 0.1, 1), Options::default());
+    let (mut merged, mut whole) = (Refit::new(&model).unwrap(), Refit::new(&model).unwrap());
+    let shards = [2, 3, 4, 5].map(|seed| ripple(3000, 0.1, seed));
+    for data in &shards {
+        let mut shard = Refit::new(&model).unwrap();
+        for (x, &y) in data.x.iter().zip(&data.y) {
+            shard.hold_out(&values(x), &[y.into()]).unwrap();
+            whole.learn(&values(x), &[y.into()]).unwrap();
+        }
+        merged.merge(shard).unwrap();
+    }
+    let cells = merged.to_file().unwrap().archive.reader().section("refit").all_reals("held_out").unwrap();
+    let held_out: Vec<_> = cells.chunks(model.inputs().len() + 2).map(|row| row[0]).collect();
+    assert_eq!(held_out.len(), 5000);
+    for data in &shards {
+        let kept = data.x.iter().filter(|x| held_out.contains(&x[0])).count();
+        assert!(kept.abs_diff(1250) < 5, "{kept}");
+    }
+    let [merged, whole] = [merged, whole].map(|mut refit| answers(&refit.finish().unwrap(), &shards[0]));
+    assert!(merged.iter().zip(whole).all(|(a, b)| (a - b).abs() < 1e-4));
+}

@@ -1,9 +1,9 @@
 //! Choosing a code for each column from a sample of rows.
 
 use learner::Task;
+use metacog::rows::Rows;
 
 use super::{Code, Cycle, Encoder, Scale};
-use crate::columns::rows::Rows;
 use crate::columns::schema::{Schema, UNLISTED};
 use crate::limits::{MAX_FEATURES, MAX_LEVELS};
 use crate::registry::InputRange;

@@ -1,7 +1,7 @@
 use fuzzy_tsk::network::{self as fuzzy, FuzzyNetwork};
-use learner::cognitive::Rows;
 use learner::{Action, Cognitive, Learner, Predictor, Sample, Shape, Target, Task};
 use linalg_core::dense::lu_solve;
+use metacog::rows::Samples;
 use metacog::threshold::{ThresholdConfig, ThresholdController};
 use rbf_seq::cognitive::{self as radial, RbfNetwork};
 use serde_json::json;
@@ -11,7 +11,11 @@ use testkit::synthetic::blobs;
 use super::{all, build, predict};
 
 /// After every row, the outputs must be those of the normal equations on the memory.
-fn assert_batch_equality<N: Cognitive>(network: N, policy: ThresholdConfig, memory: fn(&N) -> Option<&Rows>) {
+fn assert_batch_equality<N: Cognitive>(
+    network: N,
+    policy: ThresholdConfig,
+    memory: fn(&N) -> Option<&Samples>,
+) {
     let mut learner = ThresholdController::new(network, policy).unwrap();
     let data = blobs(260, 3, 3, 0.7, 4);
     let late = data.select((0..260).filter(|&row| row > 40 || data.y[row] < 2.0));
@@ -50,7 +54,7 @@ const RIDGE: f64 = 0.02;
 #[test]
 fn projected_weights_equal_a_batch_solve_on_the_memory() {
     let shape = Shape::classifier(3);
-    let projection = learner::cognitive::Projection { ridge: RIDGE, memory: 1000 };
+    let projection = metacog::cognitive::Projection { ridge: RIDGE, memory: 1000 };
     let network =
         RbfNetwork::projected(shape, radial::ProjectedConfig { projection, ..Default::default() }, 0);
     assert_batch_equality(network.unwrap(), ThresholdConfig::pbl_mcrbfn(), RbfNetwork::memory);
@@ -109,5 +113,43 @@ fn other_paths_conform() {
             cap: 15,
         });
         assert!(failures.is_empty(), "{} on {task}: {failures:#?}", entry.name);
+    }
+}
+
+#[test]
+fn one_call_builds_what_the_registry_does() {
+    let (classes, values) = (blobs(120, 3, 3, 0.7, 4), testkit::synthetic::ripple(120, 0.1, 1));
+    let (shape, numbers) = (classes.shape(), values.shape());
+    let learners: [(_, _, Box<dyn Learner>); 9] = [
+        ("gain-rbf", &classes, Box::new(rbf_seq::gain_rbf(shape, Default::default(), 1).unwrap())),
+        ("mcnn", &classes, Box::new(rbf_seq::mcnn(shape).unwrap())),
+        ("pbl-mcrbfn", &classes, Box::new(rbf_seq::pbl_mcrbfn(shape, 1).unwrap())),
+        ("rules", &classes, Box::new(fuzzy_tsk::rules(shape, 1).unwrap())),
+        ("mcfis", &classes, Box::new(fuzzy_tsk::mcfis(shape).unwrap())),
+        ("mcfis", &values, Box::new(fuzzy_tsk::mcfis(numbers).unwrap())),
+        ("pbl-mcfis", &classes, Box::new(fuzzy_tsk::pbl_mcfis(shape, 1).unwrap())),
+        ("srit2nfis", &classes, Box::new(fuzzy_tsk::srit2nfis(shape, 1).unwrap())),
+        ("mcit2fis", &values, Box::new(fuzzy_tsk::mcit2fis(numbers).unwrap())),
+    ];
+    for (name, data, direct) in learners {
+        let [direct, registered] = [direct, build(name, &json!({}), data.shape())].map(|mut learner| {
+            learner.finish_with(&data.samples(), &mut Vec::new()).unwrap();
+            learner::Archive::of(|to| learner.save(to))
+        });
+        assert!(direct == registered, "{name}");
+    }
+}
+
+#[test]
+fn a_setting_of_the_wrong_type_is_named() {
+    for entry in seqcog::registry::all() {
+        for (name, _) in entry.parameters {
+            let error = entry.check(json!({*name: ["odd"]}).as_object().unwrap(), None).unwrap_err();
+            assert!(
+                error.to_string().starts_with(&format!("`{name}` cannot be [")),
+                "{}: {error}",
+                entry.name
+            );
+        }
     }
 }

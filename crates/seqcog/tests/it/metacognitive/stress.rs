@@ -1,5 +1,5 @@
-use learner::cognitive::{Filtering, Growth};
 use learner::{Archive, Hidden, Learner, Random, Shape, Target, Task, best_class};
+use metacog::cognitive::{Filtering, Growth};
 use metacog::threshold::{ThresholdConfig, ThresholdController};
 use rbf_seq::cognitive::{FilteredConfig, RbfNetwork};
 use serde_json::{Value, json};

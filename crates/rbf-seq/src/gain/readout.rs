@@ -1,9 +1,11 @@
 //! Output weights by projection, with the exact gain of a new column and saliency of an old one.
 
-use super::cholesky::{Cholesky, Elimination, with_solution};
+use linalg_core::dense::{Cholesky, Matrix, View};
+use linalg_core::kernels::{axpy, dot};
+use linalg_core::{Error, with_scratch};
+
 use super::descent::descend;
-use super::{Matrix, View};
-use crate::kernels::{axpy, dot};
+use super::elimination::Elimination;
 
 /// A column is refused if the others leave less than this share of its squared length unexplained.
 const INDEPENDENCE: f64 = 1e-10;
@@ -14,7 +16,7 @@ const INDEPENDENCE: f64 = 1e-10;
 /// new columns are exact on them. *Retired* rows live on only as sums. Rows come as matrices, each
 /// row already multiplied by the root of its weight. A *slope* is `Σ h eᵀ`, for errors `e = t − Wᵀh`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Projection {
+pub(super) struct Readout {
     /// W, with a row for each column of h.
     pub weights: Matrix,
     /// A = λR + Σ h hᵀ over all rows that count.
@@ -29,7 +31,7 @@ pub struct Projection {
 
 /// The penalty on the present columns and some new ones.
 #[derive(Debug, Clone)]
-pub struct Penalty {
+pub(super) struct Penalty {
     /// The new columns' rows of R: against the present columns, then against each other.
     pub border: Matrix,
     /// R for the present columns. It may be left out if no rows are known only by their sums.
@@ -40,14 +42,14 @@ pub struct Penalty {
 
 /// New columns on trial: their rows of A, A₀ and B₀, and the slope of all columns.
 #[derive(Debug, Clone)]
-pub struct Trial {
+pub(super) struct Trial {
     border: Matrix,
     retired_border: Matrix,
     retired_moments: Matrix,
     slope: Matrix,
 }
 
-impl Projection {
+impl Readout {
     /// The constant column alone, with that penalty.
     pub fn new(outputs: usize, penalty: f64) -> Self {
         let curvature = Matrix::new(1, 1, vec![penalty]);
@@ -77,26 +79,33 @@ impl Projection {
         self.any_retired = true;
     }
 
-    /// `W += A⁻¹ slope`: the exact answer to new rows, once they are in A.
-    pub fn step(&mut self, slope: View<'_>) {
-        with_solution(&self.curvature, slope, |step| {
-            if dot(step, step).is_finite() {
-                axpy(1.0, step, self.weights.values_mut());
+    /// `W += A⁻¹ slope`: the exact answer to new rows, once they are in A. After an error W is as it was.
+    pub fn step(&mut self, slope: View<'_>) -> Result<(), Error> {
+        with_scratch(self.weights.values().len(), |step| {
+            Cholesky::solve_once(&self.curvature, slope, step)?;
+            if !dot(step, step).is_finite() {
+                return Err(Error::Singular);
             }
-        });
+            axpy(1.0, step, self.weights.values_mut());
+            Ok(())
+        })
     }
 
     /// Moves W to the minimum, for a squared loss whose slope on the remembered rows is `slope`.
-    pub fn solve(&mut self, mut slope: Matrix) {
+    pub fn solve(&mut self, mut slope: Matrix) -> Result<(), Error> {
         slope.add(1.0, &self.retired_slope(&self.weights));
-        self.step(slope.view());
+        self.step(slope.view())
     }
 
     /// Moves W towards the minimum, for a convex loss whose curvature is roughly A.
     ///
     /// `measure` gives the loss and slope of any weights on the remembered rows.
-    pub fn descend(&mut self, steps: usize, measure: &mut dyn FnMut(&Matrix) -> (f64, Matrix)) {
-        let Some(root) = Cholesky::new(&self.curvature) else { return };
+    pub fn descend(
+        &mut self,
+        steps: usize,
+        measure: &mut dyn FnMut(&Matrix) -> (f64, Matrix),
+    ) -> Result<(), Error> {
+        let root = Cholesky::damped(&self.curvature)?;
         let mut weights = self.weights.clone();
         let start = self.retired_slope(&weights);
         descend(&mut weights, &root, steps, |weights| {
@@ -109,6 +118,7 @@ impl Projection {
             (loss - step.dot(&start) - step.dot(&retired), slope)
         });
         self.weights = weights;
+        Ok(())
     }
 
     /// Starts a trial of new columns. Show it every remembered row that counts, then [`Self::admit`].
@@ -133,7 +143,8 @@ impl Projection {
     /// S = A_cc − A_ck A⁻¹ A_kc        γ = slope_c − A_ck A⁻¹ slope_k        gainⱼ = ‖γⱼ‖² / Sⱼⱼ
     /// ```
     pub fn admit(&mut self, trial: &Trial, price: f64, room: usize) -> Vec<usize> {
-        let Some(root) = Cholesky::new(&self.curvature) else { return Vec::new() };
+        // The refit that follows every trial reports a curvature that cannot be factored.
+        let Ok(root) = Cholesky::damped(&self.curvature) else { return Vec::new() };
         let (old, all) = (self.weights.rows(), trial.slope.rows());
         let overlap = root.forward(trial.border.view().columns(0..old).transposed().to_matrix());
         let mut schur = trial.border.view().columns(old..all).to_matrix();
@@ -171,7 +182,7 @@ impl Projection {
     pub fn prune(&mut self, price: f64, most: usize) -> Vec<usize> {
         let size = self.weights.rows();
         let inverse =
-            Cholesky::new(&self.curvature).map_or_else(|| Matrix::zeros(size, size), Cholesky::inverse);
+            Cholesky::damped(&self.curvature).map_or_else(|_| Matrix::zeros(size, size), Cholesky::inverse);
         let mut rest = Elimination::new(&inverse, self.weights.clone());
         for left in (2..=size).rev() {
             match rest.scores().skip(1).min_by(|a, b| a.1.total_cmp(&b.1)) {
@@ -226,7 +237,8 @@ impl Penalty {
     fn stand_ins(&self) -> Option<Matrix> {
         let present = self.present.as_ref()?;
         Some(
-            Cholesky::new(present)?
+            Cholesky::damped(present)
+                .ok()?
                 .solve(self.border.view().columns(0..present.rows()).transposed().to_matrix()),
         )
     }

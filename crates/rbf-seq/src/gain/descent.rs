@@ -1,7 +1,6 @@
 //! Limited-memory BFGS (Nocedal 1980), preconditioned by a Cholesky factor.
 
-use super::Matrix;
-use super::cholesky::Cholesky;
+use linalg_core::dense::{Cholesky, Matrix};
 
 /// The number of past steps that shape the next.
 const HISTORY: usize = 5;

@@ -1,16 +1,19 @@
 //! The block projection, against direct solves by elimination.
 
-use linalg_core::dense::lu_solve;
-use linalg_core::gain::{Gaussians, Matrix, Penalty, Projection, RidgePath, rescale, weigh};
+use learner::Random;
+use linalg_core::dense::{Matrix, lu_solve};
+use linalg_core::kernels::{rescale, weigh};
 use linalg_core::{SimdLevel, with_simd_level};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+
+use super::gaussians::Gaussians;
+use super::leave_one_out::LeaveOneOut;
+use super::readout::{Penalty, Readout};
 
 const RIDGE: f64 = 0.3;
 
 fn uniform(rows: usize, columns: usize, seed: u64) -> Matrix {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    Matrix::from_fn(rows, columns, |_, _| random.random_range(-1.0..1.0))
+    let mut random = Random::new(seed);
+    Matrix::from_fn(rows, columns, |_, _| random.between(-1.0, 1.0))
 }
 
 fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
@@ -73,7 +76,7 @@ impl Problem {
     }
 
     /// Offers the columns `new`, and adds those admitted to `present`.
-    fn offer(&self, fit: &mut Projection, present: &mut Vec<usize>, new: &[usize], price: f64, room: usize) {
+    fn offer(&self, fit: &mut Readout, present: &mut Vec<usize>, new: &[usize], price: f64, room: usize) {
         let all = [&present[..], new].concat();
         let mut trial = fit.trial(&self.penalty(present, &all, false));
         trial.observe(self.columns(&all).view(), self.errors(present, &fit.weights).view());
@@ -81,11 +84,11 @@ impl Problem {
     }
 
     /// A solved projection on the first `size` columns.
-    fn fitted(&self, size: usize) -> (Projection, Vec<usize>) {
-        let (mut fit, mut present) = (Projection::new(2, RIDGE), vec![0]);
+    fn fitted(&self, size: usize) -> (Readout, Vec<usize>) {
+        let (mut fit, mut present) = (Readout::new(2, RIDGE), vec![0]);
         fit.curvature.add_gram(1.0, self.columns(&present).view());
         self.offer(&mut fit, &mut present, &Vec::from_iter(1..size), 0.0, size);
-        fit.solve(self.slope(&present, &fit.weights));
+        fit.solve(self.slope(&present, &fit.weights)).unwrap();
         (fit, present)
     }
 }
@@ -106,7 +109,7 @@ fn growth_is_exact_forward_selection() {
         let (mut fit, mut present) = (start.clone(), first.clone());
         problem.offer(&mut fit, &mut present, &offered, 0.0, room);
         assert_eq!(present, expected);
-        fit.solve(problem.slope(&present, &fit.weights));
+        fit.solve(problem.slope(&present, &fit.weights)).unwrap();
         assert_close(fit.weights.values(), problem.direct(&present, None).0.values(), 1e-11);
 
         for (price, admitted) in [(gain * (1.0 - 1e-9), 1), (gain * (1.0 + 1e-9), 0)] {
@@ -142,12 +145,12 @@ fn blocks_and_retired_rows_add_up_to_the_direct_solve() {
     let (problem, columns) = (Problem::new(90, 9), Vec::from_iter(0..9));
     let expected = problem.direct(&columns, None).0;
     let (design, targets) = (problem.design.view(), problem.targets.view());
-    let mut fit = Projection::new(2, RIDGE);
+    let mut fit = Readout::new(2, RIDGE);
     fit.plant(&problem.penalty(&[0], &columns, true));
     for rows in [0..1, 1..8, 8..50, 50..90] {
         let errors = problem.errors(&columns, &fit.weights);
         fit.curvature.add_gram(1.0, design.rows(rows.clone()));
-        fit.step(design.rows(rows.clone()).transposed().times(errors.view().rows(rows)).view());
+        fit.step(design.rows(rows.clone()).transposed().times(errors.view().rows(rows)).view()).unwrap();
     }
     assert_close(fit.weights.values(), expected.values(), 1e-11);
 
@@ -158,7 +161,8 @@ fn blocks_and_retired_rows_add_up_to_the_direct_solve() {
     fit.descend(30, &mut |weights| {
         let errors = problem.errors(&columns, weights).view().rows(50..90).to_matrix();
         (errors.dot(&errors), design.rows(50..90).transposed().times(errors.view()))
-    });
+    })
+    .unwrap();
     assert_close(fit.weights.values(), expected.values(), 0.01);
 }
 
@@ -176,14 +180,14 @@ fn a_new_column_is_its_projection_on_retired_rows() {
     let mut trial = fit.trial(&problem.penalty(&present, &all, true));
     trial.observe(remembered, problem.errors(&present, &fit.weights).view().rows(30..50));
     assert_eq!(fit.admit(&trial, 0.0, 3), [0, 1, 2]);
-    fit.solve(remembered.transposed().times(problem.errors(&all, &fit.weights).view().rows(30..50)));
+    fit.solve(remembered.transposed().times(problem.errors(&all, &fit.weights).view().rows(30..50))).unwrap();
     assert_close(fit.weights.values(), problem.direct(&all, None).0.values(), 1e-11);
 }
 
 #[test]
 fn the_ridge_path_equals_refitting_without_each_row() {
     let (problem, columns) = (Problem::new(70, 11), Vec::from_iter(0..11));
-    let path = RidgePath::new(problem.design.clone(), &problem.penalty, &problem.targets).unwrap();
+    let path = LeaveOneOut::new(problem.design.clone(), &problem.penalty, &problem.targets).unwrap();
     assert_close(path.weights(RIDGE).values(), problem.direct(&columns, None).0.values(), 1e-11);
     let left_out = path.left_out(&[7.0, RIDGE]).last().unwrap();
     for row in 0..70 {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Reader, Sample, Shape, Target, require};
+use learner::{Error, Reader, Sample, Shape, Target, require};
 
 /// The narrowest unit. An input nearer than this to a centre repeats it.
 const NARROWEST: f64 = 1e-3;
@@ -167,7 +167,7 @@ impl Growth {
         [built, loaded]: [Shape; 2],
         units: usize,
     ) -> Result<Vec<usize>, Error> {
-        let outputs = if built.task == crate::Task::Classify { loaded.outputs } else { built.outputs };
+        let outputs = if built.task == learner::Task::Classify { loaded.outputs } else { built.outputs };
         from.ensure("inputs", loaded == Shape { outputs, ..built }, "belongs to a network of another shape")?;
         from.ensure("unit_classes", units <= self.max_units, "has more units than `max_units`")?;
         let classes = from.counts("unit_classes", units, outputs)?;

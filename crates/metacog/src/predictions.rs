@@ -5,31 +5,48 @@ use std::collections::VecDeque;
 use learner::gain::shortfall;
 use learner::{Error, HeldOut, Reader, Shape, Target, Task, Writer};
 
-/// A queue of outputs, each followed by its class or target values.
-#[derive(Debug, Clone)]
-pub(super) struct Record {
+/// A queue of outputs, each followed by its class or target values. It drops its oldest when full.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Predictions {
     task: Task,
     outputs: usize,
     capacity: usize,
     values: VecDeque<f64>,
 }
 
-impl Record {
+impl Predictions {
+    /// An empty queue for up to `capacity` predictions, and at least one. It allocates no more later.
     pub fn new(shape: Shape, capacity: usize) -> Self {
-        let mut record = Self { task: shape.task, outputs: shape.outputs, capacity, values: VecDeque::new() };
-        record.values.reserve_exact(capacity * record.stride());
-        record
+        let capacity = capacity.max(1);
+        let mut queue = Self { task: shape.task, outputs: shape.outputs, capacity, values: VecDeque::new() };
+        queue.values.reserve_exact(capacity * queue.stride());
+        queue
     }
 
     fn stride(&self) -> usize {
-        self.outputs + if self.task == Task::Classify { 1 } else { self.outputs }
+        self.outputs + if self.task == Task::Classify { 1 } else { self.outputs.max(1) }
     }
 
+    /// The number of predictions.
     pub fn len(&self) -> usize {
         self.values.len() / self.stride()
     }
 
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The number of outputs in each.
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// Adds what was predicted for a row, unless it is for other outputs than the queue has.
     pub fn push(&mut self, outputs: &[f64], y: Target<'_>) {
+        if outputs.len() != self.outputs {
+            return;
+        }
         self.keep_latest(self.capacity - 1);
         self.values.extend(outputs);
         match y {
@@ -38,6 +55,7 @@ impl Record {
         }
     }
 
+    /// Drops all but the latest `count`.
     pub fn keep_latest(&mut self, count: usize) {
         self.values.drain(..self.len().saturating_sub(count) * self.stride());
     }
@@ -64,12 +82,13 @@ impl Record {
     }
 
     /// The loss to expect of a new row.
-    pub fn mean_loss(&self) -> f64 {
+    pub(crate) fn mean_loss(&self) -> f64 {
         let mut total = 0.0;
         self.each(|outputs, y| total += shortfall(y, outputs));
         total / self.len().max(1) as f64
     }
 
+    /// The predictions, oldest first, with their coded targets.
     pub fn held_out(&self) -> HeldOut {
         let mut held_out = HeldOut::default();
         self.each(|outputs, y| {
@@ -79,14 +98,16 @@ impl Record {
         held_out
     }
 
+    /// Writes the queue.
     pub fn save(&self, to: &mut Writer<'_>) {
         to.count("count", self.len());
         to.reals("entries", &Vec::from_iter(self.values.iter().copied()));
     }
 
+    /// Reads what [`Predictions::save`] wrote.
     pub fn load(from: &Reader<'_>, shape: Shape, capacity: usize) -> Result<Self, Error> {
-        let mut record = Self::new(shape, capacity);
-        record.values.extend(from.reals("entries", from.count("count", capacity)? * record.stride())?);
-        Ok(record)
+        let mut queue = Self::new(shape, capacity);
+        queue.values.extend(from.reals("entries", from.count("count", capacity)? * queue.stride())?);
+        Ok(queue)
     }
 }

@@ -1,11 +1,10 @@
-//! A row-major matrix, and the products that the projection needs.
+//! A row-major matrix, owned or borrowed.
 
 use std::ops::{Index, IndexMut, Range};
 
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, MatMut, Par};
+use faer::{Accum, MatMut, MatRef, Par};
 
-pub use crate::dense::Matrix as View;
 use crate::{dense, kernels};
 
 /// A dense matrix, stored row after row. Of a symmetric one, only the lower triangle is read.
@@ -88,6 +87,14 @@ impl Matrix {
         Self::new(self.rows + below.rows, self.columns, [&self.values[..], &below.values[..]].concat())
     }
 
+    /// `rowsᵀ rows`, in half the time of a product. Both triangles are written.
+    pub fn gram(rows: View<'_>) -> Self {
+        let size = rows.0.ncols();
+        let mut lower = Self::zeros(size, size);
+        lower.add_gram(1.0, rows);
+        Self::from_fn(size, size, |row, column| lower.symmetric(row, column))
+    }
+
     /// Multiplies one row by `factor`.
     pub fn scale_row(&mut self, row: usize, factor: f64) {
         if factor != 1.0 {
@@ -165,7 +172,26 @@ impl IndexMut<(usize, usize)> for Matrix {
     }
 }
 
-impl View<'_> {
+/// A borrowed [`Matrix`], or a slice read as one.
+#[derive(Debug, Clone, Copy)]
+pub struct View<'a>(pub(crate) MatRef<'a, f64>);
+
+impl<'a> View<'a> {
+    /// `rows` rows of `columns` values, one after another.
+    pub fn new(values: &'a [f64], rows: usize, columns: usize) -> Self {
+        Self(MatRef::from_row_major_slice(values, rows, columns))
+    }
+
+    /// As [`View::new`], with each row starting `stride` values after the last.
+    pub fn strided(values: &'a [f64], rows: usize, columns: usize, stride: usize) -> Self {
+        Self(MatRef::from_row_major_slice_with_stride(values, rows, columns, stride))
+    }
+
+    /// The transpose, with nothing copied.
+    pub fn transposed(self) -> Self {
+        Self(self.0.transpose())
+    }
+
     /// A block of columns.
     pub fn columns(self, range: Range<usize>) -> Self {
         Self(self.0.subcols(range.start, range.len()))

@@ -1,8 +1,7 @@
 //! Ridge regression for every ridge at once, with exact leave-one-out outputs.
 
-use super::cholesky::Cholesky;
-use super::{Matrix, View, weigh};
-use crate::dense::symmetric_eigen;
+use linalg_core::dense::{Cholesky, Matrix, View, symmetric_eigen};
+use linalg_core::kernels::weigh;
 
 /// Rows are rotated and squared this many at a time, so that H is the only large matrix.
 const BLOCK: usize = 64;
@@ -16,7 +15,7 @@ const BLOCK: usize = 64;
 /// W = T diag(1 / (s + λ)) Pᵀ Y        leverage qᵢ = Σⱼ Pᵢⱼ² / (sⱼ + λ)
 /// ```
 #[derive(Debug, Clone)]
-pub struct RidgePath<'a> {
+pub(super) struct LeaveOneOut<'a> {
     targets: &'a Matrix,
     basis: Matrix,
     spectrum: Vec<f64>,
@@ -24,14 +23,12 @@ pub struct RidgePath<'a> {
     moments: Matrix,
 }
 
-impl<'a> RidgePath<'a> {
+impl<'a> LeaveOneOut<'a> {
     /// Takes H, R and Y. Gives `None` unless R is positive definite and all is finite.
     pub fn new(mut design: Matrix, penalty: &Matrix, targets: &'a Matrix) -> Option<Self> {
         let size = design.columns();
-        let root = Cholesky::new(penalty)?;
-        let mut gram = Matrix::zeros(size, size);
-        gram.add_gram(1.0, design.view());
-        let half = root.forward(Matrix::from_fn(size, size, |row, column| gram.symmetric(row, column)));
+        let root = Cholesky::damped(penalty).ok()?;
+        let half = root.forward(Matrix::gram(design.view()));
         let (mut spectrum, vectors) =
             symmetric_eigen(root.forward(half.t().to_matrix()).values(), size).ok()?;
         spectrum.iter_mut().for_each(|value| *value = value.max(0.0));

@@ -1,9 +1,12 @@
-//! Rows as [`Schema`](crate::columns::schema::Schema) stores them: one `f64` a cell, NaN where missing.
+//! Rows of one width, side by side in memory.
 
 use learner::{Error, Reader, Writer};
 
-#[derive(Debug, Clone)]
-pub(crate) struct Rows {
+/// Rows of equal width: one `f64` a cell, NaN where missing.
+///
+/// A position past the end, or a row of another width, is a bug in the caller and may panic.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rows {
     width: usize,
     cells: Vec<f64>,
 }
@@ -12,8 +15,9 @@ pub(crate) struct Rows {
 const SAVED_MISSING: f64 = f64::MAX;
 
 impl Rows {
+    /// No rows yet.
     pub fn new(width: usize) -> Self {
-        Self { width, cells: Vec::new() }
+        Self { width: width.max(1), cells: Vec::new() }
     }
 
     /// Moves the rows out, leaving none.
@@ -26,26 +30,32 @@ impl Rows {
         (bytes / (8 * self.width)).clamp(1, most.max(1))
     }
 
+    /// The number of rows.
     pub fn len(&self) -> usize {
         self.cells.len() / self.width
     }
 
+    /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.cells.is_empty()
     }
 
+    /// Drops every row, and keeps the room.
     pub fn clear(&mut self) {
         self.cells.clear();
     }
 
+    /// One row.
     pub fn row(&self, index: usize) -> &[f64] {
         &self.cells[index * self.width..][..self.width]
     }
 
+    /// The rows in order.
     pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
         self.cells.chunks_exact(self.width)
     }
 
+    /// Appends a row.
     pub fn push(&mut self, row: &[f64]) {
         self.cells.extend_from_slice(row);
     }
@@ -57,6 +67,32 @@ impl Rows {
         } else {
             self.push(row);
         }
+    }
+
+    /// One row, to write to. If `index` is the length, a row is added, and room is made for no more than `most`.
+    pub fn place(&mut self, index: usize, most: usize) -> &mut [f64] {
+        if index * self.width == self.cells.len() {
+            if self.cells.len() == self.cells.capacity() {
+                self.cells.reserve_exact(index.min(most.saturating_sub(index)).max(1) * self.width);
+            }
+            self.cells.resize(self.cells.len() + self.width, 0.0);
+        }
+        &mut self.cells[index * self.width..][..self.width]
+    }
+
+    /// Exchanges two rows.
+    pub fn swap(&mut self, a: usize, b: usize) {
+        (0..self.width).for_each(|at| self.cells.swap(a * self.width + at, b * self.width + at));
+    }
+
+    /// Moves the first `count` rows to the end.
+    pub fn rotate(&mut self, count: usize) {
+        self.cells.rotate_left(count * self.width);
+    }
+
+    /// Keeps the first `count` rows.
+    pub fn truncate(&mut self, count: usize) {
+        self.cells.truncate(count * self.width);
     }
 
     /// A copy of the rows at these positions.
@@ -75,6 +111,7 @@ impl Rows {
         *self = Self { width: self.width + count, cells };
     }
 
+    /// Writes the cells as one field.
     pub fn save(&self, to: &mut Writer<'_>, name: &str) {
         let finite: Vec<_> =
             self.cells.iter().map(|&cell| if cell.is_nan() { SAVED_MISSING } else { cell }).collect();

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Rows;
-use crate::{Error, Shape, require};
+use crate::rows::Samples;
+use learner::{Error, Shape, require};
 
 /// Projection-based learning: the output weights are the ridge fit to the rows learnt.
 ///
@@ -33,7 +33,7 @@ impl Projection {
     pub fn validate(&self, shape: Shape, units: usize) -> Result<(), Error> {
         require::that("ridge", self.ridge, (1e-12..=1e12).contains(&self.ridge), "from 1e-12 to 1e12")?;
         require::within("memory", self.memory, 1..=10_000_000)?;
-        let (units, rows) = (units as f64, Rows::reals(self.memory, shape));
+        let (units, rows) = (units as f64, Samples::reals(self.memory, shape));
         require::fits_in_memory("memory", rows)?;
         // A fuzzy rule has five numbers for each input.
         require::fits_in_memory(

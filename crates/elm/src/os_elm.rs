@@ -133,12 +133,6 @@ impl OsElm {
             Ok(())
         })
     }
-
-    /// Whether a saved shape can be this learner's, whose classes may be more or fewer.
-    fn accepts(&self, shape: Shape) -> bool {
-        let outputs = if shape.task == Task::Classify { self.shape.outputs } else { shape.outputs };
-        Shape { outputs, ..shape } == self.shape
-    }
 }
 
 impl Predictor for OsElm {
@@ -221,7 +215,7 @@ impl Learner for OsElm {
 
     fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
         let (shape, layer) = load_layer(from)?;
-        from.ensure("shape", self.accepts(shape), "is not this learner's")?;
+        from.ensure("shape", self.shape.admits(shape), "is not this learner's")?;
         from.ensure("layer", layer.is_shaped_like(&self.layer), "was drawn with other settings")?;
         self.readout =
             Readout::load(&from.section("readout"), layer.features(), shape.outputs, &self.config)?;
@@ -233,7 +227,7 @@ impl Learner for OsElm {
     fn merge(&mut self, other: &Reader<'_>, classes: &[usize]) -> Result<(), Error> {
         let refuse = |reason: &str| Err(Error::CannotMerge(reason.to_owned()));
         let ((shape, layer), saved) = (load_layer(other)?, other.section("readout"));
-        if !self.accepts(shape) {
+        if !self.shape.admits(shape) {
             return refuse("the learners differ in their task, inputs or targets");
         }
         if !layer.matches(&self.layer) {

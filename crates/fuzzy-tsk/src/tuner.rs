@@ -61,17 +61,7 @@ impl Tuner {
 }
 
 impl Predictor for Tuner {
-    fn shape(&self) -> Shape {
-        self.base.shape()
-    }
-
-    fn units(&self) -> usize {
-        self.base.units()
-    }
-
-    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.base.predict(x, outputs)
-    }
+    learner::predict_with!(base);
 }
 
 impl Learner for Tuner {

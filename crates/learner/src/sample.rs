@@ -138,6 +138,15 @@ impl Shape {
         }
     }
 
+    /// Whether a learner built with this shape can have come to have `saved`: only classes may differ.
+    pub fn admits(self, saved: Self) -> bool {
+        saved
+            == Self {
+                outputs: if self.task == Task::Classify { saved.outputs } else { self.outputs },
+                ..self
+            }
+    }
+
     /// Checks a whole sample. Learners call this before they touch any state.
     pub fn check(self, sample: Sample<'_>) -> Result<(), Error> {
         self.check_inputs(sample.x, MAX_INPUT)?;

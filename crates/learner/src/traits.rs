@@ -22,6 +22,28 @@ pub trait Predictor: Send + Sync {
     }
 }
 
+/// The body of a [`Predictor`] that answers as one of its fields does: `predict_with!(layer.network);`.
+#[macro_export]
+macro_rules! predict_with {
+    ($($field:ident).+) => {
+        fn shape(&self) -> $crate::Shape {
+            self.$($field).+.shape()
+        }
+
+        fn units(&self) -> usize {
+            self.$($field).+.units()
+        }
+
+        fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), $crate::Error> {
+            self.$($field).+.predict(x, outputs)
+        }
+
+        fn predict_batch(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), $crate::Error> {
+            self.$($field).+.predict_batch(xs, outputs)
+        }
+    };
+}
+
 /// A frozen predictor. It holds no buffer of rows, though unit centres may be training rows.
 pub trait Model: Predictor {
     /// Every parameter, in the coordinates of the inputs it was given.

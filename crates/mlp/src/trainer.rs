@@ -182,12 +182,8 @@ impl Trainer {
     pub fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
         let network = Perceptron::load(&from.section("network"))?;
         let (shape, weights) = (network.shape(), network.weights.len());
-        let mut expected = self.network.shape();
-        if expected.task == Task::Classify {
-            expected.outputs = shape.outputs;
-        }
-        let fits =
-            (shape, network.units(), network.has_link()) == (expected, self.config.units, self.config.link);
+        let fits = self.network.shape().admits(shape)
+            && (network.units(), network.has_link()) == (self.config.units, self.config.link);
         from.ensure("network", fits, "does not fit the settings")?;
         self.config.check_memory(shape)?;
         self.removed = from.counts("removed", weights, 1)?.into_iter().map(|flag| flag == 1).collect();

@@ -100,17 +100,7 @@ fn project(sums: &mut LeastSquares, memory: &Reservoir, base: &mut RuleBase) {
 }
 
 impl Predictor for FuzzyNetwork {
-    fn shape(&self) -> Shape {
-        self.layer.base.shape()
-    }
-
-    fn units(&self) -> usize {
-        self.layer.base.units()
-    }
-
-    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.layer.base.predict(x, outputs)
-    }
+    learner::predict_with!(layer.base);
 }
 
 impl Cognitive for FuzzyNetwork {

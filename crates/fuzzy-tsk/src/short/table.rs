@@ -187,8 +187,7 @@ impl Table {
 
     pub fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
         let shape = Shape::load(&from.section("shape"))?;
-        let outputs = if shape.task == Task::Classify { shape.outputs } else { self.shape.outputs };
-        from.ensure("shape", shape == Shape { outputs, ..self.shape }, "is not this network's")?;
+        from.ensure("shape", self.shape.admits(shape), "is not this network's")?;
         self.shape = shape;
         let rules = from.count("rules", 10_000)?;
         let read = |name: &str, length: usize, least: f64, most: f64| {

@@ -167,8 +167,8 @@ impl Growth {
         [built, loaded]: [Shape; 2],
         units: usize,
     ) -> Result<Vec<usize>, Error> {
-        let outputs = if built.task == learner::Task::Classify { loaded.outputs } else { built.outputs };
-        from.ensure("inputs", loaded == Shape { outputs, ..built }, "belongs to a network of another shape")?;
+        let outputs = loaded.outputs;
+        from.ensure("inputs", built.admits(loaded), "belongs to a network of another shape")?;
         from.ensure("unit_classes", units <= self.max_units, "has more units than `max_units`")?;
         let classes = from.counts("unit_classes", units, outputs)?;
         from.ensure("unit_classes", !classes.contains(&outputs), "is out of range").map(|()| classes)

@@ -403,19 +403,5 @@ impl<N: GainNetwork> Learner for GainController<N> {
 }
 
 impl<N: GainNetwork> Predictor for GainController<N> {
-    fn shape(&self) -> Shape {
-        self.network.shape()
-    }
-
-    fn units(&self) -> usize {
-        self.network.units()
-    }
-
-    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.network.predict(x, outputs)
-    }
-
-    fn predict_batch(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.network.predict_batch(xs, outputs)
-    }
+    learner::predict_with!(network);
 }

@@ -172,17 +172,7 @@ fn spread(rows: &Samples, most: usize) -> impl Iterator<Item = Sample<'_>> {
 }
 
 impl<N: Rehearse> Predictor for Rehearsal<N> {
-    fn shape(&self) -> Shape {
-        self.network.shape()
-    }
-
-    fn units(&self) -> usize {
-        self.network.units()
-    }
-
-    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.network.predict(x, outputs)
-    }
+    learner::predict_with!(network);
 }
 
 impl<N: Rehearse> Learner for Rehearsal<N> {

@@ -7,7 +7,6 @@
 use learner::{Random, Target, Task};
 use metacog::rows::Rows;
 
-use crate::columns::census::Census;
 use crate::columns::encoder::Encoder;
 use crate::columns::schema::Schema;
 use crate::columns::value::folded;
@@ -29,12 +28,7 @@ impl Trainer {
     pub fn new_shard(&mut self) -> Result<Self, Error> {
         let encoder = self.encoder()?.clone();
         let (encoder, schema) = encoder.pruned(&self.context.schema);
-        let context = Context { census: Census::new(&schema), schema, ..self.context.clone() };
-        let mut engine = Engine::new(&context, encoder, 0)?;
-        engine.pinned = true;
-        let mut shard = Self::from_context(context);
-        shard.engine = Some(engine);
-        Ok(shard)
+        Self::shard(Context { schema, ..self.context.clone() }, encoder)
     }
 
     /// Gives the reason if this trainer could not be merged with any other.

@@ -7,7 +7,7 @@ use metacog::rows::Rows;
 
 use crate::columns::census::Census;
 use crate::columns::dictionary::Dictionary;
-use crate::columns::encoder::Code;
+use crate::columns::encoder::{Code, Encoder};
 use crate::columns::schema::Schema;
 use crate::limits::{SHUFFLE_BYTES, SHUFFLE_ROWS};
 use crate::model::context::Context;
@@ -51,10 +51,14 @@ impl Trainer {
     /// A trainer that starts from the columns, scales, settings and seed of `model`, but from none
     /// of what it learnt. Such trainers can be [merged](Trainer::merge).
     pub fn like(model: &Model, order: Order) -> Result<Self, Error> {
-        let mut context = model.context.clone();
-        context.options.order = order;
+        let options = Options { order, ..model.context.options.clone() };
+        Self::shard(Context { options, ..model.context.clone() }, model.encoder.clone())
+    }
+
+    /// An empty trainer whose encoder never changes.
+    pub(crate) fn shard(mut context: Context, encoder: Encoder) -> Result<Self, Error> {
         context.census = Census::new(&context.schema);
-        let mut engine = Engine::new(&context, model.encoder.clone(), 0)?;
+        let mut engine = Engine::new(&context, encoder, 0)?;
         engine.pinned = true;
         Ok(Self { engine: Some(engine), ..Self::from_context(context) })
     }

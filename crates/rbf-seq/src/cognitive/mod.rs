@@ -149,17 +149,7 @@ fn solve(sums: &LeastSquares, network: &mut GaussianNetwork) -> Result<(), linal
 }
 
 impl Predictor for RbfNetwork {
-    fn shape(&self) -> Shape {
-        self.network.shape()
-    }
-
-    fn units(&self) -> usize {
-        self.classes.len()
-    }
-
-    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.network.predict(x, outputs)
-    }
+    learner::predict_with!(network);
 }
 
 impl Cognitive for RbfNetwork {

@@ -8,7 +8,7 @@ use linalg_core::kernels::{decay, dot};
 /// The exponent is the product of `[z, 1, ‖z‖²]` and `[2c, −‖c‖², −1]`. That loses the digits of
 /// `‖z‖²`, so points should lie within some thousands of widths of the origin.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Gaussians {
+pub struct Gaussians {
     /// One column for each unit, after a column of zeros.
     exponents: Matrix,
 }

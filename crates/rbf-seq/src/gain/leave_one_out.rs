@@ -15,7 +15,7 @@ const BLOCK: usize = 64;
 /// W = T diag(1 / (s + λ)) Pᵀ Y        leverage qᵢ = Σⱼ Pᵢⱼ² / (sⱼ + λ)
 /// ```
 #[derive(Debug, Clone)]
-pub(super) struct LeaveOneOut<'a> {
+pub struct LeaveOneOut<'a> {
     targets: &'a Matrix,
     basis: Matrix,
     spectrum: Vec<f64>,

@@ -36,8 +36,8 @@ mod leave_one_out;
 mod pilot;
 mod relevance;
 
-#[cfg(test)]
-mod tests;
-
+pub use gaussians::Gaussians;
+pub use leave_one_out::LeaveOneOut;
 pub use model::GainModel;
 pub use network::GainRbf;
+pub use readout::{Penalty, Readout, Trial};

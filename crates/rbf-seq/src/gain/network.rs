@@ -221,11 +221,7 @@ impl Cognitive for GainRbf {
 
     fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
         let GainModel { shape, layer, weights, ridge } = GainModel::load(from)?;
-        let fits = match shape.task {
-            Task::Classify => Shape { outputs: shape.outputs, ..self.shape } == shape,
-            Task::Regress => self.shape == shape,
-        };
-        from.ensure("shape", fits, "is not this learner's")?;
+        from.ensure("shape", self.shape.admits(shape), "is not this learner's")?;
         let size = weights.rows();
         let fit = Readout {
             curvature: unpack(from, "curvature", size)?,

@@ -16,7 +16,7 @@ const INDEPENDENCE: f64 = 1e-10;
 /// new columns are exact on them. *Retired* rows live on only as sums. Rows come as matrices, each
 /// row already multiplied by the root of its weight. A *slope* is `Σ h eᵀ`, for errors `e = t − Wᵀh`.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Readout {
+pub struct Readout {
     /// W, with a row for each column of h.
     pub weights: Matrix,
     /// A = λR + Σ h hᵀ over all rows that count.
@@ -31,7 +31,7 @@ pub(super) struct Readout {
 
 /// The penalty on the present columns and some new ones.
 #[derive(Debug, Clone)]
-pub(super) struct Penalty {
+pub struct Penalty {
     /// The new columns' rows of R: against the present columns, then against each other.
     pub border: Matrix,
     /// R for the present columns. It may be left out if no rows are known only by their sums.
@@ -42,7 +42,7 @@ pub(super) struct Penalty {
 
 /// New columns on trial: their rows of A, A₀ and B₀, and the slope of all columns.
 #[derive(Debug, Clone)]
-pub(super) struct Trial {
+pub struct Trial {
     border: Matrix,
     retired_border: Matrix,
     retired_moments: Matrix,

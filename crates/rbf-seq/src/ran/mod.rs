@@ -32,7 +32,7 @@ mod presets;
 mod significance;
 mod structure;
 
-use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Shape, Step, Task, Writer};
+use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Shape, Step, Writer};
 
 pub use self::config::{Growth, Pruning, RanConfig, Update};
 use self::filter::{Filter, Row};
@@ -152,17 +152,7 @@ impl Ran {
 }
 
 impl Predictor for Ran {
-    fn shape(&self) -> Shape {
-        self.network.shape()
-    }
-
-    fn units(&self) -> usize {
-        self.network.units()
-    }
-
-    fn predict(&self, x: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        self.network.predict(x, outputs)
-    }
+    learner::predict_with!(network);
 }
 
 impl Learner for Ran {
@@ -217,13 +207,11 @@ impl Learner for Ran {
 
     fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
         let network = GaussianNetwork::load(&from.section("network"))?;
-        let (built, saved) = (self.shape(), network.shape());
-        let outputs = if built.task == Task::Classify { saved.outputs } else { built.outputs };
-        let fits = saved == Shape { outputs, ..built }
+        let fits = self.shape().admits(network.shape())
             && network.head() == self.config.head()
             && network.units() <= self.config.max_units;
         from.ensure("network", fits, "does not fit the settings")?;
-        self.config.check_memory(saved)?;
+        self.config.check_memory(network.shape())?;
         if let Some(filter) = &mut self.filter {
             filter.restore(&network, &from.section("filter"))?;
         }

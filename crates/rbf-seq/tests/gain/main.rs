@@ -1,5 +1,6 @@
 //! `gain-rbf`: the network under its controller.
 
+mod algebra;
 mod limits;
 mod solve;
 mod streams;

@@ -4,10 +4,7 @@ use learner::Random;
 use linalg_core::dense::{Matrix, lu_solve};
 use linalg_core::kernels::{rescale, weigh};
 use linalg_core::{SimdLevel, with_simd_level};
-
-use super::gaussians::Gaussians;
-use super::leave_one_out::LeaveOneOut;
-use super::readout::{Penalty, Readout};
+use rbf_seq::gain::{Gaussians, LeaveOneOut, Penalty, Readout};
 
 const RIDGE: f64 = 0.3;
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use eeg::edf::Edf;
-use eeg::{BandPass, Csp, CspConfig, CutterConfig, Rejection};
+use eeg::{BandPass, CspConfig, CutterConfig, Filters, Rejection, Setup};
 use learner::Random;
 use testkit::recording::Recording;
 
@@ -94,17 +94,11 @@ impl Bench {
         self.folder.join(format!("S001R{run:02}.edf"))
     }
 
-    /// A run, and the numbers of all its channels.
-    fn open(&self, run: u32) -> Result<(Edf<File>, Vec<usize>)> {
-        let path = self.path(run);
-        let edf = Edf::open(File::open(&path).with_context(|| path.display().to_string())?)?;
-        let channels = (0..edf.signals().len()).collect();
-        Ok((edf, channels))
-    }
-
     /// A whole run, without its periods of rest among the events.
     fn load(&self, run: u32) -> Result<Recording> {
-        let (mut edf, channels) = self.open(run)?;
+        let path = self.path(run);
+        let mut edf = Edf::open(File::open(&path).with_context(|| path.display().to_string())?)?;
+        let channels: Vec<_> = (0..edf.signals().len()).collect();
         let frames =
             (0..edf.records()).map(|record| edf.frames(record, &channels)).collect::<Result<Vec<_>, _>>()?;
         let events = edf.events().iter().filter(|event| event.label != "T0");
@@ -139,22 +133,17 @@ impl Bench {
 
     fn check_filters(&self) -> Result<()> {
         for (runs, expected, drops) in SHARES {
-            let mut trials = Vec::new();
-            for run in runs {
-                let (mut edf, channels) = self.open(run)?;
-                trials
-                    .extend(edf.cut(&channels, CutterConfig::default(), |event| event.label != "T0")?.trials);
-            }
-            let trials: Vec<_> =
-                trials.iter().map(|(event, trial)| (usize::from(event.label == "T2"), trial)).collect();
-            let csp = Csp::fit(&trials, CspConfig::default())?;
+            let paths = runs.map(|run| self.path(run));
+            let (setup, trials) = Setup::choose(&paths, &["T1", "T2"], &[], CutterConfig::default(), drop)?;
+            let fit = |rule| Filters::fit(&setup, &trials, rule, CspConfig::default());
+            let csp = fit(Rejection::None)?.csp;
             let shares = csp.shares();
             ensure!(
                 shares.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5),
                 "runs {runs:?} have λ = {shares:?}"
             );
-            let dropped = [Rejection::MedianDeviation, Rejection::ZScore]
-                .map(|rule| rule.drops(&trials).into_iter().filter(|&drops| drops).count());
+            let dropped =
+                [fit(Rejection::MedianDeviation)?, fit(Rejection::ZScore)?].map(|fit| fit.dropped.len());
             ensure!(dropped == drops, "runs {runs:?} lose {dropped:?} trials");
         }
         Ok(())

@@ -52,7 +52,7 @@ impl BandPass {
 
         // w₁ and w₂ are the band's edges warped for the bilinear transform, and z₀ is its centre.
         let [lower, upper] = [low, high].map(|edge| (PI * edge / rate).tan());
-        let centre = polar(1.0, 2.0 * (lower * upper).sqrt().atan());
+        let centre = Complex64::from_polar(1.0, 2.0 * (lower * upper).sqrt().atan());
         let section = |analogue: Complex64| {
             let pole = (1.0 + analogue) / (1.0 - analogue);
             let (first, second) = (-2.0 * pole.re, pole.norm_sqr());
@@ -62,9 +62,12 @@ impl BandPass {
         };
         // Each low-pass pole in the upper half-plane, scaled to h, gives the band-pass poles h ± √(h² − w₁w₂).
         let sections = (0..order / 2).flat_map(|k| {
-            let half = polar((upper - lower) / 2.0, PI * (2 * k + order + 1) as f64 / (2 * order) as f64);
+            let half = Complex64::from_polar(
+                (upper - lower) / 2.0,
+                PI * (2 * k + order + 1) as f64 / (2 * order) as f64,
+            );
             let square = half * half - lower * upper;
-            let root = polar(square.norm_sqr().powf(0.25), square.im.atan2(square.re) / 2.0);
+            let root = Complex64::from_polar(square.norm_sqr().powf(0.25), square.im.atan2(square.re) / 2.0);
             [section(half + root), section(half - root)]
         });
         Ok(Self { channels, sections: sections.collect() })
@@ -92,8 +95,4 @@ impl BandPass {
     pub fn reset(&mut self) {
         self.sections.iter_mut().flat_map(|section| &mut section.delays).for_each(|delay| delay.fill(0.0));
     }
-}
-
-fn polar(size: f64, angle: f64) -> Complex64 {
-    Complex64::new(size * angle.cos(), size * angle.sin())
 }

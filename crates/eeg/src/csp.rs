@@ -127,12 +127,9 @@ impl Csp {
         if shares.is_empty() || filters.len() != shares.len() * channels {
             return Err(Error::Shape { channels, found: filters.len() });
         }
-        match filters.iter().chain(&shares).find(|value| !value.is_finite()) {
-            Some(value) => {
-                Err(Error::Parameter { name: "a filter", allowed: "finite".into(), value: value.to_string() })
-            }
-            None => Ok(Self { channels, filters, shares }),
-        }
+        let mut values = filters.iter().chain(&shares);
+        values.try_for_each(|value| require(value.is_finite(), "a filter", "finite", value))?;
+        Ok(Self { channels, filters, shares })
     }
 
     /// The filters, one after another, each with a weight for every channel.
@@ -152,6 +149,11 @@ impl Csp {
         // Unlike `clamp`, `max` and `min` also put a NaN from overflow in range.
         let feature = |filter| trial.variance_along(filter).min(most).max(least).ln();
         Ok(self.filters.chunks_exact(self.channels).map(feature).collect())
+    }
+
+    /// `csp1`, `csp2`…: a name for each of the [`Csp::features`].
+    pub fn feature_names(&self) -> Vec<String> {
+        (1..=self.shares.len()).map(|filter| format!("csp{filter}")).collect()
     }
 
     fn require_fit(&self, trial: &Covariance) -> Result<(), Error> {

@@ -1,3 +1,7 @@
+use std::fmt::Display;
+
+use pipeline::text::{counted, printable, shortened};
+
 /// Why a recording, a setting or a set of trials was refused.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -32,6 +36,66 @@ pub enum Error {
     UnlikeChannels,
     #[error("the recording has more {0} than the limit of {1}")]
     TooLarge(&'static str, usize),
+
+    #[error("{place}: {error}")]
+    Within { place: String, error: Box<Error> },
+    #[error("a recording cannot come from standard input; give its file name")]
+    StandardInput,
+    #[error("this is not a file; name each recording")]
+    NotAFile,
+    #[error("{0} is given twice")]
+    GivenTwice(String),
+    #[error("{0} has no EEG channel; choose some with --channels")]
+    NoEeg(String),
+    #[error("there is no channel {lacking}; it has {present}")]
+    NoChannel { lacking: String, present: String },
+    #[error("its channels differ: the first recording lacks {0}; choose common ones with --channels")]
+    MoreChannels(String),
+    #[error("its sampling rate differs: `{label}` is at {found} Hz, not {expected} Hz; resample it")]
+    OtherRate { label: String, found: f64, expected: f64 },
+    #[error("name at least two classes with --events; as for {file}, {present}")]
+    TooFewClasses { file: String, present: String },
+    #[error("no whole trial has the event `{event}`; as for {file}, {present}")]
+    NoSuchEvent { event: String, file: String, present: String },
+    #[error("it has no whole trial of {cues}; {present}")]
+    NoCue { cues: String, present: String },
+    #[error("there are no trials; give at least one recording")]
+    NoTrials,
+    #[error("there are more trials than the limit of {0} for this many channels")]
+    TooManyTrials(usize),
+
+    #[error("the trial {0} is of none of the classes; leave it out of training")]
+    NotAClass(String),
+    #[error(
+        "`{event}` has {} to learn from{}; it needs at least 2",
+        counted(*kept, "trial"),
+        if kept < given { " once artifacts and flat trials are dropped" } else { "" }
+    )]
+    TooFewKept { event: String, given: usize, kept: usize },
+    #[error("{0} has no spatial filters; make a model with `seqcog eeg train`")]
+    NotADecoder(std::path::PathBuf),
+    #[error(transparent)]
+    Classifier(#[from] pipeline::Error),
+}
+
+impl Error {
+    pub(crate) fn within(self, place: impl Display) -> Self {
+        Self::Within { place: place.to_string(), error: Box::new(self) }
+    }
+}
+
+/// The first few, and how many more there are.
+pub(crate) fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
+    let mut names = names.into_iter().map(|name| shortened(&printable(&name.to_string()), 40));
+    let shown = names.by_ref().take(8).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub(crate) fn ensure(holds: bool, error: impl FnOnce() -> Error) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(error()) }
 }
 
 pub(crate) fn require(
@@ -40,28 +104,17 @@ pub(crate) fn require(
     allowed: impl ToString,
     value: impl ToString,
 ) -> Result<(), Error> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::Parameter { name, allowed: allowed.to_string(), value: value.to_string() })
-    }
+    ensure(holds, || Error::Parameter { name, allowed: allowed.to_string(), value: value.to_string() })
 }
 
 pub(crate) fn require_channels(channels: usize) -> Result<(), Error> {
-    let allowed = 1..=crate::MAX_CHANNELS;
-    require(
-        allowed.contains(&channels),
-        "the number of channels",
-        format_args!("from 1 to {}", allowed.end()),
-        channels,
-    )
+    let allowed = format_args!("from 1 to {}", crate::MAX_CHANNELS);
+    require((1..=crate::MAX_CHANNELS).contains(&channels), "the number of channels", allowed, channels)
 }
 
 /// Checks that `frames` is whole frames of samples that can be used.
 pub(crate) fn require_frames(frames: &[f64], channels: usize) -> Result<(), Error> {
-    if !frames.len().is_multiple_of(channels) {
-        return Err(Error::Shape { channels, found: frames.len() });
-    }
+    ensure(frames.len().is_multiple_of(channels), || Error::Shape { channels, found: frames.len() })?;
     match frames.iter().position(|value| value.is_nan() || value.abs() > crate::MAX_SAMPLE) {
         Some(index) => Err(Error::BadSample { channel: index % channels, value: frames[index] }),
         None => Ok(()),

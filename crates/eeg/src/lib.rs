@@ -1,10 +1,12 @@
-//! Motor-imagery EEG into features for any classifier.
+//! Motor-imagery EEG into classes, with any classifier.
 //!
 //! ```text
-//! recording → band-pass → trials → covariances → drop artifact trials → CSP → log-variance
+//! recording → band-pass → trials → covariances → drop artifact trials → CSP → log-variance → classifier
 //!   edf::Edf   └──────────── Cutter ────────┘         Rejection          └───── Csp ─────┘
+//! └───────────────── Setup ─────────────────┘   └──────────────── Filters ───────────────┘    Decoder
 //! ```
 //!
+//! [`Decoder`] shows the way from files to predictions, and [`cross_validate`] scores it.
 //! Samples go through in order and only a trial's worth is held, so a live feed gives the same numbers as a file.
 //!
 //! ```
@@ -32,18 +34,26 @@ mod band_pass;
 mod covariance;
 mod csp;
 mod cutter;
+mod decoder;
 pub mod edf;
 mod error;
+mod evaluation;
+mod filters;
 mod order;
 mod rejection;
+mod trials;
 
 pub use band_pass::BandPass;
 pub use covariance::Covariance;
 pub use csp::{Csp, CspConfig};
 pub use cutter::{Cutter, CutterConfig};
+pub use decoder::{DEFAULT_LEARNER, Decoder};
 pub use error::Error;
+pub use evaluation::{CrossValidation, Fold, cross_validate};
+pub use filters::Filters;
 pub use order::typical_first;
 pub use rejection::Rejection;
+pub use trials::{Setup, Trial, is_recording};
 
 /// The most channels in a trial.
 pub const MAX_CHANNELS: usize = 512;

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::decomposition::{Decomposition, decompose, score, scored_rows, standard};
-use super::periods::{Period, Rhythm};
-use super::regression::schwarz;
-use super::series::{filled, learnable, mean, present};
-use super::transform::Transform;
+use crate::decomposition::{Decomposition, decompose, score, scored_rows, standard};
+use crate::periods::{Period, Rhythm};
+use crate::regression::schwarz;
+use crate::series::{filled, learnable, mean, present};
+use crate::transform::Transform;
 
 /// How a series moves in the long run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -28,14 +28,14 @@ impl Trend {
     const ALL: [(Self, f64); 4] =
         [(Self::Level, 1.0), (Self::Walk, 0.0), (Self::Drift, 1.0), (Self::Line, 3.0)];
 
-    pub(super) fn wanders(self) -> bool {
+    pub(crate) fn wanders(self) -> bool {
         matches!(self, Self::Walk | Self::Drift)
     }
 }
 
 /// `z(t) = (y(t) − curve(t)) / spread`, where `y` is transformed; for a trend that wanders, `z(t) − z(t − 1)`.
 #[derive(Debug, Clone)]
-pub(super) struct Adjustment {
+pub(crate) struct Adjustment {
     pub transform: Transform,
     pub trend: Trend,
     /// Those of the seasonal waves.

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::forecaster::Forecaster;
-use super::members::Method;
-use super::series::{Series, present};
-use super::{Error, Findings, MIN_VALUES, Options};
+use crate::forecaster::Forecaster;
+use crate::members::Method;
+use crate::series::{Series, present};
+use crate::{Error, Findings, MIN_VALUES, Options};
 
 /// The most steps that are tested, unless two horizons are more.
 const LONGEST: usize = 2500;
@@ -27,7 +27,7 @@ pub struct Backtest {
     pub steps_tested: usize,
     /// How many times everything was chosen and fitted afresh.
     pub fits: usize,
-    /// The blend that [`forecast`](super::forecast) gives.
+    /// The blend that [`forecast`](crate::forecast) gives.
     pub forecast: Score,
     /// See [`Method::LastValue`].
     pub last_value: Score,
@@ -88,7 +88,7 @@ pub fn backtest(series: &Series, horizon: usize, options: &Options) -> Result<Ba
     let mut origins = all.origins(steps - steps_tested..steps - horizon + 1, most);
     origins.sort_unstable();
 
-    let mut tallies = [(); 4].map(|()| Tally::new(horizon));
+    let mut methods = [(); 4].map(|()| ErrorSums::new(horizon));
     let (mut inside, mut findings) = (0.0, None);
     let folds = origins.chunks(origins.len().div_ceil(FITS).max(1));
     let fits = folds.len();
@@ -101,22 +101,22 @@ pub fn backtest(series: &Series, horizon: usize, options: &Options) -> Result<Ba
                 // A band of no width around an exact forecast should not miss by rounding.
                 let slack = 1e-12 * truth.abs();
                 inside += f64::from((point.lower - slack..=point.upper + slack).contains(&truth));
-                for (tally, value) in
-                    tallies.iter_mut().zip([point.value, last[step], seasonal[step], linear[step]])
+                for (sums, value) in
+                    methods.iter_mut().zip([point.value, last[step], seasonal[step], linear[step]])
                 {
-                    tally.add(step, value - truth);
+                    sums.add(step, value - truth);
                 }
             }
         }
         findings = Some(forecaster.findings(horizon));
     }
-    let count = tallies[0].added;
+    let count = methods[0].added;
     let sparse = || Error::TooSparse {
         values: present(&all.values[steps - steps_tested..]).count(),
         steps: steps_tested,
     };
     let findings = findings.filter(|_| count > 0.0).ok_or_else(sparse)?;
-    let [forecast, last_value, seasonal_naive, linear_ar] = tallies.map(Tally::score);
+    let [forecast, last_value, seasonal_naive, linear_ar] = methods.map(ErrorSums::score);
     Ok(Backtest {
         horizon,
         origins: origins.len(),
@@ -133,7 +133,7 @@ pub fn backtest(series: &Series, horizon: usize, options: &Options) -> Result<Ba
 }
 
 /// One method's errors, summed in ways that do not overflow.
-struct Tally {
+struct ErrorSums {
     /// For each step ahead, the errors' Euclidean norm and their number.
     norms: Vec<f64>,
     counts: Vec<f64>,
@@ -141,7 +141,7 @@ struct Tally {
     mean_size: f64,
 }
 
-impl Tally {
+impl ErrorSums {
     fn new(horizon: usize) -> Self {
         Self { norms: vec![0.0; horizon], counts: vec![0.0; horizon], added: 0.0, mean_size: 0.0 }
     }

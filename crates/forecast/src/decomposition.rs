@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::regression::{Design, MOST_ROWS, Term, longest_order, schwarz};
-use super::series::{filled, learnable, mean};
+use crate::regression::{Design, MOST_ROWS, Term, longest_order, schwarz};
+use crate::series::{filled, learnable, mean};
 
 /// The numbers of harmonics that are tried for a season. The last gives a week a detail of two hours.
 const HARMONICS: [usize; 13] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 84];
@@ -44,7 +44,7 @@ impl Wave {
 
 /// `value(t) = intercept + slope · t + Σ waves(t) + rest(t)`, fitted by least squares, a part at a time.
 #[derive(Debug, Clone)]
-pub(super) struct Decomposition {
+pub(crate) struct Decomposition {
     pub intercept: f64,
     pub slope: f64,
     waves: Vec<Wave>,
@@ -145,7 +145,7 @@ impl Decomposition {
 }
 
 /// The centre and spread of `values`, and the parts of their standardised form.
-pub(super) fn decompose(values: &[f64], frequencies: &[f64]) -> ((f64, f64), Decomposition) {
+pub(crate) fn decompose(values: &[f64], frequencies: &[f64]) -> ((f64, f64), Decomposition) {
     let (centre, spread) = standard(values);
     let standardised = values.iter().map(|value| (value - centre) / spread).collect();
     ((centre, spread), Decomposition::new(standardised, frequencies))
@@ -154,20 +154,20 @@ pub(super) fn decompose(values: &[f64], frequencies: &[f64]) -> ((f64, f64), Dec
 /// Schwarz's criterion for the best autoregression of `values`, which took `spent` parameters to get.
 ///
 /// So a trend or a season earns its place only by telling what the latest values do not.
-pub(super) fn score(values: Vec<f64>, rows: &[usize], spent: f64) -> f64 {
+pub(crate) fn score(values: Vec<f64>, rows: &[usize], spent: f64) -> f64 {
     let lags: Vec<_> = (1..=longest_order(values.len())).map(Term::own).collect();
     Design { columns: &[values], rows }.best(&[], &lags, schwarz(rows.len()), spent).1
 }
 
 /// The steps of `values` that a [`score`] rests on.
-pub(super) fn scored_rows(values: &[f64]) -> Vec<usize> {
+pub(crate) fn scored_rows(values: &[f64]) -> Vec<usize> {
     Design { columns: &[], rows: &learnable(values) }
         .rows_after(longest_order(values.len()), MOST_ROWS)
         .to_vec()
 }
 
 /// The mean and the standard deviation, or 1 for values that do not vary.
-pub(super) fn standard(values: &[f64]) -> (f64, f64) {
+pub(crate) fn standard(values: &[f64]) -> (f64, f64) {
     // Measured from one of the values, so that a constant is met exactly.
     let first = values.iter().copied().find(|value| !value.is_nan()).unwrap_or(0.0);
     let centre = first + mean(values.iter().map(|value| value - first));

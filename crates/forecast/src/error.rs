@@ -1,4 +1,4 @@
-use super::MIN_VALUES;
+use crate::MIN_VALUES;
 
 /// Why a series or a choice was refused.
 #[derive(Debug, thiserror::Error)]

@@ -1,12 +1,12 @@
 //! All that is learnt from one stretch of the past.
 
-use super::blend::{Blend, Evidence, Outcome, Trial, steps_needed, weighted};
-use super::members::{Each, Members, Method};
-use super::periods::{self, FEWEST_CYCLES, Period, Rhythm};
-use super::regression::lags_of;
-use super::series::{Past, learnable, mean, present, range};
-use super::units::{Domain, Units};
-use super::{Error, Findings, MAX_PERIOD, MIN_VALUES, Options, Point};
+use crate::combination::{Combination, Hindcast, StepErrors, Validation, steps_needed, weighted};
+use crate::members::{Each, Members, Method};
+use crate::periods::{self, FEWEST_CYCLES, Period, Rhythm};
+use crate::regression::lags_of;
+use crate::series::{Past, learnable, mean, present, range};
+use crate::units::{Domain, Units};
+use crate::{Error, Findings, MAX_PERIOD, MIN_VALUES, Options, Point};
 
 /// The latest steps that are learnt from, unless four seasons are longer.
 const WINDOW: usize = 10_000;
@@ -18,7 +18,7 @@ const NEAR: usize = 80;
 /// The furthest step at which errors are measured.
 const REACH: usize = 1024;
 
-pub(super) struct Forecaster {
+pub(crate) struct Forecaster {
     /// The first step that is used.
     first: usize,
     steps_used: usize,
@@ -27,7 +27,7 @@ pub(super) struct Forecaster {
     periods: Vec<Period>,
     members: Members,
     domain: Domain,
-    blend: Blend,
+    combination: Combination,
 }
 
 impl Forecaster {
@@ -64,20 +64,20 @@ impl Forecaster {
         let start = (length / 2).max((2 * longest.ceil() as usize).min(length - length / 4)).max(4);
         let (span, wanders) = (length - start, members.adjusted.adjustment.trend.wanders());
         let reach = horizon.next_power_of_two().min(span / 2).clamp(1, REACH);
-        let trials = try_out(&past, start, steps_needed(reach), &periods, domain, options)?;
+        let hindcasts = try_out(&past, start, steps_needed(reach), &periods, domain, options)?;
         let sparse = Error::TooSparse { values: present(past.values).count(), steps: length };
         let known_ahead = past.inputs.iter().map(|input| input.len() - length).collect();
-        let evidence = Evidence { trials, span, known_ahead, domain };
-        let blend = Blend::fit(&evidence, reach, options.interval, wanders).ok_or(sparse)?;
+        let validation = Validation { hindcasts, span, known_ahead, domain };
+        let combination = Combination::fit(&validation, reach, options.interval, wanders).ok_or(sparse)?;
         let wild_values = present(window.values).count() - present(past.values).count();
-        Ok(Self { first, steps_used: length, units, wild_values, periods, members, domain, blend })
+        Ok(Self { first, steps_used: length, units, wild_values, periods, members, domain, combination })
     }
 
     /// The blend from the end of `past`, and each method's own path.
     pub fn forecast(&self, past: &Past<'_>, horizon: usize) -> Result<(Vec<Point>, Each<Vec<f64>>), Error> {
         let paths = self.members.forecast(&self.units.apply(&past.since(self.first)).view(), horizon)?;
         let point = |step: usize| {
-            let (weights, half_width) = self.blend.at(step + 1);
+            let (weights, half_width) = self.combination.at(step + 1);
             let values = paths.each_ref().map(|path| self.domain.hold(path[step]));
             // As offsets from one of them, so that methods that agree are met exactly.
             let centre =
@@ -95,7 +95,7 @@ impl Forecaster {
         let terms = narx.as_ref().map_or(&adjusted.linear.terms, |narx| &narx.terms);
         let mut weights = Method::ALL.map(|method| (method, 0.0));
         for step in 1..=horizon {
-            for (method, weight) in Method::ALL.into_iter().zip(self.blend.at(step).0) {
+            for (method, weight) in Method::ALL.into_iter().zip(self.combination.at(step).0) {
                 let stands_for = match method {
                     Method::SeasonalNaive if naive_period.is_none() => Method::LastValue,
                     Method::Narx if narx.is_none() => Method::AdjustedAr,
@@ -116,7 +116,7 @@ impl Forecaster {
             input_lags: (1..=self.units.inputs.len()).map(|column| lags_of(terms, column)).collect(),
             units: narx.as_ref().map(|narx| narx.units()),
             weights: weights.into(),
-            steps_checked: self.blend.reach(),
+            steps_checked: self.combination.reach(),
         }
     }
 }
@@ -169,7 +169,7 @@ fn try_out(
     periods: &[Period],
     domain: Domain,
     options: &Options,
-) -> Result<Vec<Trial>, Error> {
+) -> Result<Vec<Hindcast>, Error> {
     let drawn = past.origins(start..past.len(), ORIGINS).into_iter().enumerate();
     let mut runs: Vec<_> = drawn
         .map(|(rank, origin)| (origin, if rank < ORIGINS / 4 { steps } else { steps.min(NEAR) }))
@@ -177,18 +177,18 @@ fn try_out(
     runs.sort_unstable();
     // A short series is cheap to fit, and each further value matters more to it.
     let fits = (2000 / past.len()).clamp(4, 12);
-    let mut trials = Vec::new();
+    let mut hindcasts = Vec::new();
     for fold in runs.chunks(runs.len().div_ceil(fits).max(1)) {
         let members = Members::fit(&past.until(fold[0].0), periods, past.len(), options)?;
         for &(origin, steps) in fold {
             let truth = &past.values[origin..past.len().min(origin + steps)];
             let paths = members.forecast(&past.until(origin), truth.len())?;
-            let outcome = |(step, &truth): (usize, &f64)| Outcome {
+            let outcome = |(step, &truth): (usize, &f64)| StepErrors {
                 truth,
                 errors: paths.each_ref().map(|path| domain.hold(path[step]) - truth),
             };
-            trials.push(truth.iter().enumerate().map(outcome).collect());
+            hindcasts.push(truth.iter().enumerate().map(outcome).collect());
         }
     }
-    Ok(trials)
+    Ok(hindcasts)
 }

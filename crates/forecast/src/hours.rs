@@ -1,10 +1,10 @@
 //! The parts of the week or the day in which a series has values, such as weekdays or opening hours.
 
-use super::step::{Clock, DAY, Step, WEEK};
+use crate::step::{Clock, DAY, Step, WEEK};
 
 /// Ticks count every step since the first time. Slots count only those that are open.
 #[derive(Debug, Clone)]
-pub(super) struct Hours {
+pub(crate) struct Hours {
     /// Ticks in a week or a day; 1 if every tick is open.
     cycle: usize,
     /// The open ticks of the first cycle, in ascending order from 0.

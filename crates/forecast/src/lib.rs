@@ -3,7 +3,7 @@
 //! [`forecast`] finds the seasonal periods, the trend and the lags, fits five forecasters from the
 //! naive to the nonlinear, and weighs them by their errors on stretches that they had not learnt.
 //! The same errors give the band. [`backtest`] repeats all of that from origins in the past.
-//! A [`Timeline`] puts stamped rows on the even grid that both expect.
+//! [`TimeColumn`] finds the time in a table, and a [`Timeline`] puts the rows on the even grid that both expect.
 //!
 //! ```
 //! # mod seqcog { pub use ::forecast; }
@@ -19,7 +19,7 @@
 
 mod adjustment;
 mod backtest;
-mod blend;
+mod combination;
 mod decomposition;
 mod error;
 mod forecaster;
@@ -30,6 +30,7 @@ mod periods;
 mod regression;
 mod series;
 mod step;
+mod time_column;
 mod timeline;
 mod transform;
 mod units;
@@ -43,6 +44,7 @@ pub use members::Method;
 use serde::Serialize;
 pub use series::Series;
 pub use step::Clock;
+pub use time_column::{Numbering, TimeCandidate, TimeClue, TimeColumn};
 pub use timeline::{Irregularity, Timeline};
 pub use transform::Transform;
 
@@ -51,6 +53,8 @@ use pipeline::registry::{self, Settings};
 
 /// The fewest values that a series may have.
 pub const MIN_VALUES: usize = 6;
+/// The steps to forecast when nothing suggests a number.
+pub const DEFAULT_HORIZON: usize = 10;
 /// The most steps that are forecast.
 pub const MAX_HORIZON: usize = 100_000;
 /// The longest seasonal period or lag, in steps.

@@ -4,12 +4,12 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::adjustment::Adjustment;
-use super::narx::Narx;
-use super::periods::{Period, Rhythm};
-use super::regression::{Design, Fence, Linear, Term, depth, longest_order, schwarz};
-use super::series::{Past, learnable, mean, present};
-use super::{Error, Options};
+use crate::adjustment::Adjustment;
+use crate::narx::Narx;
+use crate::periods::{Period, Rhythm};
+use crate::regression::{Design, Fence, Linear, Term, depth, longest_order, schwarz};
+use crate::series::{Past, learnable, mean, present};
+use crate::{Error, Options};
 
 /// The longest delay at which an input is tried.
 const INPUT_LAGS: usize = 12;
@@ -34,7 +34,7 @@ pub enum Method {
 }
 
 impl Method {
-    pub(super) const ALL: [Self; 5] =
+    pub(crate) const ALL: [Self; 5] =
         [Self::LastValue, Self::SeasonalNaive, Self::LinearAr, Self::AdjustedAr, Self::Narx];
 }
 
@@ -45,10 +45,10 @@ impl fmt::Display for Method {
 }
 
 /// Something for each method, in the order of [`Method::ALL`].
-pub(super) type Each<T> = [T; Method::ALL.len()];
+pub(crate) type Each<T> = [T; Method::ALL.len()];
 
 /// An autoregression, and the adjustment under which it was fitted.
-pub(super) struct Recursion {
+pub(crate) struct Recursion {
     pub adjustment: Adjustment,
     pub linear: Linear,
     fence: Fence,
@@ -72,7 +72,7 @@ impl Recursion {
     }
 }
 
-pub(super) struct Members {
+pub(crate) struct Members {
     pub naive_period: Option<usize>,
     plain: Recursion,
     pub adjusted: Recursion,
@@ -85,11 +85,12 @@ impl Members {
     /// Learns `past`, to forecast steps before `end`.
     pub fn fit(past: &Past<'_>, periods: &[Period], end: usize, options: &Options) -> Result<Self, Error> {
         let (values, given) = (past.values, options.lags.as_deref());
+        let steps = |periods: &[Period]| periods.iter().map(|period| period.steps).collect::<Vec<_>>();
 
         let end = end + past.inputs.iter().map(|input| input.len() - past.len()).max().unwrap_or(0);
         let plain = Recursion::fit(values, Adjustment::centring(values, end), |design| {
             let mut terms = vec![Term::Constant];
-            design.choose_lags(&mut terms, periods, given);
+            design.choose_lags(&mut terms, &steps(periods), given);
             design.fit(terms)
         });
 
@@ -98,7 +99,7 @@ impl Members {
         let adjustment = Adjustment::choose(values, &seasons, end);
         let (mut columns, mut inputs) = (vec![adjustment.apply(values, past.len()).0], Vec::new());
         let (rows, mut terms, mut for_learner) = (learnable(values), Vec::new(), Vec::new());
-        Design { columns: &columns, rows: &rows }.choose_lags(&mut terms, &seasons, given);
+        Design { columns: &columns, rows: &rows }.choose_lags(&mut terms, &steps(&seasons), given);
         for input in &past.inputs {
             let (column, is_known, input) = (columns.len(), input.len() > past.len(), &input[..past.len()]);
             let own = adjustment.alike(input);

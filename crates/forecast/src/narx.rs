@@ -11,8 +11,8 @@
 
 use learner::{Model, Random, Sample, Shape, Target};
 
-use super::regression::{Design, Fence, Linear, Term, depth, longest_order};
-use super::{Error, Options};
+use crate::regression::{Design, Fence, Linear, Term, depth, longest_order};
+use crate::{Error, Options};
 use pipeline::{Scale, registry};
 
 /// The fewest rows that a learner is given, and the most: the latest.
@@ -24,7 +24,7 @@ const ERROR_LAGS: usize = 16;
 /// Inputs are limited to so many deviations, as they are for tables.
 const CLIP: f64 = 8.0;
 
-pub(super) struct Narx {
+pub(crate) struct Narx {
     base: Linear,
     /// The learner's inputs.
     pub terms: Vec<Term>,

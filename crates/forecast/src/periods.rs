@@ -2,25 +2,25 @@
 
 use linalg_core::kernels::dot;
 
-use super::decomposition::{Decomposition, decompose};
-use super::regression::schwarz;
-use super::series::{filled, mean};
+use crate::decomposition::{Decomposition, decompose};
+use crate::regression::schwarz;
+use crate::series::{filled, mean};
 
 /// How many cycles of a period that the calendar suggests must have been seen. Two years may lack a day.
-pub(super) const FEWEST_CYCLES: f64 = 1.9;
+pub(crate) const FEWEST_CYCLES: f64 = 1.9;
 
 /// The latest steps, in which other periods are looked for.
 const SEARCHED: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Period {
+pub(crate) struct Period {
     pub steps: f64,
     pub rhythm: Rhythm,
 }
 
 /// How well a period keeps time.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Rhythm {
+pub(crate) enum Rhythm {
     /// It is the calendar's or the user's, so its profile is always removed.
     Fixed,
     /// It was found in the values, and its profile is removed if that helps.
@@ -30,7 +30,7 @@ pub(super) enum Rhythm {
 }
 
 /// The periods of `calendar` that show in `values`, and up to two that their autocorrelation suggests.
-pub(super) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
+pub(crate) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
     let (_, mut parts) = decompose(values, &[]);
     let is_explained = |parts: &Decomposition| mean(parts.rest.iter().map(|rest| rest * rest)) < 1e-8;
     let mut found = Vec::new();

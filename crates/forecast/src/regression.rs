@@ -2,27 +2,26 @@
 
 use linalg_core::dense::{Matrix, cholesky, gram, solve_lower_transposed};
 
-use super::periods::Period;
-use super::series::range;
+use crate::series::range;
 
 /// The most rows in one fit: the latest.
-pub(super) const MOST_ROWS: usize = 10_000;
+pub(crate) const MOST_ROWS: usize = 10_000;
 
 /// A mean squared error below this, on a series of variance 1, is an exact fit.
 const EXACT: f64 = 1e-11;
 
 /// The price of a parameter in Akaike's criterion.
-pub(super) const AKAIKE: f64 = 2.0;
+pub(crate) const AKAIKE: f64 = 2.0;
 
 /// The price of a parameter in Schwarz's criterion, kept from falling so low on a short series that
 /// a random walk would pass for a trend.
-pub(super) fn schwarz(rows: usize) -> f64 {
+pub(crate) fn schwarz(rows: usize) -> f64 {
     (rows as f64).ln().max(4.0)
 }
 
 /// A regressor: the value of a column some steps back. Column 0 is the series itself.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Term {
+pub(crate) enum Term {
     Constant,
     Lag { column: usize, lag: usize },
 }
@@ -41,12 +40,12 @@ impl Term {
 }
 
 /// How far back `terms` look.
-pub(super) fn depth(terms: &[Term]) -> usize {
+pub(crate) fn depth(terms: &[Term]) -> usize {
     terms.iter().map(|term| if let Term::Lag { lag, .. } = term { *lag } else { 0 }).max().unwrap_or(0)
 }
 
 /// The lags of one column among `terms`, in ascending order.
-pub(super) fn lags_of(terms: &[Term], wanted: usize) -> Vec<usize> {
+pub(crate) fn lags_of(terms: &[Term], wanted: usize) -> Vec<usize> {
     let lag = |term: &Term| match *term {
         Term::Lag { column, lag } if column == wanted => Some(lag),
         _ => None,
@@ -57,13 +56,13 @@ pub(super) fn lags_of(terms: &[Term], wanted: usize) -> Vec<usize> {
 }
 
 /// The longest run of consecutive lags that is tried on a series of this length.
-pub(super) fn longest_order(length: usize) -> usize {
+pub(crate) fn longest_order(length: usize) -> usize {
     ((10.0 * (length as f64).log10()) as usize).min(length / 5).min(40)
 }
 
 /// Columns with no gaps, and the steps at which the first may be learnt.
 #[derive(Clone, Copy)]
-pub(super) struct Design<'a> {
+pub(crate) struct Design<'a> {
     pub columns: &'a [Vec<f64>],
     pub rows: &'a [usize],
 }
@@ -117,7 +116,7 @@ impl Design<'_> {
     }
 
     /// Adds the lags that were given, or else the best run from 1 and those around whole seasons.
-    pub fn choose_lags(&self, terms: &mut Vec<Term>, periods: &[Period], given: Option<&[usize]>) {
+    pub fn choose_lags(&self, terms: &mut Vec<Term>, periods: &[f64], given: Option<&[usize]>) {
         if let Some(lags) = given {
             for &lag in lags {
                 terms.extend(Some(Term::own(lag)).filter(|term| !terms.contains(term)));
@@ -127,7 +126,7 @@ impl Design<'_> {
         let length = self.columns[0].len();
         self.extend(terms, (1..=longest_order(length)).map(Term::own), AKAIKE);
         for period in periods {
-            for lag in [1.0, 2.0].map(|seasons| (seasons * period.steps).round() as usize) {
+            for lag in [1.0, 2.0].map(|seasons| (seasons * period).round() as usize) {
                 let around = [lag, lag + 1, lag - 1, lag + 2].into_iter().map(Term::own);
                 if 5 * lag > 2 * length || !self.extend(terms, around, schwarz(length)) {
                     break;
@@ -157,7 +156,7 @@ impl Design<'_> {
 
 /// A weighted sum of terms.
 #[derive(Debug, Clone)]
-pub(super) struct Linear {
+pub(crate) struct Linear {
     pub terms: Vec<Term>,
     weights: Vec<f64>,
 }
@@ -179,7 +178,7 @@ impl Linear {
 
 /// Keeps a recursion that is slightly unstable from running away.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Fence {
+pub(crate) struct Fence {
     low: f64,
     high: f64,
 }

@@ -2,7 +2,7 @@
 
 use learner::Random;
 
-use super::{Error, MAX_INPUTS};
+use crate::{DEFAULT_HORIZON, Error, MAX_INPUTS};
 
 /// Values at even steps, oldest first. NaN marks one that is missing.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,8 +33,13 @@ impl Series {
         self.inputs.iter().map(|input| end_of(input).saturating_sub(origin)).collect()
     }
 
+    /// As far as any input is given, or else [`DEFAULT_HORIZON`].
+    pub fn default_horizon(&self) -> usize {
+        self.known_ahead().into_iter().max().filter(|&steps| steps > 0).unwrap_or(DEFAULT_HORIZON)
+    }
+
     /// A checked copy that starts and ends with a value, and whose inputs are at least as long.
-    pub(super) fn aligned(&self) -> Result<Self, Error> {
+    pub(crate) fn aligned(&self) -> Result<Self, Error> {
         if self.inputs.len() > MAX_INPUTS {
             let value = self.inputs.len() as f64;
             return Err(Error::Range { name: "the number of inputs", least: 0, most: MAX_INPUTS, value });
@@ -53,7 +58,7 @@ impl Series {
         Ok(Self { values: cut(&self.values), inputs, calendar: self.calendar.clone() })
     }
 
-    pub(super) fn view(&self) -> Past<'_> {
+    pub(crate) fn view(&self) -> Past<'_> {
         let inputs = self.inputs.iter().map(Vec::as_slice).collect();
         Past { values: &self.values, inputs, calendar: &self.calendar }
     }
@@ -65,7 +70,7 @@ fn end_of(column: &[f64]) -> usize {
 
 /// All that is known at one origin. Fitting and forecasting see nothing else, so nothing later can leak.
 #[derive(Debug, Clone)]
-pub(super) struct Past<'a> {
+pub(crate) struct Past<'a> {
     pub values: &'a [f64],
     pub inputs: Vec<&'a [f64]>,
     pub calendar: &'a [f64],
@@ -99,24 +104,24 @@ impl Past<'_> {
 }
 
 /// The values that are not missing.
-pub(super) fn present(values: &[f64]) -> impl DoubleEndedIterator<Item = f64> + Clone {
+pub(crate) fn present(values: &[f64]) -> impl DoubleEndedIterator<Item = f64> + Clone {
     values.iter().copied().filter(|value| !value.is_nan())
 }
 
 /// The least and the greatest of the values that are not missing.
-pub(super) fn range(values: &[f64]) -> (f64, f64) {
+pub(crate) fn range(values: &[f64]) -> (f64, f64) {
     values.iter().fold((f64::MAX, f64::MIN), |(low, high), value| (value.min(low), value.max(high)))
 }
 
 /// The mean of the values that are not missing, or 0.
-pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let values = values.into_iter().filter(|value| !value.is_nan());
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     sum / f64::max(count, 1.0)
 }
 
 /// With straight lines across the gaps, and level ones at the ends.
-pub(super) fn filled(mut values: Vec<f64>) -> Vec<f64> {
+pub(crate) fn filled(mut values: Vec<f64>) -> Vec<f64> {
     let mut previous: Option<(usize, f64)> = None;
     for at in 0..values.len() {
         let value = values[at];
@@ -139,6 +144,6 @@ pub(super) fn filled(mut values: Vec<f64>) -> Vec<f64> {
 }
 
 /// The steps that can be learnt as targets. After a gap, the filled-in lags would give the target away.
-pub(super) fn learnable(values: &[f64]) -> Vec<usize> {
+pub(crate) fn learnable(values: &[f64]) -> Vec<usize> {
     (1..values.len()).filter(|&at| !values[at].is_nan() && !values[at - 1].is_nan()).collect()
 }

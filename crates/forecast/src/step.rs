@@ -4,13 +4,13 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 
-use super::series::{mean, range};
+use crate::series::{mean, range};
 use pipeline::quantile::quantile;
 use pipeline::text::{counted, rounded};
 
-pub(super) const DAY: f64 = 86_400.0;
-pub(super) const WEEK: f64 = 7.0 * DAY;
-pub(super) const YEAR: f64 = 365.2425 * DAY;
+pub(crate) const DAY: f64 = 86_400.0;
+pub(crate) const WEEK: f64 = 7.0 * DAY;
+pub(crate) const YEAR: f64 = 365.2425 * DAY;
 const MONTH: f64 = YEAR / 12.0;
 const UNITS: [(f64, &str); 5] =
     [(WEEK, "week"), (DAY, "day"), (3600.0, "hour"), (60.0, "minute"), (1.0, "second")];
@@ -28,7 +28,7 @@ pub enum Clock {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Number(f64),
     Seconds(f64),
     /// On this day of the month, or on the last if the month is shorter.

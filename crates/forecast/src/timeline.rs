@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::hours::Hours;
-use super::series::Series;
-use super::step::{Clock, DAY, Step, WEEK, YEAR};
-use super::{Error, MIN_VALUES};
+use crate::hours::Hours;
+use crate::series::Series;
+use crate::step::{Clock, DAY, Step, WEEK, YEAR};
+use crate::{Error, MIN_VALUES};
 use pipeline::text::counted;
 
 /// A gap of no more steps than this is never taken for a mistake.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::series::{present, range};
+use crate::series::{present, range};
 
 /// What is modelled in place of the values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -18,7 +18,7 @@ pub enum Transform {
 
 impl Transform {
     /// Those besides `None` that `values` allow, and that could make a difference to them.
-    pub(super) fn candidates(values: &[f64]) -> &'static [Self] {
+    pub(crate) fn candidates(values: &[f64]) -> &'static [Self] {
         let (low, high) = range(values);
         // A heap of zeros would make the likelihood favour the root whatever the rest does.
         let zeros = present(values).filter(|&value| value == 0.0).count();
@@ -31,7 +31,7 @@ impl Transform {
     }
 
     /// NaN where it is not defined: a series that was positive when it was learnt may not stay so.
-    pub(super) fn apply(self, value: f64) -> f64 {
+    pub(crate) fn apply(self, value: f64) -> f64 {
         match self {
             Self::None => value,
             Self::SquareRoot => value.sqrt(),
@@ -40,7 +40,7 @@ impl Transform {
         }
     }
 
-    pub(super) fn undo(self, transformed: f64) -> f64 {
+    pub(crate) fn undo(self, transformed: f64) -> f64 {
         match self {
             Self::None => transformed,
             Self::SquareRoot => transformed.max(0.0).powi(2),
@@ -49,7 +49,7 @@ impl Transform {
     }
 
     /// The derivative of [`Transform::undo`] where it gives `value`.
-    pub(super) fn stretch(self, value: f64) -> f64 {
+    pub(crate) fn stretch(self, value: f64) -> f64 {
         match self {
             Self::None => 1.0,
             Self::SquareRoot => 2.0 * value.sqrt(),

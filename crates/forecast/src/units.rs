@@ -1,7 +1,7 @@
 //! The sizes and signs that a series' values take.
 
-use super::series::{Past, Series, present, range};
-use super::transform::Transform;
+use crate::series::{Past, Series, present, range};
+use crate::transform::Transform;
 use pipeline::quantile::quantile;
 
 /// A lone value is wild at this many times the usual distance from the median.
@@ -11,7 +11,7 @@ const WILD: f64 = 20.0;
 const HUGE: f64 = 1e100;
 
 /// Brings every column to a size near 1, so that no square overflows, and sets wild values aside.
-pub(super) struct Units {
+pub(crate) struct Units {
     values: f64,
     pub inputs: Vec<f64>,
     median: f64,
@@ -72,7 +72,7 @@ fn unit_of(values: &[f64]) -> f64 {
 
 /// Where forecasts may lie, and how their errors are measured for the band.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Domain {
+pub(crate) struct Domain {
     floor: f64,
     transform: Transform,
 }

@@ -1,8 +1,39 @@
 //! Flags that several commands share.
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use seqcog::{Options, Task, registry};
+use table::{DateOrder, Decimal, OutputFormat};
+
+const MARKS: &[(&str, Decimal)] = &[("point", Decimal::Point), ("comma", Decimal::Comma)];
+const DATE_ORDERS: &[(&str, DateOrder)] =
+    &[("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)];
+const TASKS: &[(&str, Task)] =
+    &[("classify|classification", Task::Classify), ("regress|regression", Task::Regress)];
+const FORMATS: &[(&str, OutputFormat)] = &[("csv", OutputFormat::Csv), ("jsonl", OutputFormat::JsonLines)];
+
+/// Parses a flag straight into a library's enum. A name after `|` is an alias, which the help does not show.
+pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    let value = |names: &'static str| match names.split_once('|') {
+        Some((name, alias)) => PossibleValue::new(name).alias(alias),
+        None => PossibleValue::new(names),
+    };
+    PossibleValuesParser::new(choices.iter().map(|choice| value(choice.0))).try_map(move |given| {
+        let choice = choices.iter().find(|choice| value(choice.0).matches(&given, false));
+        choice.map(|choice| choice.1).ok_or("this is not one of the possible values")
+    })
+}
+
+/// For a command that learns a table.
+#[derive(clap::Args)]
+pub struct TrainingArgs {
+    #[command(flatten)]
+    pub columns: ColumnArgs,
+    #[command(flatten)]
+    pub learn: LearnArgs,
+    #[command(flatten)]
+    pub read: ReadArgs,
+}
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Reading")]
@@ -23,26 +54,14 @@ pub struct ReadArgs {
     #[arg(long)]
     no_header: bool,
     /// The decimal mark [default: detected]
-    #[arg(long, value_name = "MARK")]
+    #[arg(long, value_name = "MARK", value_parser = one_of(MARKS))]
     decimal: Option<Decimal>,
     /// How to read 01/02/2024 [default: detected]
-    #[arg(long, value_name = "ORDER")]
+    #[arg(long, value_name = "ORDER", value_parser = one_of(DATE_ORDERS))]
     date_order: Option<DateOrder>,
     /// A workbook's sheet, by name or position
     #[arg(long)]
     sheet: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Decimal {
-    Point,
-    Comma,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum DateOrder {
-    DayFirst,
-    MonthFirst,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -60,14 +79,8 @@ impl ReadArgs {
             encoding: self.encoding.clone(),
             delimiter: self.delimiter,
             header: (self.header || self.no_header).then_some(self.header),
-            decimal: self.decimal.map(|mark| match mark {
-                Decimal::Point => table::Decimal::Point,
-                Decimal::Comma => table::Decimal::Comma,
-            }),
-            date_order: self.date_order.map(|order| match order {
-                DateOrder::DayFirst => table::DateOrder::DayFirst,
-                DateOrder::MonthFirst => table::DateOrder::MonthFirst,
-            }),
+            decimal: self.decimal,
+            date_order: self.date_order,
             sheet: self.sheet.clone(),
             ..table::Options::default()
         }
@@ -143,8 +156,8 @@ pub struct LearnArgs {
     #[command(flatten)]
     pub learner: LearnerArgs,
     /// What to predict [default: text, or a few distinct whole numbers, means classes]
-    #[arg(long)]
-    task: Option<TaskName>,
+    #[arg(long, value_parser = one_of(TASKS))]
+    task: Option<Task>,
     /// Weigh rows so that rare classes count as much as common ones
     #[arg(long)]
     balance: bool,
@@ -156,22 +169,10 @@ pub struct LearnArgs {
     no_clip: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum TaskName {
-    #[value(alias = "classification")]
-    Classify,
-    #[value(alias = "regression")]
-    Regress,
-}
-
 impl LearnArgs {
     pub fn options(&self) -> Options {
-        let task = self.task.map(|task| match task {
-            TaskName::Classify => Task::Classify,
-            TaskName::Regress => Task::Regress,
-        });
         Options {
-            task,
+            task: self.task,
             balance: self.balance,
             keep_case: self.keep_case,
             clip: !self.no_clip,
@@ -211,13 +212,6 @@ impl LearnArgs {
 #[derive(clap::Args, Clone, Default)]
 pub struct FormatArgs {
     /// In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Csv,
-    Jsonl,
+    #[arg(long, default_value = "csv", value_parser = one_of(FORMATS))]
+    pub format: OutputFormat,
 }

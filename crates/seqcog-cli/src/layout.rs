@@ -1,9 +1,9 @@
 //! Which column of a file is which input or target.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use seqcog::file::File;
 use seqcog::learner::Reader;
-use seqcog::{Column, Kind, Task, position_of};
+use seqcog::{Column, Kind, Model, Role, Task, position_of};
 use table::Table;
 
 use crate::args::{ColumnArgs, PlaceArgs};
@@ -30,6 +30,14 @@ pub struct Expected<'a> {
     pub task: Option<Task>,
     /// Where [`Layout::record`] wrote, if the CLI made the file.
     pub file: &'a File,
+}
+
+impl<'a> Expected<'a> {
+    /// The inputs that `model` uses, and its targets.
+    pub fn of(model: &'a Model, file: &'a File) -> Self {
+        let needed = model.roles().into_iter().map(Role::is_used).collect();
+        Self { inputs: model.inputs(), needed, targets: model.targets(), task: Some(model.task()), file }
+    }
 }
 
 impl Layout {
@@ -91,13 +99,8 @@ impl Layout {
             (column.clone(), at.filter(|_| needed))
         };
         let target = |(name, &at): (&String, &Option<usize>)| {
-            (
-                Column {
-                    name: name.clone(),
-                    kind: at.map_or(Kind::Unknown, |at| kind_of(table.columns()[at].kind)),
-                },
-                at,
-            )
+            let kind = at.map_or(Kind::Unknown, |at| kind_of(table.columns()[at].kind));
+            (Column { name: name.clone(), kind }, at)
         };
         Ok(Self {
             inputs: expected.inputs.iter().zip(inputs).zip(&expected.needed).map(input).collect(),
@@ -108,17 +111,13 @@ impl Layout {
     }
 
     /// The layout that [`Layout::record`] noted in the file that `model` comes from.
-    pub fn recorded_in(file: &File, model: &seqcog::Model) -> Option<Self> {
+    pub fn recorded_in(file: &File, model: &Model) -> Option<Self> {
         let targets = model.targets().iter().map(|name| Column::from(name.as_str()));
         let columns: Vec<_> = model.inputs().iter().cloned().chain(targets).collect();
         let (positions, width) = recorded(&file.archive.reader(), columns.len())?;
         let mut inputs: Vec<_> = columns.into_iter().zip(positions.into_iter().map(Some)).collect();
-        Some(Self {
-            targets: inputs.split_off(model.inputs().len()),
-            inputs,
-            task: Some(model.task()),
-            width,
-        })
+        let targets = inputs.split_off(model.inputs().len());
+        Some(Self { inputs, targets, task: Some(model.task()), width })
     }
 
     /// Refuses a file that lacks a target.
@@ -206,29 +205,30 @@ fn kind_of(kind: table::Kind) -> Kind {
     }
 }
 
+/// What flags mention that is not a position.
+pub fn names_in<'a>(lists: impl Iterator<Item = &'a String>) -> impl Iterator<Item = String> {
+    lists
+        .flat_map(|list| list.split(','))
+        .filter(|name| name.trim().parse::<usize>().is_err())
+        .map(String::from)
+}
+
 /// The positions of the columns that a flag names, each once. A name wins over a position or a comma.
 pub fn select(table: &Table, lists: &[String]) -> Result<Vec<usize>> {
     let named = |name: &str| position_of(name, names_of(table));
-    let numbered = |name: &str| {
-        name.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < table.columns().len())
-    };
+    let width = table.columns().len();
+    let numbered = |name: &str| name.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < width);
     let mut positions = Vec::new();
     for list in lists {
         let names = if named(list).is_some() { vec![list.as_str()] } else { list.split(',').collect() };
         for name in names.into_iter().filter(|name| !name.trim().is_empty()) {
-            let position =
-                named(name).or_else(|| numbered(name)).ok_or_else(|| match table.has_header() {
-                    true => anyhow!(
-                        "there is no column `{}`; the columns are {}",
-                        name.trim(),
-                        listed(names_of(table))
-                    ),
-                    false => anyhow!(
-                        "there is no column `{}`; the data has no header, so give a position from 1 to {}",
-                        name.trim(),
-                        table.columns().len()
-                    ),
-                })?;
+            let Some(position) = named(name).or_else(|| numbered(name)) else {
+                let advice = match table.has_header() {
+                    true => format!("the columns are {}", listed(names_of(table))),
+                    false => format!("the data has no header, so give a position from 1 to {width}"),
+                };
+                bail!("there is no column `{}`; {advice}", name.trim());
+            };
             if !positions.contains(&position) {
                 positions.push(position);
             }

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use seqcog::file::{Contents, File};
-use table::{OutputFormat, Writer, WriterOptions, escape_controls};
+use table::{Writer, WriterOptions, escape_controls, escape_json_controls};
 
-use crate::args::{Format, FormatArgs};
+use crate::args::FormatArgs;
 
 /// One line on standard error, with control characters spelt out.
 pub fn say(line: impl Display) {
@@ -22,32 +23,22 @@ pub fn note(line: impl Display) {
 }
 
 /// Lines on standard output, with control characters spelt out.
-pub fn print(lines: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
+pub fn print(lines: impl IntoIterator<Item = impl Display>) -> Result<()> {
     let mut output = io::BufWriter::new(io::stdout().lock());
     lines.into_iter().try_for_each(|line| writeln!(output, "{}", escape_controls(&line.to_string())))?;
-    output.flush()
+    Ok(output.flush()?)
 }
 
 /// JSON on standard output.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", escaped_json(&serde_json::to_string_pretty(value)?))?)
-}
-
-/// The same JSON, with the controls that it allows raw escaped too.
-pub fn escaped_json(json: &str) -> String {
-    let mut text = String::new();
-    for c in json.chars() {
-        if c > '~' && matches!(escape_controls(c.encode_utf8(&mut [0; 4])), std::borrow::Cow::Owned(_)) {
-            text += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            text.push(c);
-        }
-    }
-    text
+    print(serde_json::to_string_pretty(value)?.lines().map(escape_json_controls))
 }
 
 /// Starts a table of results on standard output. A name that repeats gets a number.
-pub fn rows(names: &[String], format: &FormatArgs) -> io::Result<Writer<StdoutLock<'static>>> {
+pub fn rows(
+    names: &[String],
+    &FormatArgs { format }: &FormatArgs,
+) -> io::Result<Writer<StdoutLock<'static>>> {
     // The command's own columns come last, and keep their names.
     let mut taken = std::collections::HashSet::new();
     let unique = |name: &String| {
@@ -58,7 +49,6 @@ pub fn rows(names: &[String], format: &FormatArgs) -> io::Result<Writer<StdoutLo
             .unwrap_or_default()
     };
     let names: Vec<_> = names.iter().rev().map(unique).collect();
-    let format = if format.format == Format::Csv { OutputFormat::Csv } else { OutputFormat::JsonLines };
     let options = WriterOptions { format, flush_each_row: false, terminal: io::stdout().is_terminal() };
     Writer::new(io::stdout().lock(), names.iter().rev(), options)
 }
@@ -102,16 +92,13 @@ pub fn write_file(path: &Path, contents: &str) -> Result<()> {
 }
 
 /// Shows on a terminal how far a job is. It is gone once dropped.
-pub struct Progress(indicatif::ProgressBar);
+pub struct Progress(ProgressBar);
 
 impl Progress {
     pub fn new() -> Self {
-        let style = indicatif::ProgressStyle::with_template("{bar:30} {msg} ({elapsed})");
-        let bar = indicatif::ProgressBar::new(1000).with_finish(indicatif::ProgressFinish::AndClear);
-        Self(match style {
-            Ok(style) => bar.with_style(style),
-            Err(_) => bar,
-        })
+        let style = ProgressStyle::with_template("{bar:30} {msg} ({elapsed})");
+        let bar = ProgressBar::new(1000).with_finish(ProgressFinish::AndClear);
+        Self(bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
     }
 
     pub fn show(&self, share: Option<f64>, message: impl Display) {

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use seqcog::file::File;
 use seqcog::{Kind, Model, Options, Task, Trainer, Value};
 use table::{Row, Table};
 
-use crate::args::{ColumnArgs, LearnArgs, PlaceArgs, ReadArgs};
-use crate::layout::{Expected, Layout, select_names};
+use crate::args::{PlaceArgs, ReadArgs, TrainingArgs};
+use crate::layout::{Expected, Layout, names_in, select, select_names};
 use crate::output::note;
 use crate::text::counted;
 
@@ -34,7 +34,7 @@ pub struct Parser {
 }
 
 /// One row that could be read.
-pub struct Record<'a> {
+pub struct ParsedRow<'a> {
     pub inputs: &'a [Value<'a>],
     pub targets: &'a [Value<'a>],
     pub row: &'a Row,
@@ -68,17 +68,9 @@ impl Source {
     }
 
     /// Opens DATA to start learning, and gives the options that the flags ask for.
-    pub fn to_learn(
-        path: &Path,
-        read: &ReadArgs,
-        columns: &ColumnArgs,
-        learn: &LearnArgs,
-        live: bool,
-    ) -> Result<(Self, Options)> {
-        let named = columns.target.iter().chain(&columns.ignore).flat_map(|list| list.split(','));
-        let hoped_for =
-            named.filter(|name| name.trim().parse::<usize>().is_err()).map(String::from).collect();
-        let table = open(path, read, hoped_for, live)?;
+    pub fn to_learn(path: &Path, args: &TrainingArgs, live: bool) -> Result<(Self, Options)> {
+        let TrainingArgs { columns, learn, read } = args;
+        let table = open(path, read, names_in(columns.target.iter().chain(&columns.ignore)).collect(), live)?;
         let mut options =
             Options { not_identifiers: select_names(&table, &columns.not_identifiers)?, ..learn.options() };
         let layout = Layout::choose(&table, columns, options.task)?;
@@ -114,23 +106,14 @@ impl Source {
         place: &PlaceArgs,
     ) -> Result<(Model, Self)> {
         let (model, file) = File::open(model, |file| Ok((Model::from_file(file)?, file.clone())))?;
-        let needed = model.roles().into_iter().map(seqcog::Role::is_used).collect();
-        let expected = Expected {
-            inputs: model.inputs(),
-            needed,
-            targets: model.targets(),
-            task: Some(model.task()),
-            file: &file,
-        };
-        let source = Self::matching(data, read, &expected, place, false)?;
+        let source = Self::matching(data, read, &Expected::of(&model, &file), place, false)?;
         Ok((model, source))
     }
 
     /// Opens DATA for a trainer that `file` has started.
     pub fn to_continue(
         path: &Path,
-        read: &ReadArgs,
-        columns: &ColumnArgs,
+        TrainingArgs { columns, read, .. }: &TrainingArgs,
         trainer: &Trainer,
         file: &File,
         live: bool,
@@ -143,13 +126,9 @@ impl Source {
         let among = |columns: &[(seqcog::Column, Option<usize>)], at: &usize| {
             columns.iter().any(|(_, own)| *own == Some(*at))
         };
-        let agrees = crate::layout::select(&source.table, &columns.target)?
-            .iter()
-            .all(|at| among(&layout.targets, at))
-            && !crate::layout::select(&source.table, &columns.ignore)?
-                .iter()
-                .any(|at| among(&layout.inputs, at));
-        anyhow::ensure!(
+        let agrees = select(&source.table, &columns.target)?.iter().all(|at| among(&layout.targets, at))
+            && !select(&source.table, &columns.ignore)?.iter().any(|at| among(&layout.inputs, at));
+        ensure!(
             agrees,
             "learning began with another --target or --ignore; leave the flag out, or start afresh"
         );
@@ -159,7 +138,7 @@ impl Source {
     /// Hands each row to `visit`, with the share of the file read. A row that was skipped is `Err`.
     pub fn for_each_row(
         &mut self,
-        mut visit: impl FnMut(Result<Record<'_>, &Row>, &Table) -> Result<()>,
+        mut visit: impl FnMut(Result<ParsedRow<'_>, &Row>, &Table) -> Result<()>,
     ) -> Result<()> {
         let mut row = Row::default();
         loop {
@@ -180,7 +159,10 @@ impl Source {
     }
 
     /// As [`Source::for_each_row`], for a caller with no use for skipped rows.
-    pub fn for_each_record(&mut self, mut visit: impl FnMut(Record<'_>, &Table) -> Result<()>) -> Result<()> {
+    pub fn for_each_record(
+        &mut self,
+        mut visit: impl FnMut(ParsedRow<'_>, &Table) -> Result<()>,
+    ) -> Result<()> {
         self.for_each_row(|record, table| record.map_or(Ok(()), |record| visit(record, table)))?;
         self.parser.report_skipped();
         Ok(())
@@ -194,7 +176,7 @@ impl Source {
 
 impl Parser {
     /// Hands the row's values to `visit`, and returns `false` if the row was skipped instead.
-    pub fn parse(&mut self, row: &Row, visit: impl FnOnce(Record<'_>) -> Result<()>) -> Result<bool> {
+    pub fn parse(&mut self, row: &Row, visit: impl FnOnce(ParsedRow<'_>) -> Result<()>) -> Result<bool> {
         let mut values: Vec<Value<'_>> = std::mem::take(&mut self.spare);
         if let Err(error) = self.read(row, &mut values) {
             let in_open_target = values.len() >= self.layout.inputs.len() && self.layout.task.is_none();
@@ -202,7 +184,7 @@ impl Parser {
             return self.skip(error.is_bad_row(), anyhow!("{error}{hint}")).map(|()| false);
         }
         let (inputs, targets) = values.split_at(self.layout.inputs.len());
-        if let Err(error) = visit(Record { inputs, targets, row }) {
+        if let Err(error) = visit(ParsedRow { inputs, targets, row }) {
             let Some(is_bad_row) = error.downcast_ref().map(seqcog::Error::is_bad_row) else {
                 return Err(error);
             };

@@ -15,10 +15,8 @@ pub fn of(model: &Model) -> Vec<String> {
         format!("{rows}: {learnt} learnt, {reserved} reserved, {skipped} skipped as already known"),
     ));
     if model.rows_without_target() > 0 {
-        lines.push((
-            "",
-            format!("{} without a target, not learnt", counted(model.rows_without_target(), "row")),
-        ));
+        let rows = counted(model.rows_without_target(), "row");
+        lines.push(("", format!("{rows} without a target, not learnt")));
     }
     if model.wild_targets() > 0 {
         let wild = counted(model.wild_targets(), "row");

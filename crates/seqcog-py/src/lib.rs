@@ -18,7 +18,7 @@ mod _native {
     use serde_json::json;
 
     #[pymodule_export]
-    use crate::{model::Model, model::load, refit::Refit, stream::Stream, trainer::Trainer};
+    use crate::{model::Model, refit::Refit, stream::Stream, trainer::Trainer, trainer::load};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -11,10 +11,9 @@ use serde_json::json;
 
 use crate::block::Block;
 use crate::error::Result;
-use crate::trainer::Trainer;
 
 /// Where a file keeps what only Python needs, such as the type of its labels.
-const NOTE: &str = "python.note";
+pub const NOTE: &str = "python.note";
 
 /// Rows predicted together.
 const BATCH: usize = 256;
@@ -23,33 +22,16 @@ const BATCH: usize = 256;
 #[pyclass(frozen, module = "seqcog._native")]
 pub struct Model(pub seqcog::Model);
 
-impl From<seqcog::Model> for Model {
-    fn from(model: seqcog::Model) -> Self {
-        Self(model)
-    }
-}
-
 pub fn annotated(mut file: File, note: &str) -> File {
     file.archive.writer().text(NOTE, note);
     file
-}
-
-/// A file's model, its trainer if it is a checkpoint, and its note if Python wrote it.
-#[pyfunction]
-pub fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, Option<Trainer>, Option<String>)> {
-    let open = |file: &File| {
-        let trainer = (file.contents() == Contents::Checkpoint).then(|| seqcog::Trainer::resume(file));
-        let note = file.archive.reader().text(NOTE).ok().map(String::from);
-        Ok((seqcog::Model::from_file(file)?.into(), trainer.transpose()?.map(Into::into), note))
-    };
-    Ok(py.detach(|| File::open(path, open))?)
 }
 
 #[pymethods]
 impl Model {
     #[new]
     fn new(py: Python<'_>, model: &[u8]) -> Result<Self> {
-        py.detach(|| Ok(seqcog::Model::from_file(&File::from_bytes(model)?)?.into()))
+        py.detach(|| Ok(Self(seqcog::Model::from_file(&File::from_bytes(model)?)?)))
     }
 
     fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {

@@ -44,10 +44,10 @@ impl Refit {
     }
 
     fn next_model(&self, py: Python<'_>) -> Result<Option<Model>> {
-        self.0.run(py, |refit, _| Ok(refit.next_model()?.map(Into::into)))
+        self.0.run(py, |refit, _| Ok(refit.next_model()?.map(Model)))
     }
 
     fn finish(&self, py: Python<'_>) -> Result<Model> {
-        self.0.run(py, |refit, _| Ok(refit.finish()?.into()))
+        self.0.run(py, |refit, _| Ok(Model(refit.finish()?)))
     }
 }

@@ -68,6 +68,6 @@ impl Stream {
     }
 
     fn model(&self, py: Python<'_>) -> Result<Model> {
-        Ok(self.stream.with(py, |stream| stream.model())?.into())
+        Ok(Model(self.stream.with(py, |stream| stream.model())?))
     }
 }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use seqcog::file::File;
+use seqcog::file::{Contents, File};
 use seqcog::{Column, Kind, Options, Order, Task};
 use serde::Deserialize;
 
 use crate::block::Block;
 use crate::error::Result;
-use crate::model::{Model, annotated};
+use crate::model::{Model, NOTE, annotated};
 use crate::shared::Shared;
 
 /// All that a trainer or a stream starts from, which comes as JSON.
@@ -91,11 +91,11 @@ impl Trainer {
     }
 
     fn finish(&self, py: Python<'_>) -> Result<Model> {
-        self.0.run(py, |trainer, go_on| Ok(trainer.finish_while(|_| go_on())?.into()))
+        self.0.run(py, |trainer, go_on| Ok(Model(trainer.finish_while(|_| go_on())?)))
     }
 
     fn snapshot(&self, py: Python<'_>) -> Result<Model> {
-        self.0.run(py, |trainer, go_on| Ok(trainer.snapshot_while(|_| go_on())?.into()))
+        self.0.run(py, |trainer, go_on| Ok(Model(trainer.snapshot_while(|_| go_on())?)))
     }
 
     fn take_notes(&self, py: Python<'_>) -> Vec<String> {
@@ -115,4 +115,15 @@ impl Trainer {
             Ok(trainer.merge(seqcog::Trainer::resume(&File::from_bytes(&other)?)?)?)
         })
     }
+}
+
+/// A file's model, its trainer if it is a checkpoint, and its note if Python wrote it.
+#[pyfunction]
+pub fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, Option<Trainer>, Option<String>)> {
+    let open = |file: &File| {
+        let trainer = (file.contents() == Contents::Checkpoint).then(|| seqcog::Trainer::resume(file));
+        let note = file.archive.reader().text(NOTE).ok().map(String::from);
+        Ok((Model(seqcog::Model::from_file(file)?), trainer.transpose()?.map(Into::into), note))
+    };
+    Ok(py.detach(|| File::open(path, open))?)
 }

@@ -21,6 +21,7 @@
 //! # Ok::<(), table::Error>(())
 //! ```
 
+mod column;
 mod error;
 mod format;
 mod grid;
@@ -30,13 +31,15 @@ mod options;
 mod reader;
 mod record;
 mod row;
+mod source;
 mod survey;
 mod value;
 mod writer;
 
+pub use column::{Column, Kind};
 pub use error::{Error, Problem, escape_controls};
 pub use options::{DateOrder, Decimal, Options};
-pub use reader::{Column, Kind, Table};
+pub use reader::Table;
 pub use row::Row;
 pub use value::time::TimeFormat;
-pub use writer::{Cell, OutputFormat, Writer, WriterOptions};
+pub use writer::{Cell, OutputFormat, Writer, WriterOptions, escape_json_controls};

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::error::excerpt;
-use crate::format::{self, Input, Progress, Source};
+use crate::format::{self, Input, Progress};
 use crate::limits::{SAMPLE_BYTES, SAMPLE_ROWS};
 use crate::record::Record;
 use crate::row::{Dialect, Style};
+use crate::source::Source;
 use crate::survey::Survey;
-use crate::{Error, Options, Row, escape_controls};
+use crate::{Column, Error, Kind, Options, Row, escape_controls};
 
 /// A file, or a pipe, read one [`Row`] at a time.
 pub struct Table {
@@ -23,28 +24,6 @@ pub struct Table {
     has_header: bool,
     notes: Vec<String>,
     progress: Option<Progress>,
-}
-
-/// A column's name and what it holds.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Column {
-    /// Trimmed, and unique ignoring case. An unnamed column is `column1`, `column2`… by its position.
-    pub name: String,
-    /// Only [`Kind::Unknown`] ever changes, when the column's first value is read.
-    pub kind: Kind,
-}
-
-/// What a column's cells are, by the format's declaration or by the first rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// Numbers. A stray word among them is an error in that cell.
-    Number,
-    /// Dates, times of day, or both.
-    Time,
-    /// Anything else.
-    Text,
-    /// Nothing but missing cells so far.
-    Unknown,
 }
 
 impl Table {

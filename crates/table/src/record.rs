@@ -96,12 +96,17 @@ impl Record {
     }
 
     pub fn check_limits(&self) -> Result<(), Problem> {
-        if self.len() > MAX_COLUMNS {
-            Err(Problem::TooManyColumns)
-        } else if self.text.len() > MAX_LINE_BYTES {
-            Err(Problem::LineTooLong)
-        } else {
-            Ok(())
-        }
+        check_size(self.len(), self.text.len())
+    }
+}
+
+/// Refuses a row, or a header, that is past the limits.
+pub(crate) fn check_size(columns: usize, bytes: usize) -> Result<(), Problem> {
+    if columns > MAX_COLUMNS {
+        Err(Problem::TooManyColumns)
+    } else if bytes > MAX_LINE_BYTES {
+        Err(Problem::LineTooLong)
+    } else {
+        Ok(())
     }
 }

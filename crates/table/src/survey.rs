@@ -1,6 +1,6 @@
 //! Tells each column's kind and conventions from its cells.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::error::excerpt;
 use crate::record::Record;
@@ -14,7 +14,7 @@ use crate::{Column, DateOrder, Decimal, Kind, Options};
 const FEW: usize = 12;
 
 pub(crate) struct Survey {
-    tallies: Vec<Tally>,
+    profiles: Vec<Profile>,
     /// The columns whose kind or conventions a later cell could still settle.
     open: Vec<usize>,
     given: Style,
@@ -22,8 +22,9 @@ pub(crate) struct Survey {
     presume_point: bool,
 }
 
+/// What one column's cells have shown so far.
 #[derive(Default)]
-struct Tally {
+struct Profile {
     /// Declared by the format, or decided once and for all.
     kind: Option<Kind>,
     numbers: Count,
@@ -55,23 +56,23 @@ struct Votes {
 
 impl Survey {
     pub fn new(declared: impl Iterator<Item = Option<Kind>>, options: &Options, presume_point: bool) -> Self {
-        let tallies: Vec<Tally> = declared.map(|kind| Tally { kind, ..Tally::default() }).collect();
+        let profiles: Vec<Profile> = declared.map(|kind| Profile { kind, ..Profile::default() }).collect();
         let given = Style { decimal: options.decimal, date_order: options.date_order, unit: "" };
-        Self { open: (0..tallies.len()).collect(), tallies, given, presume_point }
+        Self { open: (0..profiles.len()).collect(), profiles, given, presume_point }
     }
 
     /// Counts the cells of the open columns. Returns whether any was news: a first value, or a convention's.
     pub fn observe(&mut self, record: &Record) -> bool {
         let mut news = false;
         for &column in &self.open {
-            let tally = &mut self.tallies[column];
+            let profile = &mut self.profiles[column];
             // A column of whole numbers stays open for ever, so this path is hot.
             let has_mark = || {
                 !record.is_native(column)
                     && record.raw(column).bytes().any(|byte| matches!(byte, b'.' | b','))
             };
-            if tally.kind != Some(Kind::Number) || has_mark() {
-                news |= tally.observe(record.cell(column), record.is_native(column));
+            if profile.kind != Some(Kind::Number) || has_mark() {
+                news |= profile.observe(record.cell(column), record.is_native(column));
             }
         }
         news
@@ -80,12 +81,12 @@ impl Survey {
     /// Whether more rows are worth holding back: a column has no value yet, or one that cannot be read yet.
     pub fn is_in_doubt(&self) -> bool {
         let shared = self.shared_style();
-        self.tallies.iter().any(|tally| {
-            let style = self.style_of(tally, shared);
-            match tally.kind() {
+        self.profiles.iter().any(|profile| {
+            let style = self.style_of(profile, shared);
+            match profile.kind() {
                 Kind::Unknown => true,
-                Kind::Number => style.decimal.is_none() && tally.decimal.doubtful > 0,
-                Kind::Time => style.date_order.is_none() && tally.date_order.doubtful > 0,
+                Kind::Number => style.decimal.is_none() && profile.decimal.doubtful > 0,
+                Kind::Time => style.date_order.is_none() && profile.date_order.doubtful > 0,
                 Kind::Text => false,
             }
         })
@@ -95,10 +96,10 @@ impl Survey {
     pub fn settle(&mut self, columns: &mut [Column], styles: &mut [Style], notes: &mut Vec<String>) {
         let shared = self.shared_style();
         for &index in &self.open {
-            let (tally, column, style) = (&self.tallies[index], &mut columns[index], &mut styles[index]);
-            let found = self.style_of(tally, shared);
+            let (profile, column, style) = (&self.profiles[index], &mut columns[index], &mut styles[index]);
+            let found = self.style_of(profile, shared);
             let before = *style;
-            column.kind = tally.kind();
+            column.kind = profile.kind();
             style.decimal = before.decimal.or(found.decimal);
             style.date_order = before.date_order.or(found.date_order);
             style.unit = if before.unit.is_empty() { found.unit } else { before.unit };
@@ -114,7 +115,7 @@ impl Survey {
                 note(format!("`{}` beside a number is read as its unit", style.unit));
             }
             if let (None, Some(order), 1..) =
-                (self.given.date_order, style.date_order, tally.date_order.doubtful)
+                (self.given.date_order, style.date_order, profile.date_order.doubtful)
             {
                 let first = if order == DateOrder::DayFirst { "day" } else { "month" };
                 note(format!("dates in `{}` are read with the {first} first", excerpt(&column.name)));
@@ -122,12 +123,12 @@ impl Survey {
         }
         self.open.retain(|&index| {
             let (kind, style) = (columns[index].kind, styles[index]);
-            let tally = &mut self.tallies[index];
-            tally.kind = Some(kind).filter(|&kind| kind != Kind::Unknown);
+            let profile = &mut self.profiles[index];
+            profile.kind = Some(kind).filter(|&kind| kind != Kind::Unknown);
             match kind {
                 Kind::Unknown => true,
                 Kind::Number => style.decimal.is_none(),
-                Kind::Time => style.date_order.is_none() && tally.has_date_order,
+                Kind::Time => style.date_order.is_none() && profile.has_date_order,
                 Kind::Text => false,
             }
         });
@@ -135,26 +136,26 @@ impl Survey {
 
     /// The conventions on which all the columns that show one agree.
     fn shared_style(&self) -> Style {
-        let unanimous = |kind: Kind, votes: fn(&Tally) -> Votes| {
-            let of_kind = self.tallies.iter().filter(|tally| tally.kind() == kind);
-            let mut winners = of_kind.filter_map(|tally| votes(tally).winner());
+        let unanimous = |kind: Kind, votes: fn(&Profile) -> Votes| {
+            let of_kind = self.profiles.iter().filter(|profile| profile.kind() == kind);
+            let mut winners = of_kind.filter_map(|profile| votes(profile).winner());
             winners.next().filter(|&first| winners.all(|winner| winner == first))
         };
         Style {
-            decimal: unanimous(Kind::Number, |tally| tally.decimal).map(|winner| DECIMALS[winner]),
-            date_order: unanimous(Kind::Time, |tally| tally.date_order).map(|winner| ORDERS[winner]),
+            decimal: unanimous(Kind::Number, |profile| profile.decimal).map(|winner| DECIMALS[winner]),
+            date_order: unanimous(Kind::Time, |profile| profile.date_order).map(|winner| ORDERS[winner]),
             unit: "",
         }
     }
 
-    fn style_of(&self, tally: &Tally, shared: Style) -> Style {
-        let presumed = self.presume_point && tally.decimal.doubtful > 0 && !tally.has_doubtful_comma;
-        let decimal = tally.decimal.winner().map(|winner| DECIMALS[winner]);
-        let date_order = tally.date_order.winner().map(|winner| ORDERS[winner]);
+    fn style_of(&self, profile: &Profile, shared: Style) -> Style {
+        let presumed = self.presume_point && profile.decimal.doubtful > 0 && !profile.has_doubtful_comma;
+        let decimal = profile.decimal.winner().map(|winner| DECIMALS[winner]);
+        let date_order = profile.date_order.winner().map(|winner| ORDERS[winner]);
         Style {
             decimal: self.given.decimal.or(decimal).or(shared.decimal).or(presumed.then_some(Decimal::Point)),
             date_order: self.given.date_order.or(date_order).or(shared.date_order),
-            unit: if 2 * tally.unit.1 > tally.numbers.cells { tally.unit.0 } else { "" },
+            unit: if 2 * profile.unit.1 > profile.numbers.cells { profile.unit.0 } else { "" },
         }
     }
 }
@@ -163,7 +164,7 @@ impl Survey {
 const DECIMALS: [Decimal; 2] = [Decimal::Point, Decimal::Comma];
 const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
 
-impl Tally {
+impl Profile {
     fn observe(&mut self, cell: &str, is_native: bool) -> bool {
         let is_undecided = self.kind.is_none();
         if is_missing(cell) {
@@ -212,9 +213,7 @@ impl Count {
     fn add(&mut self, cell: &str) {
         self.cells += 1;
         if self.distinct.len() <= FEW {
-            let mut hasher = DefaultHasher::new();
-            cell.hash(&mut hasher);
-            let hash = hasher.finish();
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(cell);
             self.distinct.extend((!self.distinct.contains(&hash)).then_some(hash));
         }
     }

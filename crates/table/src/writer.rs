@@ -1,5 +1,6 @@
 //! Results as CSV or JSON Lines.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 
@@ -127,9 +128,12 @@ fn write_json_text(output: &mut impl Write, text: &str, terminal: bool) -> io::R
     if !terminal {
         return Ok(serde_json::to_writer(output, text)?);
     }
-    // JSON requires escapes only below U+0020.
-    let spell = |escaped: &mut String, control: char| _ = write!(escaped, "\\u{:04x}", u32::from(control));
-    output.write_all(escape_controls_with(&serde_json::to_string(text)?, spell).as_bytes())
+    output.write_all(escape_json_controls(&serde_json::to_string(text)?).as_bytes())
+}
+
+/// A line of JSON that means the same, and is safe on a terminal. JSON requires escapes only below U+0020.
+pub fn escape_json_controls(json: &str) -> Cow<'_, str> {
+    escape_controls_with(json, |escaped, control| _ = write!(escaped, "\\u{:04x}", u32::from(control)))
 }
 
 fn write_csv_text(output: &mut impl Write, text: &str, terminal: bool) -> io::Result<()> {

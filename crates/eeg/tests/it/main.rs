@@ -2,6 +2,7 @@
 
 mod band_pass;
 mod csp;
+mod decoder;
 mod edf;
 
 use eeg::{Covariance, Cutter, CutterConfig};

@@ -14,9 +14,11 @@
 //! ```
 
 mod axis;
+mod trace;
 
 use axis::Axis;
 use pipeline::text::{markup, shortened};
+pub use trace::Trace;
 
 /// Colours that most colour-blind readers can tell apart, after Okabe and Ito.
 const PALETTE: [&str; 8] =

@@ -2,11 +2,15 @@
 
 use std::fmt::{self, Formatter};
 
-use learner::Task;
+use learner::{Task, best_class};
 
-use super::{Layer, Summary, largest};
+use super::wording::signed;
+use super::{Layer, Reading, Rule, Summary, Term, largest};
 use pipeline::Role;
-use pipeline::text::{counted, number, percent, printable, shortened};
+use pipeline::text::{counted, number, percent, printable, rounded, shortened};
+
+/// A rule that covers less than this has too few rows in the sample for a score.
+const FEW: f64 = 0.004;
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -46,36 +50,32 @@ impl fmt::Display for Summary {
 }
 
 fn write_rest(f: &mut Formatter<'_>, rest: usize, noun: &str) -> fmt::Result {
-    if rest == 0 { Ok(()) } else { writeln!(f, "  … and {}", counted(rest as u64, noun)) }
+    if rest == 0 { Ok(()) } else { writeln!(f, "  … and {}", counted(rest, noun)) }
 }
 
 impl Summary {
     /// What the model is, in a sentence.
     pub(crate) fn headline(&self) -> String {
-        let count = |count: usize, noun| counted(count as u64, noun);
         let size = match &self.network.layer {
             Layer::None => "a linear model".to_owned(),
             Layer::Rules { rules } => {
-                let conditions = rules.iter().map(|rule| rule.conditions.len()).sum();
-                format!("{} with {} in all", count(rules.len(), "rule"), count(conditions, "condition"))
+                let conditions: usize = rules.iter().map(|rule| rule.conditions.len()).sum();
+                format!("{} with {} in all", counted(rules.len(), "rule"), counted(conditions, "condition"))
             }
-            Layer::Gaussians { .. } => count(self.units, "Gaussian unit"),
+            Layer::Gaussians { .. } => counted(self.units, "Gaussian unit"),
             Layer::Neurons { neurons, .. } => {
                 let links = neurons.iter().flat_map(|neuron| &neuron.term_weights);
+                let units = counted(self.units, "hidden unit");
                 match (links.clone().filter(|&&weight| weight != 0.0).count(), links.count()) {
                     (kept, all) if kept < all => {
-                        format!(
-                            "{} that keep {kept} of {}",
-                            count(self.units, "hidden unit"),
-                            count(all, "input link")
-                        )
+                        format!("{units} that keep {kept} of {}", counted(all, "input link"))
                     }
-                    _ => count(self.units, "hidden unit"),
+                    _ => units,
                 }
             }
         };
         let classes = match self.task {
-            Task::Classify => format!(" ({})", count(self.labels.len(), "class")),
+            Task::Classify => format!(" ({})", counted(self.labels.len(), "class")),
             Task::Regress => String::new(),
         };
         let rows = counted(self.rows_seen, "row");
@@ -131,16 +131,9 @@ impl Summary {
                 self.inputs.iter().filter(|input| !input.used && heading(input.role) == heading(role));
             let names: Vec<_> = inputs.map(|input| input.name.as_str()).collect();
             if !names.is_empty() {
-                let rest = if names.len() > most {
-                    format!(" and {} more", names.len() - most)
-                } else {
-                    String::new()
-                };
-                notes.push(format!(
-                    "{}: {}{rest}.",
-                    heading(role),
-                    names[..names.len().min(most)].join(", ")
-                ));
+                let (shown, rest) = names.split_at(names.len().min(most));
+                let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+                notes.push(format!("{}: {}{rest}.", heading(role), shown.join(", ")));
             }
         }
         notes.extend(self.recent.iter().map(|recent| {
@@ -152,6 +145,85 @@ impl Summary {
         let chosen = self.network.chosen.iter().filter_map(|(name, value)| Some((name, value.as_f64()?)));
         notes.extend(chosen.map(|(name, value)| format!("Its {name} is {}.", number(value))));
         notes
+    }
+
+    /// The unit at that position in a line, by its `most` telling terms.
+    pub fn unit_text(&self, unit: usize, most: usize) -> String {
+        let weights = self.network.weights(unit);
+        let label = best_class(weights).and_then(|class| self.labels.get(class)).map_or("", |label| label);
+        let effect = match self.task {
+            Task::Classify => format!("favours {label}"),
+            Task::Regress => format!("adds {} to {}", number(weights[0]), self.targets[0]),
+        };
+        let listed = |sizes: Vec<f64>, joint: &str, show: &dyn Fn(usize) -> String| {
+            let count = sizes.iter().filter(|&&size| size > 0.0).count();
+            let mut terms: Vec<_> = largest(sizes, most.min(count)).into_iter().map(show).collect();
+            terms.extend((count > most).then(|| "…".to_owned()));
+            terms.join(joint)
+        };
+        match &self.network.layer {
+            Layer::None => String::new(),
+            Layer::Rules { rules } => {
+                format!("IF {} THEN {}", rules[unit].clauses(most).join(" AND "), rules[unit].conclusion)
+            }
+            Layer::Gaussians { gaussians, .. } => {
+                let centre = &gaussians[unit].centre;
+                // The terms that matter and in which the centre is unusual. Of a category, only its own level.
+                let size = |(term, &value): (&Term, &f64)| match term.reading {
+                    Reading::Level { .. } if value < 0.5 => 0.0,
+                    _ => self.inputs[term.column].importance * (0.5 + term.rescale(value).abs()) + 1e-300,
+                };
+                let place = listed(self.terms.iter().zip(centre).map(size).collect(), ", ", &|at| {
+                    let term = &self.terms[at];
+                    match &term.reading {
+                        Reading::Level { level } => format!("{} {level}", term.input),
+                        Reading::Either { levels } => {
+                            format!("{} {}", term.input, levels[usize::from(centre[at] > 0.0)])
+                        }
+                        _ => format!("{} {}", term.name, term.show(centre[at], term.scale / 2.0)),
+                    }
+                });
+                format!("{effect} near {place}")
+            }
+            Layer::Neurons { neurons, .. } => {
+                let links = &neurons[unit].term_weights;
+                let sizes = self.terms.iter().zip(links).map(|(term, weight)| (weight * term.scale).abs());
+                let sum = listed(sizes.collect(), " ", &|at| {
+                    format!("{} × {}", signed(links[at]), self.terms[at].name)
+                });
+                if sum.is_empty() {
+                    format!("{effect}, whatever the inputs")
+                } else {
+                    format!("{effect} where {sum} is high")
+                }
+            }
+        }
+    }
+
+    /// The linear part of one output, by its `most` telling terms: each coefficient and its term's name.
+    pub(crate) fn linear_terms(&self, output: usize, most: usize) -> Vec<(String, String)> {
+        let slopes =
+            self.terms.iter().zip(&self.network.coefficients[output]).filter(|(_, slope)| **slope != 0.0);
+        let slopes: Vec<_> = slopes.collect();
+        let sizes = slopes.iter().map(|(term, slope)| (*slope * term.scale * term.deviation).abs());
+        let mut lines = vec![(signed(self.network.intercept[output]), String::new())];
+        lines.extend(
+            largest(sizes, most)
+                .into_iter()
+                .map(|at| (signed(*slopes[at].1), format!("× {}", slopes[at].0.name))),
+        );
+        lines.extend(
+            (slopes.len() > most).then(|| ("+".into(), format!("{} smaller terms", slopes.len() - most))),
+        );
+        lines
+    }
+
+    /// The name of an output.
+    pub(crate) fn output_name(&self, output: usize) -> String {
+        match self.task {
+            Task::Classify => format!("score of {}", self.labels.get(output).map_or("", |label| label)),
+            Task::Regress => self.targets[output].clone(),
+        }
     }
 
     fn write_rules(&self, f: &mut Formatter<'_>, rules: usize, conditions: usize) -> fmt::Result {
@@ -177,5 +249,39 @@ impl Summary {
             writeln!(f, "  {name:<width$}  {:>4}", percent(input.importance))?;
         }
         write_rest(f, inputs.len() - names.len(), "more input")
+    }
+}
+
+impl Rule {
+    /// Its first `most` conditions in words, and a count of any others.
+    pub(crate) fn clauses(&self, most: usize) -> Vec<String> {
+        let shown =
+            if self.conditions.len() <= most.saturating_add(1) { self.conditions.len() } else { most };
+        let mut clauses: Vec<_> =
+            self.conditions[..shown].iter().map(|condition| condition.text.clone()).collect();
+        match self.conditions.len() - shown {
+            0 if shown == 0 => clauses.push("anything".into()),
+            0 => {}
+            rest => clauses.push(format!("{rest} weaker conditions")),
+        }
+        clauses
+    }
+
+    /// Its coverage and precision.
+    pub(crate) fn record(&self) -> String {
+        match (self.precision, self.rmse) {
+            _ if self.coverage < FEW => "seldom fits a row best".into(),
+            (Some(precision), _) => {
+                format!("covers {}, right {}", percent(self.coverage), percent(precision))
+            }
+            (_, Some(rmse)) => {
+                format!(
+                    "covers {}, off by {}",
+                    percent(self.coverage),
+                    rounded(rmse, (rmse / 10.0).max(self.weights[0].abs() / 1e12))
+                )
+            }
+            _ => format!("covers {}", percent(self.coverage)),
+        }
     }
 }

@@ -28,11 +28,12 @@ mod row;
 mod terms;
 mod wording;
 
+pub use learner::Gaussian;
 use learner::{Tally, Task};
 use serde::Serialize;
 
 use self::effects::Effects;
-pub use self::network::{Condition, Gaussian, Layer, Network, Neuron, Rule};
+pub use self::network::{Condition, Layer, Network, Neuron, Rule};
 pub use self::row::{Explainer, Explanation, InputEffect, UnitShare};
 pub use self::terms::{Reading, Term};
 use pipeline::registry::Settings;
@@ -122,6 +123,7 @@ impl Summary {
             used: used[column],
             importance: importances[column],
         };
+        let classifies = model.task() == Task::Classify;
         Ok(Self {
             learner: model.learner().name,
             task: model.task(),
@@ -130,13 +132,9 @@ impl Summary {
             tally: model.tally(),
             settings: model.settings().clone(),
             targets: model.targets().to_vec(),
-            labels: labels_of(model),
-            class_frequencies: if model.task() == Task::Classify {
-                model.class_frequencies()
-            } else {
-                vec![]
-            },
-            sharpness: (model.task() == Task::Classify).then(|| model.sharpness()),
+            labels: model.labels().iter().filter(|_| classifies).map(ToString::to_string).collect(),
+            class_frequencies: if classifies { model.class_frequencies() } else { Vec::new() },
+            sharpness: classifies.then(|| model.sharpness()),
             inputs: model.inputs().iter().enumerate().map(input).collect(),
             terms,
             network,
@@ -158,11 +156,6 @@ impl Summary {
             _ => &[],
         }
     }
-}
-
-fn labels_of(model: &Model) -> Vec<String> {
-    let labels = model.labels().iter().filter(|_| model.task() == Task::Classify);
-    labels.map(ToString::to_string).collect()
 }
 
 /// The positions of the `most` largest sizes, largest first.

@@ -1,6 +1,6 @@
 //! A network's parameters with the scaling taken out.
 
-use learner::{Activation, Description, Hidden, Task, best_class};
+use learner::{Activation, Description, Gaussian, Hidden, Task, best_class};
 use serde::Serialize;
 
 use super::{Term, largest, wording};
@@ -83,17 +83,6 @@ pub struct Condition {
     pub deviation: f64,
     /// 0, but for a type-2 rule.
     pub half_interval: f64,
-}
-
-/// A radial unit.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Gaussian {
-    /// The terms at which it fires most.
-    pub centre: Vec<f64>,
-    /// The scaled distance at which its firing falls to 1/e.
-    pub width: f64,
-    /// One weight for each output.
-    pub weights: Vec<f64>,
 }
 
 /// An additive unit.
@@ -232,16 +221,11 @@ impl Rule {
         let strengths = rule.conditions.iter().map(|condition| strength(condition, &terms[condition.input]));
         let condition = |at: usize| {
             let (set, term) = (rule.conditions[at], &terms[rule.conditions[at].input]);
-            let mut condition = Condition {
-                text: String::new(),
-                input: term.input.clone(),
-                term: set.input,
-                centre: term.unscale(set.centre),
-                deviation: (set.deviation * term.scale).min(f64::MAX),
-                half_interval: (set.half_interval * term.scale).min(f64::MAX),
-            };
-            condition.text = wording::condition(&condition, term);
-            condition
+            let centre = term.unscale(set.centre);
+            let [deviation, half_interval] =
+                [set.deviation, set.half_interval].map(|size| (size * term.scale).min(f64::MAX));
+            let text = wording::condition(term, centre, deviation, half_interval);
+            Condition { text, input: term.input.clone(), term: set.input, centre, deviation, half_interval }
         };
         let classifies = model.task() == Task::Classify;
         let values =

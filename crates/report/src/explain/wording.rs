@@ -1,16 +1,13 @@
-//! Conditions, conclusions and units in words. Names are as the user wrote them, control characters and all.
+//! Conditions and conclusions in words. Names are as the user wrote them, control characters and all.
 
-use learner::{Task, best_class};
+use learner::Task;
 
-use super::{Condition, Layer, Reading, Rule, Summary, Term, largest};
+use super::{Reading, Term, largest};
 use pipeline::Model;
 use pipeline::text::{number, percent, rounded};
 
 /// A centre reads as "high" or "low" within a deviation of the range's end, kept between these shares of the range.
 const EDGE: (f64, f64) = (0.05, 0.25);
-
-/// A rule that covers less than this has too few rows in the sample for a score.
-const FEW: f64 = 0.004;
 
 /// Where the cosine and the sine of each cycle peak, and then where each is least.
 const SEASONS: [[&str; 4]; 3] = [
@@ -19,8 +16,7 @@ const SEASONS: [[&str; 4]; 3] = [
     ["New Year", "early April", "early July", "early October"],
 ];
 
-pub(super) fn condition(condition: &Condition, term: &Term) -> String {
-    let &Condition { centre, deviation, half_interval, .. } = condition;
+pub(super) fn condition(term: &Term, centre: f64, deviation: f64, half_interval: f64) -> String {
     let (name, (low, high)) = (&term.input, term.range);
     let show = |value: f64| term.show(value, deviation);
     let edge = (deviation / (high - low)).clamp(EDGE.0, EDGE.1);
@@ -104,121 +100,6 @@ pub(super) fn conclusion(model: &Model, weights: &[f64]) -> String {
             let leaders = leaders.iter().filter(|&&class| class == leaders[0] || weights[class] >= 0.05);
             let leaders = leaders.map(|&class| format!("{} ({})", label(class), percent(weights[class])));
             leaders.collect::<Vec<_>>().join(" or ")
-        }
-    }
-}
-
-impl Rule {
-    /// Its first `most` conditions in words, and a count of any others.
-    pub(crate) fn clauses(&self, most: usize) -> Vec<String> {
-        let shown =
-            if self.conditions.len() <= most.saturating_add(1) { self.conditions.len() } else { most };
-        let mut clauses: Vec<_> =
-            self.conditions[..shown].iter().map(|condition| condition.text.clone()).collect();
-        match self.conditions.len() - shown {
-            0 if shown == 0 => clauses.push("anything".into()),
-            0 => {}
-            rest => clauses.push(format!("{rest} weaker conditions")),
-        }
-        clauses
-    }
-
-    /// Its coverage and precision.
-    pub(crate) fn record(&self) -> String {
-        match (self.precision, self.rmse) {
-            _ if self.coverage < FEW => "seldom fits a row best".into(),
-            (Some(precision), _) => {
-                format!("covers {}, right {}", percent(self.coverage), percent(precision))
-            }
-            (_, Some(rmse)) => {
-                format!(
-                    "covers {}, off by {}",
-                    percent(self.coverage),
-                    rounded(rmse, (rmse / 10.0).max(self.weights[0].abs() / 1e12))
-                )
-            }
-            _ => format!("covers {}", percent(self.coverage)),
-        }
-    }
-}
-
-impl Summary {
-    /// The unit at that position in a line, by its `most` telling terms.
-    pub fn unit_text(&self, unit: usize, most: usize) -> String {
-        let weights = self.network.weights(unit);
-        let label = best_class(weights).and_then(|class| self.labels.get(class)).map_or("", |label| label);
-        let effect = match self.task {
-            Task::Classify => format!("favours {label}"),
-            Task::Regress => format!("adds {} to {}", number(weights[0]), self.targets[0]),
-        };
-        let listed = |sizes: Vec<f64>, joint: &str, show: &dyn Fn(usize) -> String| {
-            let count = sizes.iter().filter(|&&size| size > 0.0).count();
-            let mut terms: Vec<_> = largest(sizes, most.min(count)).into_iter().map(show).collect();
-            terms.extend((count > most).then(|| "…".to_owned()));
-            terms.join(joint)
-        };
-        match &self.network.layer {
-            Layer::None => String::new(),
-            Layer::Rules { rules } => {
-                format!("IF {} THEN {}", rules[unit].clauses(most).join(" AND "), rules[unit].conclusion)
-            }
-            Layer::Gaussians { gaussians, .. } => {
-                let centre = &gaussians[unit].centre;
-                // The terms that matter and in which the centre is unusual. Of a category, only its own level.
-                let size = |(term, &value): (&Term, &f64)| match term.reading {
-                    Reading::Level { .. } if value < 0.5 => 0.0,
-                    _ => self.inputs[term.column].importance * (0.5 + term.rescale(value).abs()) + 1e-300,
-                };
-                let place = listed(self.terms.iter().zip(centre).map(size).collect(), ", ", &|at| {
-                    let term = &self.terms[at];
-                    match &term.reading {
-                        Reading::Level { level } => format!("{} {level}", term.input),
-                        Reading::Either { levels } => {
-                            format!("{} {}", term.input, levels[usize::from(centre[at] > 0.0)])
-                        }
-                        _ => format!("{} {}", term.name, term.show(centre[at], term.scale / 2.0)),
-                    }
-                });
-                format!("{effect} near {place}")
-            }
-            Layer::Neurons { neurons, .. } => {
-                let links = &neurons[unit].term_weights;
-                let sizes = self.terms.iter().zip(links).map(|(term, weight)| (weight * term.scale).abs());
-                let sum = listed(sizes.collect(), " ", &|at| {
-                    format!("{} × {}", signed(links[at]), self.terms[at].name)
-                });
-                if sum.is_empty() {
-                    format!("{effect}, whatever the inputs")
-                } else {
-                    format!("{effect} where {sum} is high")
-                }
-            }
-        }
-    }
-
-    /// The linear part of one output, by its `most` telling terms: each coefficient and its term's name.
-    pub(crate) fn linear_terms(&self, output: usize, most: usize) -> Vec<(String, String)> {
-        let slopes =
-            self.terms.iter().zip(&self.network.coefficients[output]).filter(|(_, slope)| **slope != 0.0);
-        let slopes: Vec<_> = slopes.collect();
-        let sizes = slopes.iter().map(|(term, slope)| (*slope * term.scale * term.deviation).abs());
-        let mut lines = vec![(signed(self.network.intercept[output]), String::new())];
-        lines.extend(
-            largest(sizes, most)
-                .into_iter()
-                .map(|at| (signed(*slopes[at].1), format!("× {}", slopes[at].0.name))),
-        );
-        lines.extend(
-            (slopes.len() > most).then(|| ("+".into(), format!("{} smaller terms", slopes.len() - most))),
-        );
-        lines
-    }
-
-    /// The name of an output.
-    pub(crate) fn output_name(&self, output: usize) -> String {
-        match self.task {
-            Task::Classify => format!("score of {}", self.labels.get(output).map_or("", |label| label)),
-            Task::Regress => self.targets[output].clone(),
         }
     }
 }

@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> Result<()> {
         ),
     };
     if args.csv {
-        return Ok(print(text.lines())?);
+        return print(text.lines());
     }
     let data = dataset(text)?;
     let model = evaluation::train(&data, 0..data.len(), Options::learner("rules"))?;
@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
   seqcog inspect {name}.model
   seqcog evaluate {name}.csv --learner all"
     );
-    Ok(print(page.lines())?)
+    print(page.lines())
 }
 
 /// The embedded files are clean: numbers, then the target.

@@ -3,13 +3,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use seqcog::evaluation::{self, Confusion, Dataset, Evaluation, Protocol, Scorer, Scores};
-use seqcog::{Model, Options, Task, registry};
-use serde_json::json;
+use seqcog::{Options, Task, registry};
 
-use crate::args::{ColumnArgs, LearnArgs, PlaceArgs, ReadArgs};
+use crate::args::{PlaceArgs, TrainingArgs};
 use crate::layout::Expected;
 use crate::output::{Progress, note, print, print_json, say};
-use crate::source::{Source, name_of};
+use crate::source::{ParsedRow, Source, name_of};
 use crate::summary;
 use crate::text::{aligned, bytes, counted, figure, grouped, shortened};
 
@@ -31,18 +30,14 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    columns: ColumnArgs,
-    #[command(flatten)]
-    learn: LearnArgs,
-    #[command(flatten)]
-    read: ReadArgs,
+    training: TrainingArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     if let Some(model) = &args.model {
         return score_model(model, args);
     }
-    let (mut source, options) = Source::to_learn(&args.data, &args.read, &args.columns, &args.learn, false)?;
+    let (mut source, options) = Source::to_learn(&args.data, &args.training, false)?;
     let data = hold(&mut source)?;
     let task =
         evaluation::task_of(&data, &options).map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
@@ -61,15 +56,9 @@ pub fn run(args: &Args) -> Result<()> {
     let read_test = |path: &PathBuf| {
         let mut file = surveyed.to_file();
         source.parser.layout.record(&mut file);
-        let needed = surveyed.roles().into_iter().map(seqcog::Role::is_used).collect();
-        let expected = Expected {
-            inputs: surveyed.inputs(),
-            needed,
-            targets: data.targets(),
-            task: Some(task),
-            file: &file,
-        };
-        let test = hold(&mut Source::matching(path, &args.read, &expected, &PlaceArgs::default(), false)?)?;
+        let expected = Expected::of(&surveyed, &file);
+        let test =
+            hold(&mut Source::matching(path, &args.training.read, &expected, &PlaceArgs::default(), false)?)?;
         ensure!(!test.is_empty(), "{} has no rows with a target to score", name_of(path));
         Ok(test)
     };
@@ -97,7 +86,7 @@ pub fn run(args: &Args) -> Result<()> {
         match outcome {
             Ok(result) => results.push(result),
             // One learner that is too large for these columns need not stop a survey of all.
-            Err(error) if is_all(&args.learn.options().learner) => {
+            Err(error) if is_all(&args.training.learn.options().learner) => {
                 note(format_args!("`{}` is left out: {error}", candidate.learner))
             }
             Err(error) => return Err(error.into()),
@@ -110,13 +99,9 @@ pub fn run(args: &Args) -> Result<()> {
         (_, true) => print_json(&results),
         ([only], false) => {
             let size = format!("{}, {}", counted(only.units.round() as u64, "unit"), bytes(only.model_bytes));
-            Ok(print(
-                [format!("{}, {method}: {size}", only.learner), String::new()]
-                    .into_iter()
-                    .chain(details(&only.scores)),
-            )?)
+            print_scores(vec![format!("{}, {method}: {size}", only.learner)], &only.scores)
         }
-        (_, false) => Ok(print([method, String::new()].into_iter().chain(ranking(&results)))?),
+        (_, false) => print([method, String::new()].into_iter().chain(ranking(&results))),
     }
 }
 
@@ -152,63 +137,44 @@ fn candidates(options: &Options, task: Task) -> Result<Vec<Options>> {
 }
 
 fn score_model(path: &Path, args: &Args) -> Result<()> {
-    let place = PlaceArgs { target: args.columns.target.clone(), ignore: args.columns.ignore.clone() };
-    let (model, mut source) = Source::with_model(path, &args.data, &args.read, &place)?;
-    let scored = score(&model, &mut source, |_, _| {})?;
-    if scored.was_trained_on {
-        note("the model was trained on most of these rows, so these scores flatter it");
-    }
-    if args.json {
-        let mut result =
-            json!({"learner": model.learner().name, "rows": scored.rows, "units": model.units()});
-        if let (Some(result), serde_json::Value::Object(scores)) =
-            (result.as_object_mut(), json!(scored.scores))
-        {
-            result.extend(scores);
-        }
-        return print_json(&result);
-    }
-    let heading = format!(
-        "{}, scored on {}: {}",
-        model.learner().name,
-        counted(scored.rows, "row"),
-        counted(model.units(), "unit")
-    );
-    Ok(print([heading, String::new()].into_iter().chain(details(&scored.scores)))?)
-}
-
-/// How a model did on a table.
-pub struct Scored {
-    pub scores: Scores,
-    pub rows: u64,
-    /// Whether most of the rows seem to be training rows.
-    pub was_trained_on: bool,
-}
-
-/// Scores every row that has a target, and shows each with its prediction to `see`.
-pub fn score(
-    model: &Model,
-    source: &mut Source,
-    mut see: impl FnMut(&crate::source::Record<'_>, &seqcog::Prediction),
-) -> Result<Scored> {
+    let place = PlaceArgs {
+        target: args.training.columns.target.clone(),
+        ignore: args.training.columns.ignore.clone(),
+    };
+    let (model, mut source) = Source::with_model(path, &args.data, &args.training.read, &place)?;
     source.parser.layout.require_targets()?;
-    let (mut scorer, mut marks) = (Scorer::new(model), BTreeSet::new());
-    source.for_each_record(|record, _| {
-        if !record.targets.iter().any(|target| target.is_missing()) {
-            let prediction = model.predict(record.inputs)?;
-            scorer.add(model, &prediction, record.targets)?;
-            marks.extend(model.recognise(record.inputs, record.targets)?);
-            see(&record, &prediction);
+    let (mut scorer, mut marks) = (Scorer::new(&model), BTreeSet::new());
+    source.for_each_record(|ParsedRow { inputs, targets, .. }, _| {
+        if !targets.iter().any(|target| target.is_missing()) {
+            scorer.add(&model, &model.predict(inputs)?, targets)?;
+            marks.extend(model.recognise(inputs, targets)?);
         }
         Ok(())
     })?;
-    ensure!(scorer.rows() > 0, "the data has no rows with a target to score");
-    let was_trained_on = model.trained_share(marks.len(), scorer.rows()) > 0.4;
-    Ok(Scored { scores: scorer.scores(), rows: scorer.rows(), was_trained_on })
+    let (learner, rows, units, scores) =
+        (model.learner().name, scorer.rows(), model.units(), scorer.scores());
+    ensure!(rows > 0, "the data has no rows with a target to score");
+    if model.trained_share(marks.len(), rows) > 0.4 {
+        note("the model was trained on most of these rows, so these scores flatter it");
+    }
+    if args.json {
+        return print_json(&ModelScores { learner, rows, units, scores });
+    }
+    let heading = format!("{learner}, scored on {}: {}", counted(rows, "row"), counted(units, "unit"));
+    print_scores(vec![heading], &scores)
+}
+
+#[derive(serde::Serialize)]
+struct ModelScores {
+    learner: &'static str,
+    rows: u64,
+    units: usize,
+    #[serde(flatten)]
+    scores: Scores,
 }
 
 /// Each measure's name, with the model's figure and the baseline's.
-pub fn measures(scores: &Scores) -> Vec<(&'static str, [String; 2])> {
+fn measures(scores: &Scores) -> Vec<(&'static str, [String; 2])> {
     let fixed = |value: f64| format!("{value:.4}");
     match scores {
         Scores::Classify { model, baseline, .. } => vec![
@@ -236,18 +202,15 @@ fn baseline_name(scores: &Scores) -> &'static str {
     }
 }
 
-/// Every score beside the baseline's, and the confusion matrix.
-pub fn details(scores: &Scores) -> Vec<String> {
+/// Prints `heading`, every score beside the baseline's, and the confusion matrix.
+pub fn print_scores(heading: Vec<String>, scores: &Scores) -> Result<()> {
     let mut rows = vec![["", "model", baseline_name(scores)].map(String::from).to_vec()];
-    rows.extend(
-        measures(scores).into_iter().map(|(name, [model, baseline])| vec![name.into(), model, baseline]),
-    );
-    let mut lines = aligned(&rows, 1);
+    rows.extend(measures(scores).into_iter().map(|(name, [own, baseline])| vec![name.into(), own, baseline]));
+    let mut blocks = vec![heading, aligned(&rows, 1)];
     if let Scores::Classify { confusion, .. } = scores {
-        lines.push(String::new());
-        lines.extend(confusion_lines(confusion));
+        blocks.push(confusion_lines(confusion));
     }
-    lines
+    print(blocks.join(&String::new()))
 }
 
 fn confusion_lines(Confusion { labels, matrix }: &Confusion) -> Vec<String> {

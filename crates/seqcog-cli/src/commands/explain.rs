@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use seqcog::explain::{Explainer, Explanation};
 use serde::Serialize;
-use table::escape_controls;
+use table::{escape_controls, escape_json_controls};
 
 use crate::args::{PlaceArgs, ReadArgs};
 use crate::layout::{select, select_names};
-use crate::output::escaped_json;
 use crate::source::Source;
 
 #[derive(clap::Args)]
@@ -49,25 +48,18 @@ pub fn run(args: &Args) -> Result<()> {
     let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);
     let mut gap = "";
     source.for_each_row(|record, _| {
-        let why = record
-            .as_ref()
-            .ok()
-            .map(|record| explainer.explain(record.inputs, args.top.into()))
-            .transpose()?;
+        let why = record.as_ref().ok().map(|record| explainer.explain(record.inputs, args.top.into()));
+        let why = why.transpose()?;
         row += 1;
         let (Ok(record), Some(why)) = (record, why) else { return Ok(()) };
         let kept = names.iter().zip(columns.iter().map(|&column| record.row.raw(column)));
         if args.json {
             let kept = kept.map(|(name, cell)| (name.clone(), cell.into())).collect();
-            writeln!(output, "{}", escaped_json(&serde_json::to_string(&Line { row, kept, why })?))?;
+            writeln!(output, "{}", escape_json_controls(&serde_json::to_string(&Line { row, kept, why })?))?;
         } else {
             let kept: String = kept.map(|(name, cell)| format!(", {name} {cell}")).collect();
-            write!(
-                output,
-                "{}Row {row}{}: {why}",
-                std::mem::replace(&mut gap, "\n"),
-                escape_controls(&kept)
-            )?;
+            write!(output, "{gap}Row {row}{}: {why}", escape_controls(&kept))?;
+            gap = "\n";
         }
         Ok(())
     })?;

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use seqcog::Task;
-use seqcog::registry::{self, Entry};
+use seqcog::registry::{self, DEFAULT, Entry};
 use serde_json::{Value, json};
 
 use crate::output::{print, print_json};
@@ -29,22 +29,17 @@ pub fn run(args: &Args) -> Result<()> {
                 String::new(),
                 "Settings and their defaults; change one with --set NAME=VALUE".into(),
             ];
-            Ok(print(
-                heading
-                    .into_iter()
-                    .chain(aligned(&entry.parameters.iter().map(setting).collect::<Vec<_>>(), 3)),
-            )?)
+            let settings = aligned(&entry.parameters.iter().map(setting).collect::<Vec<_>>(), 3);
+            print(heading.into_iter().chain(settings))
         }
         (None, false) => {
             let row = |entry: &Entry| vec![entry.name.into(), tasks(entry).into(), entry.summary.into()];
-            let ending = [
-                String::new(),
-                format!(
-                    "The default is {}. `seqcog learners NAME` shows a learner's settings.",
-                    registry::DEFAULT
-                ),
-            ];
-            Ok(print(aligned(&registry::all().map(row).collect::<Vec<_>>(), 3).into_iter().chain(ending))?)
+            let mut lines = aligned(&registry::all().map(row).collect::<Vec<_>>(), 3);
+            lines.push(String::new());
+            lines.push(format!(
+                "The default is {DEFAULT}. `seqcog learners NAME` shows a learner's settings."
+            ));
+            print(lines)
         }
     }
 }

@@ -49,13 +49,14 @@ pub fn per_target(name: &str, targets: &[String]) -> Vec<String> {
 
 /// The label or the values: one cell for each target.
 pub fn answer_cells(prediction: &Prediction, targets: usize) -> impl Iterator<Item = Cell<'_>> {
-    let answers = prediction
-        .label
-        .as_deref()
-        .map(Cell::Text)
-        .into_iter()
-        .chain(prediction.values.iter().copied().map(Cell::Number));
+    let (label, values) = (prediction.label.as_deref(), prediction.values.iter().copied());
+    let answers = label.map(Cell::Text).into_iter().chain(values.map(Cell::Number));
     answers.chain(std::iter::repeat(Cell::Empty)).take(targets)
+}
+
+/// The names over [`interval_cells`].
+pub fn interval_names(targets: &[String]) -> Vec<String> {
+    [per_target("lower", targets), per_target("upper", targets)].concat()
 }
 
 /// The lower ends, then the upper ends.
@@ -78,12 +79,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut names =
         [select_names(&source.table, &args.keep)?, per_target("prediction", model.targets())].concat();
     names.extend(classes.iter().map(|&class| format!("p_{}", model.labels()[class])));
-    names.extend(
-        ["lower", "upper"]
-            .iter()
-            .filter(|_| args.interval.is_some())
-            .flat_map(|end| per_target(end, model.targets())),
-    );
+    names.extend(args.interval.iter().flat_map(|_| interval_names(model.targets())));
     names.extend(args.novelty.then(|| "novelty".into()));
 
     let writer = output::rows(&names, &args.format)?;

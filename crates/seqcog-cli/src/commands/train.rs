@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use seqcog::file::File;
 use seqcog::{Model, Options, Order, Trainer};
 
-use crate::args::{ColumnArgs, LearnArgs, ReadArgs};
+use crate::args::TrainingArgs;
 use crate::checkpoint::CheckpointArgs;
 use crate::layout::Layout;
 use crate::output::{Progress, check_destination, say};
@@ -27,11 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "MODEL")]
     like: Option<PathBuf>,
     #[command(flatten)]
-    columns: ColumnArgs,
-    #[command(flatten)]
-    learn: LearnArgs,
-    #[command(flatten)]
-    read: ReadArgs,
+    training: TrainingArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -56,15 +52,14 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let (mut trainer, mut source) = match begun {
         Some((mut trainer, file, path)) => {
-            args.learn.check_against(trainer.options(), path)?;
+            args.training.learn.check_against(trainer.options(), path)?;
             trainer.set_order(order);
-            let source = Source::to_continue(&args.data, &args.read, &args.columns, &trainer, &file, false)?;
+            let source = Source::to_continue(&args.data, &args.training, &trainer, &file, false)?;
             source.parser.layout.require_targets()?;
             (trainer, source)
         }
         None => {
-            let (source, options) =
-                Source::to_learn(&args.data, &args.read, &args.columns, &args.learn, false)?;
+            let (source, options) = Source::to_learn(&args.data, &args.training, false)?;
             let layout = &source.parser.layout;
             (
                 Trainer::new(layout.input_columns(), layout.target_names(), Options { order, ..options })?,

@@ -3,7 +3,10 @@
 use std::f64::consts::TAU;
 
 use jiff::civil::{Date, date};
-use seqcog::forecast::{Clock, Error, Irregularity, Options, Series, Timeline, Trend, backtest, forecast};
+use seqcog::forecast::{
+    Clock, Error, Irregularity, Options, Series, TimeCandidate, TimeClue, TimeColumn, Timeline, Trend,
+    backtest, forecast,
+};
 use seqcog::learner::{Random, Task};
 use seqcog::registry;
 
@@ -209,4 +212,24 @@ fn faults_in_the_times_are_mended_and_named() {
 
     let restarted: Vec<_> = (0..20).chain(900..903).map(f64::from).collect();
     assert!(matches!(Timeline::new(&restarted, Clock::Numbers), Err(Error::CutOff { row: 20, times: 3 })));
+}
+
+#[test]
+fn the_time_is_the_first_column_that_bears_out_its_clue() {
+    let numbers =
+        |name, values| TimeCandidate { clue: TimeClue::in_name(name).unwrap(), values, is_dated: false };
+    let months = numbers("Month", &[1.0, 1.0, 1.0, 2.0]);
+    let days = numbers("day", &[19_700_130.0, 19_700_131.0, 19_700_201.0, 19_700_202.0]);
+    assert_eq!(TimeColumn::find(&[months]), None);
+    let time = TimeColumn::find(&[months, days]).unwrap();
+    assert_eq!((time.position, time.times[2]), (1, 31.0 * 86_400.0));
+    assert_eq!(time.numbering.unwrap().number_at(59.0 * 86_400.0), Some(19_700_301.0));
+    assert_eq!(TimeColumn::find(&[numbers("t", &[])]).unwrap().times, [0.0; 0]);
+}
+
+#[test]
+fn a_date_and_a_time_of_day_are_added() {
+    let dated = |values| TimeCandidate { clue: TimeClue::Dates, values, is_dated: true };
+    let time = TimeColumn::find(&[dated(&[60.0, 120.0]), dated(&[864_000.0, 864_000.0])]).unwrap();
+    assert_eq!((time.position, time.time_of_day, time.times), (1, Some(0), vec![864_060.0, 864_120.0]));
 }

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Opened, Source};
 use crate::error::excerpt;
-use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
 use crate::lines::Lines;
-use crate::record::Record;
+use crate::record::{Record, check_size};
+use crate::source::{Opened, Source};
 use crate::{Error, Kind, Problem};
 
 const FORMAT: &str = "ARFF";
@@ -43,11 +42,7 @@ pub(super) fn open(mut lines: Lines) -> Result<Opened, Error> {
             _ => return Err(invalid(format!("`{}` comes before @data", excerpt(&line))).at(number)),
         }
         bytes += line.len();
-        if attributes.len() > MAX_COLUMNS {
-            return Err(Problem::TooManyColumns.at(number));
-        } else if bytes > MAX_LINE_BYTES {
-            return Err(Problem::LineTooLong.at(number));
-        }
+        check_size(attributes.len(), bytes).map_err(|problem| problem.at(number))?;
     }
 
     // KEEL names its targets, which go last.

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::split::{Separator, Split};
-use super::{Opened, Source};
 use crate::grid::{self, Layout, Spacing, usual_width};
 use crate::limits::MAX_QUOTED_LINES;
 use crate::lines::{Lines, has_comment_mark, is_substantial};
 use crate::record::Record;
+use crate::source::{Opened, Source};
 use crate::value::{is_missing, is_value, trim};
 use crate::{Decimal, Error, Options, Problem};
 

@@ -1,10 +1,9 @@
 //! The bytes of a file or a pipe, and what they are packed in.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Error;
 use crate::lines::CHUNK_BYTES;
@@ -19,7 +18,7 @@ pub(crate) struct Input {
 /// How much of a file has been read.
 #[derive(Clone)]
 pub(crate) struct Progress {
-    read: Arc<AtomicU64>,
+    file: Arc<File>,
     length: u64,
 }
 
@@ -63,9 +62,9 @@ impl Input {
         if !metadata.is_file() {
             return Ok(Self::stream(file));
         }
-        let progress = Progress { read: Arc::default(), length: metadata.len() };
-        let counted = Counted { file, read: Arc::clone(&progress.read) };
-        Ok(Self { file: Some((path.to_owned(), progress)), ..Self::stream(counted) })
+        let file = Arc::new(file);
+        let progress = Progress { file: Arc::clone(&file), length: metadata.len() };
+        Ok(Self { file: Some((path.to_owned(), progress)), ..Self::stream(file) })
     }
 
     pub fn stream(bytes: impl Read + Send + 'static) -> Self {
@@ -127,19 +126,7 @@ impl Read for Input {
 
 impl Progress {
     pub fn share(&self) -> f64 {
-        (self.read.load(Ordering::Relaxed) as f64 / self.length.max(1) as f64).min(1.0)
-    }
-}
-
-struct Counted {
-    file: File,
-    read: Arc<AtomicU64>,
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        self.read.fetch_add(count as u64, Ordering::Relaxed);
-        Ok(count)
+        let read = self.file.as_ref().stream_position().unwrap_or(0);
+        (read as f64 / self.length.max(1) as f64).min(1.0)
     }
 }

@@ -5,11 +5,10 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::{Opened, Source};
 use crate::error::excerpt;
-use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
 use crate::lines::{Lines, is_substantial};
-use crate::record::Record;
+use crate::record::{Record, check_size};
+use crate::source::{Opened, Source};
 use crate::value::trim;
 use crate::{Error, Problem};
 
@@ -68,7 +67,7 @@ impl Keys {
         let mut previous: Option<usize> = None;
         let mut in_row = HashSet::new();
         flatten(line, &mut |key, _, _| {
-            if self.names.len() > MAX_COLUMNS || self.bytes > MAX_LINE_BYTES {
+            if check_size(self.names.len(), self.bytes).is_err() {
                 return;
             }
             let folded = key.to_lowercase();
@@ -87,13 +86,7 @@ impl Keys {
             in_row.insert(index);
             previous = Some(index);
         })?;
-        if self.names.len() > MAX_COLUMNS {
-            Err(Problem::TooManyColumns)
-        } else if self.bytes > MAX_LINE_BYTES {
-            Err(Problem::LineTooLong)
-        } else {
-            Ok(())
-        }
+        check_size(self.names.len(), self.bytes)
     }
 
     fn in_order(&self) -> Vec<String> {

@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::{Input, Opened, Source};
+use super::Input;
 use crate::error::excerpt;
 use crate::limits::{MAX_COLUMNS, SAMPLE_BYTES};
 use crate::lines::Lines;
 use crate::record::Record;
+use crate::source::{Opened, Source};
 use crate::value::time::Stamp;
 use crate::{Error, Kind, Options, Problem};
 

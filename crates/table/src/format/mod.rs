@@ -1,4 +1,4 @@
-//! Tells a file's format from its first bytes and lines, and opens it as a [`Source`] of records.
+//! Tells a file's format from its first bytes and lines, and opens it as a [`Source`](crate::source::Source) of records.
 
 mod arff;
 mod delimited;
@@ -17,42 +17,9 @@ use input::Container;
 pub(crate) use input::{Input, Progress};
 
 use crate::lines::{Lines, is_substantial};
-use crate::record::Record;
+use crate::source::Opened;
 use crate::value::trim;
-use crate::{Error, Kind, Options, Problem};
-
-/// The rows of a file in one format.
-pub(crate) trait Source: Send {
-    /// Reads the next row; `false` at the end.
-    fn read(&mut self, record: &mut Record, notes: &mut Vec<String>) -> Result<bool, Error>;
-
-    /// Whether a row can be read without waiting on a live input.
-    fn is_ready(&self) -> bool {
-        true
-    }
-
-    /// The share of the rows read, where the bytes read do not tell it.
-    fn progress(&self) -> Option<f64> {
-        None
-    }
-}
-
-/// A source that stands before its first row of data. Each of its records has one cell for each column.
-pub(crate) struct Opened {
-    pub source: Box<dyn Source>,
-    /// Each name as written, which may be empty, and the kind if the format declares it.
-    pub columns: Vec<(String, Option<Kind>)>,
-    pub has_header: bool,
-    /// Whether `1.234` has a decimal point unless some cell shows a decimal comma.
-    pub presume_point: bool,
-}
-
-impl Opened {
-    /// A format that names its own columns.
-    fn named(source: impl Source + 'static, columns: Vec<(String, Option<Kind>)>) -> Self {
-        Self { source: Box::new(source), columns, has_header: true, presume_point: true }
-    }
-}
+use crate::{Error, Options, Problem};
 
 pub(crate) fn open(mut input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
     match input.unpack()? {

@@ -1,18 +1,20 @@
 //! One sheet of an Excel workbook.
 
 use std::io::{self, BufReader, Read};
+use std::iter::Flatten;
 use std::ops::ControlFlow;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{self, sync_channel};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use jiff::civil::{Date, DateTime, Time};
 
+use super::Input;
 use super::packed::{Seekable, contain, invalid, push_moment, push_number, push_real, push_text};
-use super::{Input, Opened, Source};
 use crate::error::excerpt;
 use crate::grid::{self, Layout, Spacing};
 use crate::limits::{MAX_COLUMNS, MAX_EXPANSION, MAX_UNPACKED_BYTES, SAMPLE_ROWS};
 use crate::record::Record;
+use crate::source::{Opened, Source};
 use crate::value::is_value;
 use crate::{Error, Options, Problem};
 
@@ -53,12 +55,7 @@ pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> 
         batch.extend(result.err().map(Err));
         _ = sender.send(batch); // The table may have been dropped.
     })?;
-    Ok(grid::open(
-        Sheet { batches, batch: Vec::new().into_iter(), line: 0, last_line },
-        layout,
-        options,
-        notes,
-    ))
+    Ok(grid::open(Sheet { rows: batches.into_iter().flatten(), line: 0, last_line }, layout, options, notes))
 }
 
 /// Refuses a workbook that unpacks to too much, by what it declares and then by what it does.
@@ -217,19 +214,14 @@ fn moment(serial: &ExcelDateTime) -> Option<DateTime> {
 }
 
 struct Sheet {
-    batches: Receiver<Vec<Result<Record, Error>>>,
-    batch: std::vec::IntoIter<Result<Record, Error>>,
+    rows: Flatten<mpsc::IntoIter<Vec<Result<Record, Error>>>>,
     line: u64,
     last_line: u64,
 }
 
 impl Source for Sheet {
     fn read(&mut self, record: &mut Record, _: &mut Vec<String>) -> Result<bool, Error> {
-        while self.batch.as_slice().is_empty() {
-            let Ok(batch) = self.batches.recv() else { return Ok(false) };
-            self.batch = batch.into_iter();
-        }
-        let Some(next) = self.batch.next() else { return Ok(false) };
+        let Some(next) = self.rows.next() else { return Ok(false) };
         *record = next?;
         self.line = record.line;
         Ok(true)

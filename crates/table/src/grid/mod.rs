@@ -8,10 +8,10 @@ use std::collections::VecDeque;
 pub(crate) use layout::{Layout, Spacing, usual_width};
 
 use crate::error::excerpt;
-use crate::format::{Opened, Source};
 use crate::limits::{MAX_BLANK_BYTES, MAX_BLANK_LINES};
 use crate::lines::is_fence;
 use crate::record::Record;
+use crate::source::{Opened, Source};
 use crate::{Error, Options, Problem};
 
 pub(crate) fn open(

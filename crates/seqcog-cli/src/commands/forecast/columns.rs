@@ -1,10 +1,10 @@
 //! Which columns may be the time, the target and the inputs.
 
 use anyhow::{Context, Result, bail, ensure};
-use seqcog::forecast::MAX_INPUTS;
+use seqcog::forecast::{MAX_INPUTS, TimeClue};
 use table::{Kind, Table};
 
-use crate::layout::select;
+use crate::layout::{names_in, select};
 use crate::output::note;
 use crate::text::listed;
 
@@ -25,39 +25,20 @@ pub struct ColumnArgs {
     ignore: Vec<String>,
 }
 
-/// Names under which numbers are times, whatever they hold.
-const CERTAIN: [&str; 7] = ["time", "timestamp", "date", "datetime", "ds", "epoch", "unixtime"];
-
-/// Names under which they are times if they seldom repeat. `month` may just as well run from 1 to 12.
-const LIKELY: [&str; 13] = [
-    "t", "year", "quarter", "month", "week", "day", "hour", "minute", "second", "step", "period", "index",
-    "yr",
-];
-
 /// Positions in the file.
 pub struct Columns {
     pub target: usize,
     /// The columns that may be the time, best first, each with how much it takes to believe it.
-    pub times: Vec<(usize, Evidence)>,
+    pub times: Vec<(usize, TimeClue)>,
     /// One that turns out to be the time is no input.
     pub inputs: Vec<usize>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Evidence {
-    Given,
-    Dates,
-    CertainName,
-    LikelyName,
-    FirstColumn,
 }
 
 impl ColumnArgs {
     /// The names that the flags mention.
     pub fn names(&self) -> Vec<String> {
         let lists = self.target.iter().chain(&self.time).chain(&self.inputs).chain(&self.ignore);
-        let names = lists.flat_map(|list| list.split(',')).filter(|name| !is_none(name));
-        names.filter(|name| name.trim().parse::<usize>().is_err()).map(String::from).collect()
+        names_in(lists).filter(|name| !is_none(name)).collect()
     }
 
     pub fn choose(&self, table: &Table) -> Result<Columns> {
@@ -79,8 +60,9 @@ impl ColumnArgs {
             [target] => target,
             [] => {
                 // In `sales,year` the last column is the time, but in `date,time` it is what was measured.
-                let is_time =
-                    |at: usize| kind(at) == Kind::Time || (time.is_none() && evidence(name(at)).is_some());
+                let is_time = |at: usize| {
+                    kind(at) == Kind::Time || (time.is_none() && TimeClue::in_name(name(at)).is_some())
+                };
                 let has_other_time = free.iter().filter(|&&at| is_time(at)).count() > 1;
                 // A named column that starts empty is not passed over in favour of an input.
                 let is_blank = |at: usize| kind(at) == Kind::Unknown && !name(at).starts_with("column");
@@ -102,19 +84,19 @@ impl ColumnArgs {
 
         let others = || free.iter().copied().filter(|&at| at != target);
         let mut times: Vec<_> = match &time {
-            Some(given) => given.iter().map(|&at| (at, Evidence::Given)).collect(),
+            Some(given) => given.iter().map(|&at| (at, TimeClue::Given)).collect(),
             None => {
                 let suspect = |at: usize| match kind(at) {
-                    Kind::Time => Some((at, Evidence::Dates)),
+                    Kind::Time => Some(TimeClue::Dates),
                     Kind::Number => {
-                        evidence(name(at)).or((at == 0).then_some(Evidence::FirstColumn)).map(|why| (at, why))
+                        TimeClue::in_name(name(at)).or((at == 0).then_some(TimeClue::FirstColumn))
                     }
                     Kind::Text | Kind::Unknown => None,
                 };
-                others().filter_map(suspect).collect()
+                others().filter_map(|at| Some((at, suspect(at)?))).collect()
             }
         };
-        times.sort_by_key(|&(_, evidence)| evidence);
+        times.sort_by_key(|&(_, clue)| clue);
         ensure!(time.is_none() || times.len() <= 2, "--time takes one column, or a date and a time of day");
         times.truncate(4);
 
@@ -139,16 +121,4 @@ impl ColumnArgs {
 
 fn is_none(list: &str) -> bool {
     list.trim().eq_ignore_ascii_case("none")
-}
-
-fn evidence(name: &str) -> Option<Evidence> {
-    let name = name.trim().to_lowercase();
-    // As in `time_s` or `t (ms)`.
-    let word = name.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-    let is_likely = CERTAIN.contains(&word) || LIKELY.contains(&name.strip_suffix('s').unwrap_or(&name));
-    if CERTAIN.contains(&name.as_str()) {
-        Some(Evidence::CertainName)
-    } else {
-        is_likely.then_some(Evidence::LikelyName)
-    }
 }

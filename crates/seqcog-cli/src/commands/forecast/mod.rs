@@ -1,23 +1,20 @@
 mod columns;
-mod history;
 mod plot;
+mod series;
 mod stamps;
 mod summary;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use seqcog::forecast::{self, Forecast, MAX_LAGS, Options};
+use seqcog::forecast::{self, DEFAULT_HORIZON, Forecast, MAX_LAGS, Options};
 use seqcog::text::rounded;
 use table::Cell;
 
 use crate::args::{FormatArgs, LearnerArgs, ReadArgs};
 use crate::output::{self, print, print_json};
 use crate::source::name_of;
-use history::History;
-
-/// The horizon when nothing suggests one.
-const HORIZON: usize = 10;
+use series::NamedSeries;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,35 +79,34 @@ pub fn run(args: &Args) -> Result<()> {
     let seqcog::Options { learner, settings, seed, .. } = args.learner.options();
     let (periods, lags) = (args.period.clone(), args.lags.clone());
     let options = Options { learner, settings, seed, interval: args.interval, periods, lags };
-    options.check(args.horizon.unwrap_or(HORIZON))?;
+    options.check(args.horizon.unwrap_or(DEFAULT_HORIZON))?;
     args.plot.iter().try_for_each(|plot| output::check_destination(plot, &[&args.data]))?;
 
-    let history = History::read(&args.data, &args.read, &args.columns)?;
-    let given_ahead = history.series.known_ahead().into_iter().max().filter(|&steps| steps > 0);
-    let horizon = args.horizon.or(given_ahead).unwrap_or(HORIZON);
+    let named = NamedSeries::read(&args.data, &args.read, &args.columns)?;
+    let horizon = args.horizon.unwrap_or_else(|| named.series.default_horizon());
     let in_file = |error| anyhow!("{}: {error}", name_of(&args.data));
-    let forecast = || forecast::forecast(&history.series, horizon, &options).map_err(in_file);
+    let forecast = || forecast::forecast(&named.series, horizon, &options).map_err(in_file);
 
     if args.backtest {
-        let backtest = forecast::backtest(&history.series, horizon, &options).map_err(in_file)?;
-        summary::findings(&history, &backtest.findings, horizon, &options);
+        let backtest = forecast::backtest(&named.series, horizon, &options).map_err(in_file)?;
+        summary::findings(&named, &backtest.findings, horizon, &options);
         if let Some(path) = &args.plot {
-            output::write_file(path, &plot::svg(&history, &forecast()?, args.interval, Some(&backtest)))?;
+            output::write_file(path, &plot::svg(&named, &forecast()?, args.interval, Some(&backtest)))?;
         }
-        return if args.json { print_json(&backtest) } else { Ok(print(summary::backtest(&backtest))?) };
+        return if args.json { print_json(&backtest) } else { print(summary::backtest(&backtest)) };
     }
     // A horizon that outruns the calendar is refused before any work is done.
-    history.stamps(horizon - 1)?;
+    named.stamps(horizon - 1)?;
     let forecast = forecast()?;
-    summary::findings(&history, &forecast.findings, horizon, &options);
+    summary::findings(&named, &forecast.findings, horizon, &options);
     if let Some(path) = &args.plot {
-        output::write_file(path, &plot::svg(&history, &forecast, args.interval, None))?;
+        output::write_file(path, &plot::svg(&named, &forecast, args.interval, None))?;
     }
-    write(&history, &forecast, &args.format)
+    write(&named, &forecast, &args.format)
 }
 
-fn write(history: &History, forecast: &Forecast, format: &FormatArgs) -> Result<()> {
-    let names = history.time_names().into_iter().chain(["forecast", "lower", "upper"].map(String::from));
+fn write(named: &NamedSeries, forecast: &Forecast, format: &FormatArgs) -> Result<()> {
+    let names = named.time_names().into_iter().chain(["forecast", "lower", "upper"].map(String::from));
     let mut writer = output::rows(&names.collect::<Vec<_>>(), format)?;
     for (ahead, point) in forecast.points.iter().enumerate() {
         // Digits far below the band's width are noise.
@@ -118,7 +114,7 @@ fn write(history: &History, forecast: &Forecast, format: &FormatArgs) -> Result<
         let tidy = |value: f64| rounded(value, grain).parse().ok().filter(|tidy: &f64| tidy.is_finite());
         let numbers =
             [point.value, point.lower, point.upper].map(|value| Cell::Number(tidy(value).unwrap_or(value)));
-        writer.write_row(history.stamps(ahead)?.iter().map(stamps::Stamp::cell).chain(numbers))?;
+        writer.write_row(named.stamps(ahead)?.iter().map(stamps::TimeCell::cell).chain(numbers))?;
     }
     Ok(writer.flush()?)
 }

@@ -3,12 +3,12 @@
 use seqcog::chart::{Chart, Layer, stacked};
 use seqcog::forecast::{Backtest, Clock, Forecast, Score};
 
-use super::history::History;
+use super::series::NamedSeries;
 use super::summary::level;
 
-pub fn svg(history: &History, forecast: &Forecast, interval: f64, backtest: Option<&Backtest>) -> String {
-    let (origin, values) = (history.origin, &history.series.values);
-    let x = |step: usize| history.timeline.time(step).unwrap_or(f64::NAN);
+pub fn svg(named: &NamedSeries, forecast: &Forecast, interval: f64, backtest: Option<&Backtest>) -> String {
+    let (origin, values) = (named.origin, &named.series.values);
+    let x = |step: usize| named.timeline.time(step).unwrap_or(f64::NAN);
     // Enough of the past to judge by, but not so much that the forecast is a sliver.
     let horizon = forecast.points.len();
     let season = forecast.findings.periods.last().map_or(0, |&period| (2.0 * period) as usize);
@@ -21,9 +21,9 @@ pub fn svg(history: &History, forecast: &Forecast, interval: f64, backtest: Opti
         .zip(&forecast.points)
         .map(|(step, point)| (x(step), point.value, point.lower, point.upper));
     let ahead = || [(x(origin - 1), last, last, last)].into_iter().chain(ahead.clone());
-    let time = history.times.first();
-    let chart = Chart::new(&format!("Forecast of {}", history.target))
-        .labels(time.map_or("row", |(name, _)| name), &history.target)
+    let time = named.times.first();
+    let chart = Chart::new(&format!("Forecast of {}", named.target))
+        .labels(time.map_or("row", |(name, _)| name), &named.target)
         .times(time.is_some_and(|(_, spelling)| spelling.clock() != Clock::Numbers))
         .with(Layer::line(past).named("history"))
         .with(

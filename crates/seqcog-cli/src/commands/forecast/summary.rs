@@ -4,14 +4,14 @@ use seqcog::forecast::{Backtest, Findings, Method, Options, Score, Transform, Tr
 use seqcog::registry;
 use seqcog::text::{percent, rounded};
 
-use super::history::History;
+use super::series::NamedSeries;
 use crate::output::{note, say};
 use crate::text::{aligned, counted, figure, grouped, listed, shortened};
 
 /// Says on standard error what the forecast rests on.
-pub fn findings(history: &History, findings: &Findings, horizon: usize, options: &Options) {
+pub fn findings(named: &NamedSeries, findings: &Findings, horizon: usize, options: &Options) {
     let learner = registry::find(&options.learner).map_or(options.learner.as_str(), |entry| entry.name);
-    let mut lines = vec![("target", target(history)), ("time", time(history))];
+    let mut lines = vec![("target", target(named)), ("time", time(named))];
     let periods = findings.periods.iter().map(|&period| rounded(period, 0.01)).collect();
     lines.push(("periods", joined(periods, "none")));
 
@@ -34,8 +34,7 @@ pub fn findings(history: &History, findings: &Findings, horizon: usize, options:
     lines.push(("lags", runs(&findings.lags)));
 
     let mut unused = Vec::new();
-    for ((name, lags), known) in
-        history.inputs.iter().zip(&findings.input_lags).zip(history.series.known_ahead())
+    for ((name, lags), known) in named.inputs.iter().zip(&findings.input_lags).zip(named.series.known_ahead())
     {
         let future = match lags.first() {
             None => {
@@ -66,7 +65,7 @@ pub fn findings(history: &History, findings: &Findings, horizon: usize, options:
             counted(findings.wild_values, "lone value")
         ));
     }
-    if findings.steps_used >= 10_000 && findings.steps_used < history.origin {
+    if findings.steps_used >= 10_000 && findings.steps_used < named.origin {
         note(format_args!("{} were learnt from, the latest", counted(findings.steps_used, "step")));
     }
     if horizon > findings.steps_checked {
@@ -77,18 +76,18 @@ pub fn findings(history: &History, findings: &Findings, horizon: usize, options:
     }
 }
 
-fn target(history: &History) -> String {
-    let values = history.series.values[..history.origin].iter().skip_while(|value| value.is_nan());
+fn target(named: &NamedSeries) -> String {
+    let values = named.series.values[..named.origin].iter().skip_while(|value| value.is_nan());
     let (steps, missing) = (values.clone().count(), values.filter(|value| value.is_nan()).count());
     let gaps = if missing > 0 { format!(", and {} missing", grouped(missing as u64)) } else { String::new() };
-    format!("{}: {}{gaps}", shortened(&history.target, 40), counted(steps - missing, "value"))
+    format!("{}: {}{gaps}", shortened(&named.target, 40), counted(steps - missing, "value"))
 }
 
-fn time(history: &History) -> String {
-    if history.times.is_empty() {
+fn time(named: &NamedSeries) -> String {
+    if named.times.is_empty() {
         return "none: each row is one step, oldest first".into();
     }
-    format!("{}: a step of {}", listed(history.time_names()), history.timeline.step())
+    format!("{}: a step of {}", listed(named.time_names()), named.timeline.step())
 }
 
 fn joined(parts: Vec<String>, otherwise: &str) -> String {

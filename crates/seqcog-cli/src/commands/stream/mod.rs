@@ -1,23 +1,22 @@
 mod feed;
-mod plot;
 
 use std::io::StdoutLock;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use seqcog::chart::Trace;
 use seqcog::evaluation::{Prequential, StreamScores};
 use seqcog::{Stream, StreamOptions, Task};
 use table::{Cell, Row, Writer};
 
 use self::feed::{Event, Feed};
-use self::plot::Trace;
-use super::predict::{answer_cells, interval_cells, per_target};
-use crate::args::{ColumnArgs, FormatArgs, LearnArgs, ReadArgs};
+use super::predict::{answer_cells, interval_cells, interval_names, per_target};
+use crate::args::{FormatArgs, TrainingArgs};
 use crate::checkpoint::{Checkpoint, CheckpointArgs};
 use crate::layout::{select, select_names};
 use crate::output::{self, check_destination, note, say};
-use crate::source::{Parser, Record, Source, name_of};
+use crate::source::{ParsedRow, Parser, Source, name_of};
 use crate::text::{aligned, counted, figure};
 
 #[derive(clap::Args)]
@@ -59,11 +58,7 @@ pub struct Args {
     #[command(flatten)]
     format: FormatArgs,
     #[command(flatten)]
-    columns: ColumnArgs,
-    #[command(flatten)]
-    learn: LearnArgs,
-    #[command(flatten)]
-    read: ReadArgs,
+    training: TrainingArgs,
 }
 
 fn seconds(text: &str) -> Result<Duration> {
@@ -89,15 +84,13 @@ pub fn run(args: &Args) -> Result<()> {
         Some((checkpoint, file)) => {
             let stream = Stream::resume(&file, options)
                 .map_err(|error| anyhow!("{}: {error}", checkpoint.path.display()))?;
-            args.learn.check_against(stream.trainer().options(), &checkpoint.path)?;
+            args.training.learn.check_against(stream.trainer().options(), &checkpoint.path)?;
             seen = checkpoint.announce(stream.trainer().rows_taken());
-            let source =
-                Source::to_continue(&args.data, &args.read, &args.columns, stream.trainer(), &file, true)?;
+            let source = Source::to_continue(&args.data, &args.training, stream.trainer(), &file, true)?;
             (stream, source)
         }
         None => {
-            let (source, mut learning) =
-                Source::to_learn(&args.data, &args.read, &args.columns, &args.learn, true)?;
+            let (source, mut learning) = Source::to_learn(&args.data, &args.training, true)?;
             learning.task = learning.task.or(args.interval.map(|_| Task::Regress));
             let layout = &source.parser.layout;
             (Stream::new(layout.input_columns(), layout.target_names(), learning, options)?, source)
@@ -111,12 +104,7 @@ pub fn run(args: &Args) -> Result<()> {
     let Source { table, mut parser, .. } = source;
     let targets = stream.trainer().targets();
     let mut names = [select_names(&table, &args.keep)?, per_target("prediction", targets)].concat();
-    names.extend(
-        ["lower", "upper"]
-            .iter()
-            .filter(|_| args.interval.is_some())
-            .flat_map(|end| per_target(end, targets)),
-    );
+    names.extend(args.interval.iter().flat_map(|_| interval_names(targets)));
     names.extend(args.probabilities.then(|| "probability".into()));
     let mut run = Run {
         args,
@@ -180,7 +168,7 @@ impl Run<'_> {
         }
     }
 
-    fn answer(&mut self, record: &Record<'_>) -> Result<()> {
+    fn answer(&mut self, record: &ParsedRow<'_>) -> Result<()> {
         let half_widths: Vec<_> = self.stream.half_widths().collect();
         let prediction = self.stream.step(record.inputs, record.targets)?;
         self.stream.take_notes().into_iter().for_each(note);

@@ -97,7 +97,7 @@ impl Meaning {
 
     fn push_bytes(self, record: &mut Record, bytes: &[u8]) {
         match (self, bytes) {
-            (Self::Half, &[low, high]) => push_real(record, half(u16::from_le_bytes([low, high]))),
+            (Self::Half, &[low, high]) => push_real(record, half::f16::from_le_bytes([low, high]).to_f64()),
             (Self::Decimal(_), [first, ..]) => {
                 let sign = i128::from(first.cast_signed() >> 7);
                 match bytes
@@ -113,18 +113,6 @@ impl Meaning {
     }
 }
 
-/// An IEEE 754 number of 16 bits.
-fn half(bits: u16) -> f64 {
-    let fraction = f64::from(bits & 0x3ff) / 1024.0;
-    let size = match (bits >> 10) & 0x1f {
-        0 => fraction * 2_f64.powi(-14),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        exponent => (1.0 + fraction) * 2_f64.powi(i32::from(exponent) - 15),
-    };
-    if bits >> 15 == 1 { -size } else { size }
-}
-
 /// One column of a row group.
 pub(super) trait Values: Send {
     /// Decodes the next `rows` values.
@@ -134,80 +122,47 @@ pub(super) trait Values: Send {
 }
 
 pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning: Meaning) -> Box<dyn Values> {
-    match (column.physical_type(), meaning) {
-        (Type::BOOLEAN, _) => {
-            Batch::<BoolType>::boxed(column, pages, meaning, |_, row, truth| push_text(row, truth))
+    let integer = move |row: &mut Record, value: i128| meaning.push_integer(row, value);
+    let bytes = move |row: &mut Record, value: &[u8]| meaning.push_bytes(row, value);
+    let is_unsigned = matches!(meaning, Meaning::Unsigned);
+    let (stored, chunk) = (column.physical_type(), (column, pages));
+    match stored {
+        Type::BOOLEAN => batch::<BoolType>(chunk, |row, truth| push_text(row, truth)),
+        Type::FLOAT => batch::<FloatType>(chunk, |row, &real| push_real(row, real)),
+        Type::DOUBLE => batch::<DoubleType>(chunk, |row, &real| push_real(row, real)),
+        Type::INT32 if is_unsigned => batch::<Int32Type>(chunk, |row, n| push_number(row, n.cast_unsigned())),
+        Type::INT64 if is_unsigned => batch::<Int64Type>(chunk, |row, n| push_number(row, n.cast_unsigned())),
+        Type::INT32 => batch::<Int32Type>(chunk, move |row, &n| integer(row, n.into())),
+        Type::INT64 => batch::<Int64Type>(chunk, move |row, &n| integer(row, n.into())),
+        Type::INT96 => {
+            batch::<Int96Type>(chunk, move |row, time| integer(row, i128::from(time.to_micros()) * 1_000))
         }
-        (Type::FLOAT, _) => {
-            Batch::<FloatType>::boxed(column, pages, meaning, |_, row, &real| push_real(row, real))
-        }
-        (Type::DOUBLE, _) => {
-            Batch::<DoubleType>::boxed(column, pages, meaning, |_, row, &real| push_real(row, real))
-        }
-        (Type::INT32, Meaning::Unsigned) => {
-            Batch::<Int32Type>::boxed(column, pages, meaning, |_, row, value| {
-                push_number(row, value.cast_unsigned())
-            })
-        }
-        (Type::INT64, Meaning::Unsigned) => {
-            Batch::<Int64Type>::boxed(column, pages, meaning, |_, row, value| {
-                push_number(row, value.cast_unsigned())
-            })
-        }
-        (Type::INT32, _) => Batch::<Int32Type>::boxed(column, pages, meaning, |meaning, row, &value| {
-            meaning.push_integer(row, value.into())
-        }),
-        (Type::INT64, _) => Batch::<Int64Type>::boxed(column, pages, meaning, |meaning, row, &value| {
-            meaning.push_integer(row, value.into())
-        }),
-        (Type::INT96, _) => Batch::<Int96Type>::boxed(column, pages, meaning, |meaning, row, value| {
-            meaning.push_integer(row, i128::from(value.to_micros()) * 1_000)
-        }),
-        (Type::BYTE_ARRAY, _) => {
-            Batch::<ByteArrayType>::boxed(column, pages, meaning, |meaning, row, value| {
-                meaning.push_bytes(row, value.data())
-            })
-        }
-        (Type::FIXED_LEN_BYTE_ARRAY, _) => {
-            Batch::<FixedLenByteArrayType>::boxed(column, pages, meaning, |meaning, row, value| {
-                meaning.push_bytes(row, value.data())
-            })
+        Type::BYTE_ARRAY => batch::<ByteArrayType>(chunk, move |row, value| bytes(row, value.data())),
+        Type::FIXED_LEN_BYTE_ARRAY => {
+            batch::<FixedLenByteArrayType>(chunk, move |row, value| bytes(row, value.data()))
         }
     }
 }
 
-type Push<T> = fn(Meaning, &mut Record, &<T as DataType>::T);
-
-struct Batch<T: DataType> {
+struct Batch<T: DataType, P> {
     reader: ColumnReaderImpl<T>,
-    meaning: Meaning,
-    push: Push<T>,
+    /// Appends one value to a row.
+    push: P,
     /// Each row's definition level, last row first. Only a row at `present` has one of the `values`.
     levels: Vec<i16>,
     present: i16,
     values: Vec<T::T>,
 }
 
-impl<T: DataType> Batch<T> {
-    fn boxed(
-        column: ColumnDescPtr,
-        pages: Box<dyn PageReader>,
-        meaning: Meaning,
-        push: Push<T>,
-    ) -> Box<dyn Values> {
-        let present = column.max_def_level();
-        Box::new(Self {
-            reader: ColumnReaderImpl::new(column, pages),
-            meaning,
-            push,
-            levels: Vec::new(),
-            present,
-            values: Vec::new(),
-        })
-    }
+fn batch<T: DataType>(
+    (column, pages): (ColumnDescPtr, Box<dyn PageReader>),
+    push: impl Fn(&mut Record, &T::T) + Send + 'static,
+) -> Box<dyn Values> {
+    let (present, reader) = (column.max_def_level(), ColumnReaderImpl::<T>::new(column, pages));
+    Box::new(Batch { reader, push, levels: Vec::new(), present, values: Vec::new() })
 }
 
-impl<T: DataType> Values for Batch<T> {
+impl<T: DataType, P: Fn(&mut Record, &T::T) + Send> Values for Batch<T, P> {
     fn decode(&mut self, rows: usize) -> Result<()> {
         self.levels.clear();
         self.values.clear();
@@ -224,7 +179,7 @@ impl<T: DataType> Values for Batch<T> {
     fn push_next(&mut self, record: &mut Record) {
         let is_present = self.levels.pop().is_none_or(|level| level == self.present);
         match self.values.pop_if(|_| is_present) {
-            Some(value) => (self.push)(self.meaning, record, &value),
+            Some(value) => (self.push)(record, &value),
             None => record.push(""),
         }
     }

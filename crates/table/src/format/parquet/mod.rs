@@ -10,11 +10,12 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use self::column::{Meaning, Values};
 use self::pages::Pages;
+use super::Input;
 use super::packed::{Seekable, contain, invalid};
-use super::{Input, Opened, Source};
 use crate::error::excerpt;
 use crate::limits::MAX_COLUMNS;
 use crate::record::Record;
+use crate::source::{Opened, Source};
 use crate::{Error, Problem};
 
 const FORMAT: &str = "Parquet";

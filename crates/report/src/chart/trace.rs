@@ -1,14 +1,14 @@
-//! The running score and size of a stream, in a bounded number of points.
+use pipeline::{Model, Stream, Task};
 
-use seqcog::chart::{Chart, Layer, stacked};
-use seqcog::{Model, Stream, Task};
+use super::{Chart, Layer, stacked};
 
 const MOST_POINTS: usize = 400;
 
 /// The fewest rows that a plotted score is taken over, where there are that many.
 const SMOOTHING_ROWS: f64 = 100.0;
 
-#[derive(Default)]
+/// The running score and size of a stream, in a bounded number of points.
+#[derive(Debug, Clone, Default)]
 pub struct Trace {
     points: Vec<Point>,
     /// Each point covers 2 to this power of rows.
@@ -16,7 +16,7 @@ pub struct Trace {
     drifts: Option<u64>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default)]
 struct Point {
     last_row: u64,
     rows: u64,
@@ -27,6 +27,7 @@ struct Point {
 }
 
 impl Trace {
+    /// Notes the row that `stream` has just taken, with the error that `Prequential::add` gave for it.
     pub fn add(&mut self, stream: &Stream, error: Option<f64>) {
         let row = Point {
             last_row: stream.trainer().rows_taken(),
@@ -48,6 +49,7 @@ impl Trace {
         }
     }
 
+    /// The score, the moments of drift and the units, as one `<svg>` element. `model` gives the names.
     pub fn to_svg(&self, model: &Model) -> String {
         let classifies = model.task() == Task::Classify;
         let score_over = |span: usize| {

@@ -1,24 +1,20 @@
 //! `seqcog eeg`: recordings into trials, trials into CSP features, and features into any classifier.
 
-mod decoder;
-mod evaluate;
-mod session;
-
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use eeg::{CspConfig, CutterConfig, Rejection};
+use seqcog::eeg::{
+    self, CspConfig, CutterConfig, DEFAULT_LEARNER, Decoder, Filters, Fold, Rejection, Setup, Trial,
+};
 use seqcog::evaluation::label_order;
 use table::Cell;
 
-use self::decoder::{Decoder, Filters};
-use self::session::{Setup, Trial};
-use crate::args::{FormatArgs, LearnerArgs};
-use crate::output::{self, note, say};
+use super::evaluate::print_scores;
+use crate::args::{FormatArgs, LearnerArgs, one_of};
+use crate::output::{self, note, print_json, say};
 use crate::summary::lined_up;
-use crate::text::{bytes, counted, listed};
-
-const DEFAULT_LEARNER: &str = "srit2nfis";
+use crate::text::{aligned, bytes, counted, listed};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +31,7 @@ enum Command {
     Predict(PredictArgs),
     /// Score the whole pipeline, holding out one recording at a time
     #[command(mut_arg("learner", name_default))]
-    Evaluate(evaluate::Args),
+    Evaluate(EvaluateArgs),
     /// Write each trial's features and event as a table
     Features(FeaturesArgs),
 }
@@ -67,8 +63,8 @@ struct SignalArgs {
     #[arg(long, value_name = "START,END", default_value = "0.5,2.5", value_parser = range, allow_hyphen_values = true)]
     window: [f64; 2],
     /// How to find training trials with artifacts: by median deviation, by z-score, or not at all
-    #[arg(long, value_name = "RULE", value_enum, default_value_t)]
-    reject: Rule,
+    #[arg(long, value_name = "RULE", default_value = "mad", value_parser = one_of(RULES))]
+    reject: Rejection,
     /// Spatial filters to keep from each end of the spectrum
     #[arg(long, value_name = "N", default_value_t = CspConfig::default().pairs)]
     pairs: usize,
@@ -80,13 +76,8 @@ struct SignalArgs {
     normalise_trace: bool,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Rule {
-    #[default]
-    Mad,
-    Z,
-    None,
-}
+const RULES: &[(&str, Rejection)] =
+    &[("mad", Rejection::MedianDeviation), ("z", Rejection::ZScore), ("none", Rejection::None)];
 
 fn range(text: &str) -> Result<[f64; 2], &'static str> {
     let ends = |(low, high): (&str, &str)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]);
@@ -100,38 +91,18 @@ impl SignalArgs {
     /// Reads recordings to learn from.
     fn read(&self, recordings: &RecordingArgs) -> Result<(Setup, Vec<Trial>)> {
         let cutter = CutterConfig { band: self.band, window: self.window, ..CutterConfig::default() };
-        let setup = Setup::choose(&recordings.files[0], &recordings.events, &self.channels, cutter)?;
-        if self.channels.is_empty() {
-            recordings.files[1..].iter().try_for_each(|path| setup.require_no_more_channels(path))?;
-        }
-        let trials = setup.read(&recordings.files, &setup.events)?;
-        for event in &setup.events {
-            if !trials.iter().any(|trial| trial.event == *event) {
-                return Err(session::no_such_event(&recordings.files[0], event));
-            }
-        }
-        Ok((setup, trials))
+        Ok(Setup::choose(&recordings.files, &recordings.events, &self.channels, cutter, note)?)
     }
 
-    fn fit(&self, setup: &Setup, trials: &[&Trial]) -> Result<Filters> {
-        let rejection = match self.reject {
-            Rule::Mad => Rejection::MedianDeviation,
-            Rule::Z => Rejection::ZScore,
-            Rule::None => Rejection::None,
-        };
-        let config =
-            CspConfig { pairs: self.pairs, normalise_trace: self.normalise_trace, shrinkage: self.shrinkage };
-        Filters::fit(&setup.events, trials, rejection, config)
+    fn csp(&self) -> CspConfig {
+        CspConfig { pairs: self.pairs, normalise_trace: self.normalise_trace, shrinkage: self.shrinkage }
     }
 
     /// Fits filters to all the trials, and says what was left out.
-    fn fit_all(&self, setup: &Setup, trials: &[Trial]) -> Result<Filters> {
-        let filters = self.fit(setup, &trials.iter().collect::<Vec<_>>())?;
-        filters
-            .dropped
-            .iter()
-            .for_each(|&index| note(format_args!("dropped as an artifact: {}", trials[index])));
-        filters.shortfall.iter().for_each(note);
+    fn fit<'a>(&self, setup: &Setup, trials: &'a [Trial]) -> Result<Filters<'a>> {
+        let filters = Filters::fit(setup, trials, self.reject, self.csp())?;
+        filters.dropped.iter().for_each(|trial| note(format_args!("dropped as an artifact: {trial}")));
+        filters.note.iter().for_each(note);
         Ok(filters)
     }
 }
@@ -144,7 +115,7 @@ pub fn run(args: &Args) -> Result<()> {
     match &args.command {
         Command::Train(args) => train(args),
         Command::Predict(args) => predict(args),
-        Command::Evaluate(args) => evaluate::run(args),
+        Command::Evaluate(args) => evaluate(args),
         Command::Features(args) => features(args),
     }
 }
@@ -167,36 +138,23 @@ fn train(args: &TrainArgs) -> Result<()> {
     output::check_destination(&args.output, &in_use)?;
     // `-o *.edf` makes the first recording the output.
     ensure!(
-        !session::is_recording(&args.output),
+        !eeg::is_recording(&args.output),
         "{} is a recording; choose another name for the model",
         args.output.display()
     );
     let (setup, trials) = args.signal.read(&args.recordings)?;
-    let filters = args.signal.fit_all(&setup, &trials)?;
-    let dropped = filters.dropped.len();
-    let decoder = Decoder::train(setup, filters, learner_options(&args.learner))?;
-    let size = bytes(decoder.save(&args.output)? as f64);
+    let filters = args.signal.fit(&setup, &trials)?;
+    let decoder = Decoder::train(&setup, &filters, &learner_options(&args.learner))?;
+    let (size, model) = (bytes(decoder.save(&args.output)? as f64), &decoder.model);
 
-    let Decoder { setup, model, .. } = &decoder;
     let count =
         |event: &String| format!("{} {event}", trials.iter().filter(|trial| trial.event == *event).count());
+    let (classes, dropped) = (listed(setup.events.iter().map(count)), filters.dropped.len());
+    let channels = counted(setup.channels.len(), "channel");
     let CutterConfig { band: [low, high], window: [start, end], .. } = setup.cutter;
     let lines = vec![
-        (
-            "signal",
-            format!(
-                "{} at {} Hz, {low} to {high} Hz passed",
-                counted(setup.channels.len(), "channel"),
-                setup.rate
-            ),
-        ),
-        (
-            "trials",
-            format!(
-                "{}, from {start} to {end} s after the cue; {dropped} dropped",
-                listed(setup.events.iter().map(count))
-            ),
-        ),
+        ("signal", format!("{channels} at {} Hz, {low} to {high} Hz passed", setup.rate)),
+        ("trials", format!("{classes}, from {start} to {end} s after the cue; {dropped} dropped")),
         ("features", counted(model.inputs().len(), "spatial filter")),
         ("learner", format!("{}: {}", model.learner().name, counted(model.units(), "unit"))),
         ("model", format!("{}, {size}", args.output.display())),
@@ -223,8 +181,8 @@ struct PredictArgs {
 
 fn predict(args: &PredictArgs) -> Result<()> {
     let decoder = Decoder::load(&args.model)?;
-    let trials = decoder.setup.read(&args.recordings.files, &args.recordings.events)?;
-    let predictions = decoder.predict(&trials.iter().collect::<Vec<_>>(), args.adapt)?;
+    let trials = decoder.setup.read(&args.recordings.files, &args.recordings.events, note)?;
+    let predictions = decoder.predict(&trials, args.adapt)?;
 
     let labels = decoder.model.labels();
     let classes = if args.probabilities { label_order(labels) } else { Vec::new() };
@@ -236,11 +194,8 @@ fn predict(args: &PredictArgs) -> Result<()> {
         let label = prediction.label.as_deref().unwrap_or_default();
         let cells =
             [Cell::Text(&trial.file), Cell::Number(trial.onset), Cell::Text(&trial.event), Cell::Text(label)];
-        writer.write_row(
-            cells
-                .into_iter()
-                .chain(classes.iter().map(|&class| Cell::Number(prediction.probabilities[class]))),
-        )?;
+        let probabilities = classes.iter().map(|&class| Cell::Number(prediction.probabilities[class]));
+        writer.write_row(cells.into_iter().chain(probabilities))?;
         labelled += usize::from(decoder.setup.events.contains(&trial.event));
         right += usize::from(label == trial.event);
     }
@@ -249,6 +204,43 @@ fn predict(args: &PredictArgs) -> Result<()> {
         note(format_args!("{right} of {} predicted right", counted(labelled, "labelled trial")));
     }
     Ok(())
+}
+
+#[derive(clap::Args)]
+struct EvaluateArgs {
+    #[command(flatten)]
+    recordings: RecordingArgs,
+    /// After predicting a held-out trial, learn it
+    #[arg(long)]
+    adapt: bool,
+    /// Print the scores as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    signal: SignalArgs,
+    #[command(flatten)]
+    learner: LearnerArgs,
+}
+
+fn evaluate(args: &EvaluateArgs) -> Result<()> {
+    let (signal, options) = (&args.signal, learner_options(&args.learner));
+    let (setup, trials) = signal.read(&args.recordings)?;
+    let result = eeg::cross_validate(&setup, &trials, signal.reject, signal.csp(), &options, args.adapt)?;
+    let mut notes = BTreeSet::new();
+    let mut rows =
+        vec![["held out", "trials", "right", "dropped from training", "units"].map(String::from).into()];
+    for Fold { held_out, trials, correct, units, dropped, note } in &result.folds {
+        notes.extend(dropped.iter().map(|trial| format!("dropped from training as an artifact: {trial}")));
+        notes.extend(note.clone());
+        let counts = [*trials, *correct, dropped.len(), *units].map(|count| count.to_string());
+        rows.push([held_out.clone()].into_iter().chain(counts).collect());
+    }
+    notes.into_iter().for_each(note);
+    if args.json {
+        return print_json(&result);
+    }
+    let headline = format!("{}: {} of {} trials right", result.learner, result.correct, result.trials);
+    print_scores([vec![headline, String::new()], aligned(&rows, 1)].concat(), &result.scores)
 }
 
 #[derive(clap::Args)]
@@ -270,17 +262,17 @@ struct FeaturesArgs {
 fn features(args: &FeaturesArgs) -> Result<()> {
     let (csp, trials) = if let Some(path) = &args.model {
         let decoder = Decoder::load(path)?;
-        (decoder.csp, decoder.setup.read(&args.recordings.files, &args.recordings.events)?)
+        (decoder.csp, decoder.setup.read(&args.recordings.files, &args.recordings.events, note)?)
     } else {
         let (setup, trials) = args.signal.read(&args.recordings)?;
-        let filters = args.signal.fit_all(&setup, &trials)?;
+        let csp = args.signal.fit(&setup, &trials)?.csp;
         note(
             "the filters have seen these trials' events, so any score on these features flatters; use `seqcog eeg evaluate`, or --model",
         );
-        (filters.csp, trials)
+        (csp, trials)
     };
     let shown = if args.onsets { 2 } else { 0 };
-    let names = ["file".into(), "onset".into()].into_iter().take(shown).chain(decoder::feature_names(&csp));
+    let names = ["file".into(), "onset".into()].into_iter().take(shown).chain(csp.feature_names());
     let mut writer = output::rows(&names.chain(["event".into()]).collect::<Vec<_>>(), &args.format)?;
     for trial in &trials {
         let place = [Cell::Text(&trial.file), Cell::Number(trial.onset)].into_iter().take(shown);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use learner::Random;
 
-use super::members::Each;
-use super::units::Domain;
+use crate::members::Each;
+use crate::units::Domain;
 use pipeline::quantile::conformal_quantile;
 
 /// Resamplings of the errors, whose best weights are averaged.
@@ -19,17 +19,18 @@ const CAUTION: f64 = 2.0;
 
 /// A true value, which may be missing, and how far each method was above it.
 #[derive(Clone, Copy)]
-pub(super) struct Outcome {
+pub(crate) struct StepErrors {
     pub truth: f64,
     pub errors: Each<f64>,
 }
 
-/// The outcome at each step from one origin.
-pub(super) type Trial = Vec<Outcome>;
+/// A forecast from an origin in the past, as its errors at each step.
+pub(crate) type Hindcast = Vec<StepErrors>;
 
-pub(super) struct Evidence {
+/// The hindcasts of methods that had not learnt what they forecast.
+pub(crate) struct Validation {
     /// In order of time.
-    pub trials: Vec<Trial>,
+    pub hindcasts: Vec<Hindcast>,
     /// The number of steps among which they start.
     pub span: usize,
     /// For each input, the steps ahead after which it is no longer given. Errors jump there.
@@ -45,14 +46,14 @@ struct Knot {
     half_width: f64,
 }
 
-pub(super) struct Blend {
+pub(crate) struct Combination {
     knots: Vec<Knot>,
     /// Past the last knot, the band grows with this power of the step.
     growth: f64,
 }
 
-/// How far trials must run to settle the first `horizon` steps.
-pub(super) fn steps_needed(horizon: usize) -> usize {
+/// How far hindcasts must run to settle the first `horizon` steps.
+pub(crate) fn steps_needed(horizon: usize) -> usize {
     *around(horizon.next_power_of_two()).end()
 }
 
@@ -61,14 +62,14 @@ fn around(step: usize) -> std::ops::RangeInclusive<usize> {
     step - step / 4..=step + step / 4
 }
 
-impl Blend {
+impl Combination {
     /// For up to `reach` steps ahead. `None` if there is no error to go by.
-    pub fn fit(evidence: &Evidence, reach: usize, level: f64, wanders: bool) -> Option<Self> {
-        let jumps = evidence.known_ahead.iter().flat_map(|&known| [known, known + 1]);
+    pub fn fit(validation: &Validation, reach: usize, level: f64, wanders: bool) -> Option<Self> {
+        let jumps = validation.known_ahead.iter().flat_map(|&known| [known, known + 1]);
         let steps: BTreeSet<_> = (0..=reach.ilog2()).map(|power| 1 << power).chain(jumps).collect();
         let mut knots: Vec<Knot> = Vec::new();
         for &step in steps.range(1..=reach) {
-            let Some(mut knot) = Knot::fit(evidence, step, level) else { break };
+            let Some(mut knot) = Knot::fit(validation, step, level) else { break };
             knot.half_width = knot.half_width.max(knots.last().map_or(0.0, |nearer| nearer.half_width));
             knots.push(knot);
         }
@@ -103,14 +104,14 @@ impl Knot {
     /// Bagged stacking, after Breiman (1996): the mean of the best convex weights under Bayesian-bootstrap
     /// resamplings of whole stretches. A method that is only luckily ahead gains little, while one that is
     /// ahead throughout takes all.
-    fn fit(evidence: &Evidence, step: usize, level: f64) -> Option<Self> {
-        let Evidence { trials, span, known_ahead, domain } = evidence;
+    fn fit(validation: &Validation, step: usize, level: f64) -> Option<Self> {
+        let Validation { hindcasts, span, known_ahead, domain } = validation;
         let is_alike = |other: &usize| known_ahead.iter().all(|&known| (*other <= known) == (step <= known));
-        let pooled = |trial: &Trial| -> Vec<Outcome> {
-            let outcomes = around(step).filter(is_alike).filter_map(|step| trial.get(step - 1).copied());
+        let pooled = |hindcast: &Hindcast| -> Vec<StepErrors> {
+            let outcomes = around(step).filter(is_alike).filter_map(|step| hindcast.get(step - 1).copied());
             outcomes.filter(|outcome| !outcome.truth.is_nan()).collect()
         };
-        let pools: Vec<_> = trials.iter().map(pooled).filter(|pool| !pool.is_empty()).collect();
+        let pools: Vec<_> = hindcasts.iter().map(pooled).filter(|pool| !pool.is_empty()).collect();
         if pools.is_empty() {
             return None;
         }
@@ -138,7 +139,7 @@ impl Knot {
                 .for_each(|(sum, weight)| *sum += weight / RESAMPLINGS as f64);
         }
 
-        let size = |&Outcome { truth, errors }: &Outcome| {
+        let size = |&StepErrors { truth, errors }: &StepErrors| {
             domain.distance(truth + weighted(&weights, &errors), truth)
         };
         let mut sizes: Vec<_> = pools.iter().flatten().map(size).collect();
@@ -148,12 +149,12 @@ impl Knot {
     }
 }
 
-pub(super) fn weighted(weights: &Each<f64>, values: &Each<f64>) -> f64 {
+pub(crate) fn weighted(weights: &Each<f64>, values: &Each<f64>) -> f64 {
     weights.iter().zip(values).map(|(weight, value)| weight * value).sum()
 }
 
 /// `Σ e eᵀ`.
-fn products(pools: &[Vec<Outcome>]) -> Each<Each<f64>> {
+fn products(pools: &[Vec<StepErrors>]) -> Each<Each<f64>> {
     let sum = |i: usize, j: usize| {
         pools.iter().flatten().map(|outcome| outcome.errors[i] * outcome.errors[j]).sum()
     };

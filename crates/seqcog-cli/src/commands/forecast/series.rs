@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use seqcog::forecast::{Clock, MIN_VALUES, Series, Timeline};
+use seqcog::forecast::{Clock, MIN_VALUES, Series, TimeCandidate, TimeClue, TimeColumn, Timeline};
 use seqcog::limits::MAX_DATASET_CELLS;
 use seqcog::{Column, Kind, Task, Value};
 
-use super::columns::{ColumnArgs, Evidence};
-use super::stamps::{DAY, Example, Spelling, Stamp};
+use super::columns::ColumnArgs;
+use super::stamps::{Example, Spelling, TimeCell};
 use crate::args::ReadArgs;
 use crate::layout::Layout;
 use crate::output::note;
 use crate::source::{self, Source, name_of};
 use crate::text::{counted, grouped};
 
-pub struct History {
+/// A series, with the table's names and its way of writing times.
+pub struct NamedSeries {
     pub series: Series,
     pub target: String,
     pub inputs: Vec<String>,
@@ -34,7 +35,7 @@ struct Read {
     example: Example,
 }
 
-impl History {
+impl NamedSeries {
     pub fn read(path: &Path, read: &ReadArgs, args: &ColumnArgs) -> Result<Self> {
         let (table, file) = (source::open(path, read, args.names(), false)?, name_of(path));
         let chosen = args.choose(&table)?;
@@ -83,7 +84,7 @@ impl History {
         Ok(Self { series, target: target.name, inputs, times: spellings, timeline, origin })
     }
 
-    /// The names over [`History::stamps`].
+    /// The names over [`NamedSeries::stamps`].
     pub fn time_names(&self) -> Vec<String> {
         if self.times.is_empty() {
             vec!["step".into()]
@@ -93,9 +94,9 @@ impl History {
     }
 
     /// The time of a step of the forecast, from 0. With no time column, the steps ahead are counted.
-    pub fn stamps(&self, ahead: usize) -> Result<Vec<Stamp>> {
+    pub fn stamps(&self, ahead: usize) -> Result<Vec<TimeCell>> {
         if self.times.is_empty() {
-            return Ok(vec![Stamp::Number(ahead as f64 + 1.0)]);
+            return Ok(vec![TimeCell::Number(ahead as f64 + 1.0)]);
         }
         let spell = |time| self.times.iter().map(|(_, spelling)| spelling.spell(time)).collect();
         let stamps = self.timeline.time(self.origin + ahead).and_then(spell);
@@ -110,20 +111,13 @@ fn hold(
     file: &str,
     read: &ReadArgs,
 ) -> Result<(Vec<Read>, Vec<u64>)> {
-    let column = |&position: &usize| {
-        let table::Column { name, kind } = &table.columns()[position];
-        let kind = if *kind == table::Kind::Time { Kind::Time } else { Kind::Number };
-        (Column { name: name.clone(), kind }, Some(position))
-    };
-    let inputs: Vec<_> = positions.iter().map(column).collect();
-    let start = |((column, _), &position): (&(Column, _), _)| Read {
-        position,
-        name: column.name.clone(),
-        values: Vec::new(),
-        example: Example::default(),
-    };
-    let (mut columns, mut lines): (Vec<_>, _) =
-        (inputs.iter().zip(positions).map(start).collect(), Vec::new());
+    let (mut inputs, mut columns, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+    for &position in positions {
+        let table::Column { name, kind } = table.columns()[position].clone();
+        let kind = if kind == table::Kind::Time { Kind::Time } else { Kind::Number };
+        inputs.push((Column { name: name.clone(), kind }, Some(position)));
+        columns.push(Read { position, name, values: Vec::new(), example: Example::default() });
+    }
     let layout =
         Layout { inputs, targets: Vec::new(), task: Some(Task::Regress), width: table.columns().len() };
     let mut source = Source::new(table, layout, file.into(), read);
@@ -157,60 +151,26 @@ fn hold(
 type Times = (Option<Vec<f64>>, Vec<(String, Spelling)>);
 
 /// Takes the time out of `columns`.
-fn take_time(columns: &mut Vec<Read>, suspects: &[(usize, Evidence)]) -> Result<Times> {
-    let mut take = |is_wanted: &dyn Fn(&Read, Evidence) -> bool| {
-        let index = suspects.iter().find_map(|&(position, evidence)| {
-            columns.iter().position(|column| column.position == position && is_wanted(column, evidence))
-        });
-        index.map(|index| columns.remove(index))
-    };
-    let is_all = |column: &Read, test: fn(f64) -> bool| {
-        column.example.format.is_some() && column.values.iter().all(|&time| time.is_nan() || test(time))
-    };
-    let clock = take(&|column, _| is_all(column, |time| (0.0..=DAY).contains(&time)));
-    let date = clock.as_ref().and_then(|_| take(&|column, _| is_all(column, |time| time % DAY == 0.0)));
-    let (mut time, clock) = match (date, clock) {
-        (Some(date), clock) => (date, clock),
-        (None, Some(clock)) => (clock, None),
-        (None, None) => match take(&|column, evidence| is_time(&column.values, evidence)) {
-            Some(time) => (time, None),
-            None => return Ok((None, Vec::new())),
-        },
-    };
-    let mut spellings = vec![match time.example.format {
-        Some(format) if clock.is_some() => (time.name, Spelling::DatePart(format)),
-        Some(format) => (time.name, Spelling::Written(format)),
-        None => (time.name, Spelling::of_numbers(&mut time.values)),
-    }];
-    if let Some(clock) = clock {
-        time.values.iter_mut().zip(clock.values).for_each(|(date, seconds)| *date += seconds);
-        spellings.extend(clock.example.format.map(|format| (clock.name, Spelling::Written(format))));
-    }
-    let given = suspects.iter().filter(|(_, evidence)| *evidence == Evidence::Given).count();
-    ensure!(spellings.len() >= given, "--time takes two columns only if they are a date and a time of day");
-    Ok((Some(time.values), spellings))
-}
+fn take_time(columns: &mut Vec<Read>, suspects: &[(usize, TimeClue)]) -> Result<Times> {
+    let with_column = |&(at, clue)| Some((columns.iter().find(|column| column.position == at)?, clue));
+    let suspects: Vec<_> = suspects.iter().filter_map(with_column).collect();
+    let candidates = suspects.iter().map(|&(Read { values, example, .. }, clue)| TimeCandidate {
+        clue,
+        values,
+        is_dated: example.format.is_some(),
+    });
+    let Some(time) = TimeColumn::find(&candidates.collect::<Vec<_>>()) else { return Ok((None, Vec::new())) };
+    let taken: Vec<_> =
+        [time.position].into_iter().chain(time.time_of_day).map(|at| suspects[at].0).collect();
+    let given = suspects.iter().filter(|(_, clue)| *clue == TimeClue::Given).count();
+    ensure!(taken.len() >= given, "--time takes two columns only if they are a date and a time of day");
 
-fn is_time(values: &[f64], evidence: Evidence) -> bool {
-    if evidence <= Evidence::CertainName {
-        return true;
-    }
-    let mut sorted: Vec<_> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-    let is_digits = matches!(Spelling::of_numbers(&mut sorted.clone()), Spelling::Digits { .. });
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted.dedup();
-    let mut gaps: Vec<_> = sorted.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    gaps.sort_unstable_by(f64::total_cmp);
-    let usual = gaps.get(gaps.len() / 2).copied().unwrap_or(f64::NAN);
-    let is_even =
-        10 * gaps.iter().filter(|&gap| (gap - usual).abs() <= 0.02 * usual).count() >= 7 * gaps.len();
-    let rises = values.windows(2).filter(|pair| pair[1] > pair[0]).count();
-    let is_in_order = 10 * rises.max(values.len() - 1 - rises) >= 9 * (values.len() - 1);
-    let seldom_repeats = 10 * sorted.len() >= 9 * values.len();
-    seldom_repeats
-        && match evidence {
-            Evidence::LikelyName => is_digits || is_even || is_in_order,
-            // Shuffled numbers from 1 to n are a rank or an identifier.
-            _ => is_digits || (is_even && is_in_order),
-        }
+    let spelling = |(index, column): (usize, &&Read)| {
+        let written = if index + 1 < taken.len() { Spelling::DatePart } else { Spelling::Written };
+        let spelling = column.example.format.clone().map(written).or(time.numbering.map(Spelling::Numbers));
+        Some((column.name.clone(), spelling?))
+    };
+    let spellings: Vec<(String, _)> = taken.iter().enumerate().filter_map(spelling).collect();
+    columns.retain(|column| spellings.iter().all(|(name, _)| *name != column.name));
+    Ok((Some(time.times), spellings))
 }

@@ -1,0 +1,156 @@
+//! Spatial filters with a classifier behind them, and the one file that holds both.
+
+use std::path::Path;
+
+use pipeline::file::File;
+use pipeline::learner::{self, MAX_CLASSES, Reader, Writer};
+use pipeline::{Model, Options, Order, Prediction, Stream, StreamOptions, Task, Trainer, Value};
+
+use crate::{Csp, CutterConfig, Error, Filters, MAX_CHANNELS, Setup, Trial};
+
+/// The classifier to use when there is no reason to prefer another.
+pub const DEFAULT_LEARNER: &str = "srit2nfis";
+
+/// Tells the class of a trial.
+///
+/// ```
+/// # mod seqcog { pub use {::eeg, pipeline::*}; }
+/// # let folder = tempfile::tempdir()?;
+/// # let [monday, tuesday] = ["monday.edf", "tuesday.edf"].map(|name| folder.path().join(name));
+/// # let recording = |seed| testkit::recording::Recording::motor_imagery(8, 2, 30, seed).to_edf();
+/// # std::fs::write(&monday, recording(1)).and(std::fs::write(&tuesday, recording(2)))?;
+/// use seqcog::eeg::{DEFAULT_LEARNER, Decoder, Filters, Setup};
+///
+/// let (classes, note) = (["T1", "T2"], |note| eprintln!("{note}"));
+/// let (setup, trials) = Setup::choose(&[monday], &classes, &[], Default::default(), note)?;
+/// let filters = Filters::fit(&setup, &trials, Default::default(), Default::default())?;
+/// let decoder = Decoder::train(&setup, &filters, &seqcog::Options::learner(DEFAULT_LEARNER))?;
+///
+/// let unseen = setup.read(&[tuesday], &classes, note)?;
+/// assert_eq!(decoder.predict(&unseen, false)?[0].label.as_deref(), Some("T1"));
+/// # Ok::<(), seqcog::eeg::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Decoder {
+    /// How to read a recording for it.
+    pub setup: Setup,
+    /// The spatial filters.
+    pub csp: Csp,
+    /// The classifier of their features.
+    pub model: Model,
+    /// Each training trial's class and features. A model is frozen, so adapting learns these again first.
+    examples: Vec<(usize, Vec<f64>)>,
+}
+
+impl Decoder {
+    /// Teaches a classifier the trials that `filters` kept. The task and order in `options` are not used.
+    pub fn train(setup: &Setup, filters: &Filters<'_>, options: &Options) -> Result<Self, Error> {
+        let (_, model) = learn(&filters.examples, &setup.events, &filters.csp, options)?;
+        Ok(Self { setup: setup.clone(), csp: filters.csp.clone(), model, examples: filters.examples.clone() })
+    }
+
+    /// Predicts the trials in order. To `adapt` is to learn each one's class after predicting it.
+    /// The filters stay as they are, since new ones would change what the classifier's inputs mean.
+    pub fn predict(&self, trials: &[Trial], adapt: bool) -> Result<Vec<Prediction>, Error> {
+        let (events, mut stream) = (&self.setup.events, None);
+        if adapt {
+            let (trainer, _) = learn(&self.examples, events, &self.csp, self.model.options())?;
+            let options = StreamOptions { track: false, ..StreamOptions::default() };
+            stream = Some(Stream::from_trainer(trainer, options)?);
+        }
+        let predict = |trial: &Trial| {
+            let inputs = values(&self.csp.features(&trial.covariance)?);
+            let class = label(events.iter().find(|event| **event == trial.event));
+            Ok(match &mut stream {
+                Some(stream) => stream.step(&inputs, &[class])?,
+                None => self.model.predict(&inputs)?,
+            })
+        };
+        trials.iter().map(predict).collect()
+    }
+
+    /// Writes a model file that also holds the setup and the filters. Returns its size in bytes.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<usize, Error> {
+        let mut file = self.model.to_file();
+        let mut archive = file.archive.writer();
+        let to = &mut archive.section("eeg");
+        save_texts(&mut to.section("channels"), &self.setup.channels);
+        save_texts(&mut to.section("events"), &self.setup.events);
+        to.real("rate", self.setup.rate);
+        to.reals("band", &self.setup.cutter.band);
+        to.count("order", self.setup.cutter.order);
+        to.reals("window", &self.setup.cutter.window);
+        to.reals("filters", self.csp.filters());
+        to.reals("shares", self.csp.shares());
+        let (classes, features): (Vec<_>, Vec<_>) = self.examples.iter().cloned().unzip();
+        to.counts("trial_classes", classes);
+        to.reals("trial_features", &features.concat());
+        Ok(file.write(path)?)
+    }
+
+    /// Reads what [`Decoder::save`] wrote.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let decoder = File::open(&path, |file| {
+            let (model, from) = (Model::from_file(file)?, file.archive.reader().section("eeg"));
+            Ok(from.has("filters").then(|| Self::read(model, &from)).transpose()?)
+        })?;
+        decoder.ok_or_else(|| Error::NotADecoder(path.as_ref().into()))
+    }
+
+    fn read(model: Model, from: &Reader<'_>) -> Result<Self, learner::Error> {
+        let pair = |name| from.reals(name, 2).map(|ends| [ends[0], ends[1]]);
+        let setup = Setup {
+            channels: read_texts(&from.section("channels"), MAX_CHANNELS)?,
+            events: read_texts(&from.section("events"), MAX_CLASSES)?,
+            rate: from.positives("rate", 1)?[0],
+            cutter: CutterConfig {
+                band: pair("band")?,
+                order: from.count("order", usize::MAX)?,
+                window: pair("window")?,
+            },
+        };
+        let width = model.inputs().len();
+        let csp =
+            Csp::from_parts(setup.channels.len(), from.all_reals("filters")?, from.reals("shares", width)?);
+        let csp = csp.map_err(|error| from.damaged("filters", error))?;
+        let has_labels = !setup.events.is_empty()
+            && setup.events.iter().map(String::as_str).eq(model.labels().iter().map(|label| &**label));
+        from.ensure("events", has_labels, "are not the model's labels")?;
+        let features = from.all_reals("trial_features")?;
+        let classes = from.counts("trial_classes", features.len() / width, setup.events.len() - 1)?;
+        let examples = classes.into_iter().zip(features.chunks_exact(width).map(Vec::from)).collect();
+        Ok(Self { setup, csp, model, examples })
+    }
+}
+
+fn learn(
+    examples: &[(usize, Vec<f64>)],
+    events: &[String],
+    csp: &Csp,
+    options: &Options,
+) -> Result<(Trainer, Model), Error> {
+    let options = Options { task: Some(Task::Classify), order: Order::AsGiven, ..options.clone() };
+    let mut trainer = Trainer::new(csp.feature_names().iter().map(String::as_str), ["event"], options)?;
+    for (class, features) in examples {
+        trainer.learn(&values(features), &[label(events.get(*class))])?;
+    }
+    let model = trainer.finish()?;
+    Ok((trainer, model))
+}
+
+fn values(features: &[f64]) -> Vec<Value<'static>> {
+    features.iter().copied().map(Value::Number).collect()
+}
+
+fn label(event: Option<&String>) -> Value<'_> {
+    event.map_or(Value::Missing, |event| Value::Text(event))
+}
+
+fn save_texts(to: &mut Writer<'_>, texts: &[String]) {
+    to.count("count", texts.len());
+    texts.iter().enumerate().for_each(|(index, text)| to.text(&index.to_string(), text));
+}
+
+fn read_texts(from: &Reader<'_>, most: usize) -> Result<Vec<String>, learner::Error> {
+    (0..from.count("count", most)?).map(|index| from.text(&index.to_string()).map(String::from)).collect()
+}

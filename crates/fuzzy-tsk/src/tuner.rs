@@ -1,6 +1,6 @@
 //! Learning the consequents of rules that are given.
 
-use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Shape, Step, Task, Writer, require};
+use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Step, Task, Writer, require};
 use linalg_core::{LeastSquares, with_scratch};
 
 use crate::{Reduction, RuleBase};

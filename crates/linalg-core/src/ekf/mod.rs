@@ -25,8 +25,7 @@
 
 mod block;
 mod state;
-#[cfg(test)]
-mod tests;
+
 mod triangle;
 
 use std::ops::Range;

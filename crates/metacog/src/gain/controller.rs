@@ -2,7 +2,7 @@
 
 use learner::gain::{GainNetwork, shortfall, slack};
 use learner::{
-    Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Writer,
+    Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer,
 };
 
 use super::GainConfig;

@@ -13,7 +13,7 @@ mod consolidate;
 
 use learner::rehearsal::{Appraisal, BATCH, Pace, Parts, Rehearse};
 use learner::{
-    Action, Error, Learner, MAX_CLASSES, Model, Predictor, Random, Reader, Sample, Shape, Step, Target, Task,
+    Action, Error, Learner, MAX_CLASSES, Model, Predictor, Random, Reader, Sample, Step, Target, Task,
     Writer, require,
 };
 use serde::{Deserialize, Serialize};

@@ -19,7 +19,7 @@
 mod config;
 
 use learner::{Action, Assessment, Cognitive, Error, Learner, Model, Predictor, Reader, Sample};
-use learner::{Shape, Step, Target, Task, Writer, require};
+use learner::{Step, Target, Task, Writer, require};
 
 use crate::rows::Samples;
 

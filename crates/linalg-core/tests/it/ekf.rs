@@ -2,11 +2,10 @@
 
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
+use linalg_core::ekf::{Blocks, Ceiling, Ekf, ImportError};
+use linalg_core::{SimdLevel, with_simd_level};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-
-use super::{Blocks, Ceiling, Ekf, ImportError};
-use crate::{SimdLevel, with_simd_level};
 
 fn random(rows: usize, columns: usize, seed: u64) -> Mat<f64> {
     let mut generator = Xoshiro256PlusPlus::seed_from_u64(seed);

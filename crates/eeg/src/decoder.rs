@@ -30,7 +30,7 @@ pub const DEFAULT_LEARNER: &str = "srit2nfis";
 /// assert_eq!(decoder.predict(&unseen, false)?[0].label.as_deref(), Some("T1"));
 /// # Ok::<(), seqcog::eeg::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Decoder {
     /// How to read a recording for it.
     pub setup: Setup,

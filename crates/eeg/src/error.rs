@@ -1,6 +1,6 @@
 use std::fmt::Display;
 
-use pipeline::text::{counted, printable, shortened};
+use pipeline::text::counted;
 
 /// Why a recording, a setting or a set of trials was refused.
 #[derive(Debug, thiserror::Error)]
@@ -81,16 +81,6 @@ pub enum Error {
 impl Error {
     pub(crate) fn within(self, place: impl Display) -> Self {
         Self::Within { place: place.to_string(), error: Box::new(self) }
-    }
-}
-
-/// The first few, and how many more there are.
-pub(crate) fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
-    let mut names = names.into_iter().map(|name| shortened(&printable(&name.to_string()), 40));
-    let shown = names.by_ref().take(8).collect::<Vec<_>>().join(", ");
-    match names.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }
 

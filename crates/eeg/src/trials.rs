@@ -7,10 +7,11 @@ use std::path::Path;
 
 use pipeline::position_of;
 use pipeline::text::counted;
+use pipeline::text::listed;
 use serde::Serialize;
 
 use crate::edf::{Edf, MAX_TRIAL_BYTES, Signal};
-use crate::error::{ensure, listed};
+use crate::error::ensure;
 use crate::{Covariance, CutterConfig, Error};
 
 /// Signals from the eyes, heart and muscles can give the class away without the brain's help.

@@ -25,6 +25,7 @@ mod least_squares;
 pub mod per_row;
 mod scratch;
 mod simd;
+mod vector;
 
 pub use error::Error;
 pub use least_squares::{Anchor, LeastSquares, RidgeFit, RidgePath};

@@ -156,3 +156,25 @@ impl MlpConfig {
         require::fits_in_memory("memory", with_window + Samples::reals(self.rows_kept(), shape))
     }
 }
+
+/// Each setting's name and meaning, for help text.
+pub const PARAMETERS: &[(&str, &str)] = &[
+    ("units", "The number of hidden units"),
+    ("method", "How a row adjusts the weights: sgd, rpe, rlm, or the hybrids hrpe and hrlm"),
+    ("layout", "The blocks of the covariance: whole, layer or neuron; finer where that would be slow"),
+    ("shared_innovation", "Whether the blocks share one innovation variance, or each has its own"),
+    ("link", "Whether each output has a linear term in the inputs"),
+    ("starting_variance", "Scales the starting covariance; more learns faster and fits more noise"),
+    ("forgetting", "The factor by which earlier rows fade at each step; below 1 follows drift"),
+    ("damping", "The damping of rlm and hrlm"),
+    ("learning_rate", "The step of sgd, and of shrinking by forgetting"),
+    ("momentum", "The share of each such step that is carried into the next"),
+    ("window", "Each step follows the mean gradient of this many recent rows"),
+    ("spacing", "A row within spacing × √inputs of one in the window replaces it, and not the oldest"),
+    ("memory", "The size of the sample of rows that is kept for passes and shrink"),
+    ("passes", "The passes over data that fit the memory; longer data get fewer, down to one"),
+    ("shrink", "How weights, units and inputs are shed at the end: none, forgetting or saliency"),
+    ("decay", "The penalty on each weight's size, in shrinking by forgetting"),
+    ("clarification", "Its penalty on hidden outputs that are not near ±1; for classes only"),
+    ("min_weight", "It removes the weights that end smaller than this"),
+];

@@ -38,7 +38,7 @@ use learner::{Action, Error, Learner, Model, Predictor, Random, Reader, Sample, 
 use linalg_core::kernels::squared_distance;
 use metacog::rows::{Reservoir, Samples};
 
-pub use crate::config::{Layout, Method, MlpConfig, Shrink};
+pub use crate::config::{Layout, Method, MlpConfig, PARAMETERS, Shrink};
 pub use crate::network::Perceptron;
 use crate::trainer::Trainer;
 

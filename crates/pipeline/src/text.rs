@@ -28,6 +28,16 @@ pub fn shortened(text: &str, most: usize) -> String {
     }
 }
 
+/// The first few, and how many more there are.
+pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut names = names.into_iter().map(|name| shortened(&printable(&name.to_string()), 40));
+    let shown = names.by_ref().take(8).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// `value` to three significant digits, or as a whole number if it is larger.
 pub fn number(value: f64) -> String {
     rounded(value, if (100.0..1e9).contains(&value.abs()) { 1.0 } else { value / 100.0 })

@@ -1,8 +1,6 @@
 //! Numbers, lists and tables for people to read.
 
-use std::fmt::Display;
-
-pub use seqcog::text::{counted, grouped};
+pub use seqcog::text::{counted, grouped, listed};
 
 pub fn bytes(size: f64) -> String {
     match size {
@@ -18,17 +16,6 @@ pub fn figure(value: f64) -> String {
         0.0 => "0".into(),
         size @ 1e-4..1e7 => format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
         _ => format!("{value:.3e}"),
-    }
-}
-
-/// The first few, and how many more there are.
-pub fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
-    const SHOWN: usize = 8;
-    let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(SHOWN).map(|name| shortened(&name.to_string(), 40)).collect();
-    match names.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 

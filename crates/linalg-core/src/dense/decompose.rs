@@ -11,7 +11,7 @@ use faer::{MatMut, MatRef, Par};
 
 use super::view_mut;
 use crate::Error;
-use crate::kernels::axpy;
+use crate::vector::axpy;
 
 /// `right ← matrix⁻¹ right` for any square matrix, by elimination with row pivoting.
 ///

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut, Range};
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::{dense, kernels};
+use crate::{dense, vector};
 
 /// A dense matrix, stored row after row. Of a symmetric one, only the lower triangle is read.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -104,12 +104,12 @@ impl Matrix {
 
     /// Adds `factor · other`.
     pub fn add(&mut self, factor: f64, other: &Self) {
-        kernels::axpy(factor, &other.values, &mut self.values);
+        vector::axpy(factor, &other.values, &mut self.values);
     }
 
     /// The sum of the products of corresponding entries.
     pub fn dot(&self, other: &Self) -> f64 {
-        kernels::dot(&self.values, &other.values)
+        vector::dot(&self.values, &other.values)
     }
 
     /// Adds `factor · left · right`.

@@ -1,9 +1,7 @@
 //! What to do with each row, and when to review or rebuild.
 
 use learner::gain::{GainNetwork, shortfall, slack};
-use learner::{
-    Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer,
-};
+use learner::{Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer};
 
 use super::GainConfig;
 use super::config::Limits;

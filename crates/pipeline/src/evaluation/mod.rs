@@ -20,6 +20,7 @@ pub use self::scores::{
 };
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
+use crate::registry::Entry;
 use crate::{Error, Model, Options, Trainer};
 
 /// Which rows to train on, and which to score.
@@ -101,6 +102,20 @@ pub fn evaluate(
         })
     };
     Ok(candidates.iter().map(evaluation).collect())
+}
+
+/// The options for each of several learners. A setting goes to those of them that have it.
+pub fn candidates(learners: &[&Entry], options: &Options, task: Task) -> Result<Vec<Options>, Error> {
+    let has = |entry: &Entry, name: &String| {
+        entry.resolve(task, &[(name.clone(), serde_json::Value::Null)].into_iter().collect()).is_ok()
+    };
+    let candidate = |entry: &&Entry| {
+        let mut settings = options.settings.clone();
+        settings.retain(|name, _| has(entry, name) || !learners.iter().any(|other| has(other, name)));
+        entry.check(&settings, Some(task))?;
+        Ok(Options { learner: entry.name.into(), settings, ..options.clone() })
+    };
+    learners.iter().map(candidate).collect()
 }
 
 /// A model of these rows of `data`.

@@ -24,7 +24,7 @@ use crate::model::context::Context;
 use crate::model::file::{Contents, File};
 use crate::model::history::{History, Stretch};
 use crate::model::novelty::beyond_range;
-use crate::model::prediction::Decoder;
+use crate::model::prediction::Interpreter;
 use crate::quantile::{around, check_level};
 use crate::registry::{Entry, Settings};
 use crate::{Column, Error, Prediction, Value};
@@ -380,9 +380,10 @@ impl Batch<'_> {
         blend.predict_batch(&self.xs, &mut outputs)?;
         self.xs.clear();
         let Context { schema, census, .. } = context;
-        let decoder = Decoder { schema, encoder, census, withheld: &[], sharpness: calibration.sharpness };
+        let interpreter =
+            Interpreter { schema, encoder, census, withheld: &[], sharpness: calibration.sharpness };
         let decode =
-            |(at, (novelty, repairs))| decoder.decode(&outputs[at * width..][..width], novelty, repairs);
+            |(at, (novelty, repairs))| interpreter.decode(&outputs[at * width..][..width], novelty, repairs);
         Ok(self.rows.drain(..).enumerate().map(decode).collect())
     }
 }

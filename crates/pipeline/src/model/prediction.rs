@@ -28,7 +28,7 @@ pub struct Prediction {
 }
 
 /// What turns outputs into a [`Prediction`].
-pub(crate) struct Decoder<'a> {
+pub(crate) struct Interpreter<'a> {
     pub schema: &'a Schema,
     pub encoder: &'a Encoder,
     pub census: &'a Census,
@@ -37,7 +37,7 @@ pub(crate) struct Decoder<'a> {
     pub sharpness: f64,
 }
 
-impl Decoder<'_> {
+impl Interpreter<'_> {
     pub fn decode(&self, outputs: &[f64], novelty: f64, repairs: Repairs) -> Prediction {
         let mut prediction = Prediction { novelty, repairs, ..Prediction::default() };
         match self.encoder.task {

@@ -1,7 +1,7 @@
 //! The resource-allocating family.
 
 use rbf_seq::gaussians::GaussianNetwork;
-use rbf_seq::ran::{Preset, Ran};
+use rbf_seq::ran::{PARAMETERS, Preset, Ran};
 
 use super::{BOTH_TASKS, Entry, InputRange, config_from, settings_of};
 
@@ -76,41 +76,3 @@ const EKF_RBF: Entry = Entry {
     build: |settings, shape, _| Ok(Box::new(Ran::new(shape, config_from(settings)?)?)),
     load: |from| Ok(Box::new(GaussianNetwork::load(from)?)),
 };
-
-const PARAMETERS: &[(&str, &str)] = &[
-    (
-        "growth",
-        "The test that a novel row must also pass to add a unit: novelty (none), window or significance",
-    ),
-    (
-        "update",
-        "How other rows adjust the parameters: lms, or a Kalman filter that is full, decoupled or winner",
-    ),
-    ("pruning", "When units are removed: none, contribution, idle, significance or replace"),
-    ("link", "Whether each output has a linear term in the inputs"),
-    ("bias", "Whether each output has a constant term"),
-    ("max_units", "The most units"),
-    (
-        "max_resolution",
-        "The distance from every centre that makes a row novel, at first; unset is 0.5 √inputs",
-    ),
-    ("min_resolution", "The least that this distance shrinks to; unset is 0.2 √inputs"),
-    ("resolution_decay", "The factor by which it shrinks with each row"),
-    ("overlap", "A new unit's width, as a multiple of the distance to the nearest centre"),
-    ("min_error", "Errors below this never add a unit"),
-    ("min_relative_error", "Nor do errors below this multiple of the running RMS error"),
-    ("window", "The number of rows in the window test"),
-    ("min_window_error", "The RMS error that the window must exceed"),
-    ("min_contribution", "A unit is idle on a row if its output is below this share of the largest"),
-    ("patience", "The run of idle rows after which a unit may be removed"),
-    ("significance", "How a unit's average effect is estimated: normal, volume, unit_box or norm"),
-    ("min_significance", "The least significance for which a unit is added or kept"),
-    ("measurement_noise", "The filter's variance of the targets' noise; unset is the running error variance"),
-    (
-        "process_noise",
-        "What each variance gains per row, as a share of that noise; more follows drift faster",
-    ),
-    ("full_limit", "The full filter turns into the decoupled one once outputs × parameters² passes this"),
-    ("learning_rate", "The step of the lms update"),
-    ("classic", "Leave out the safeguards on widths, variances and outliers, as the papers do"),
-];

@@ -15,7 +15,7 @@ use crate::limits::{MAX_DELAY, MAX_FEATURES};
 use crate::model::context::Context;
 use crate::model::file::File;
 use crate::model::novelty::beyond_range;
-use crate::model::prediction::Decoder;
+use crate::model::prediction::Interpreter;
 use crate::quantile::check_level;
 use crate::tracking::Advice;
 use crate::train::trainer::started;
@@ -170,14 +170,14 @@ impl Stream {
         let mut x = Vec::with_capacity(encoder.width());
         let repairs = encoder.encode(row, &mut x);
         let advice = engine.tracker.advise(&x)?;
-        let decoder = Decoder {
+        let interpreter = Interpreter {
             schema,
             encoder,
             census,
             withheld: self.waiting.class_counts(),
             sharpness: self.sharpness.value(),
         };
-        Ok((decoder.decode(advice.outputs(), beyond_range(row, encoder, census), repairs), Some(advice)))
+        Ok((interpreter.decode(advice.outputs(), beyond_range(row, encoder, census), repairs), Some(advice)))
     }
 
     fn deliver(&mut self, Waiting { row, promise, .. }: Waiting) -> Result<(), Error> {

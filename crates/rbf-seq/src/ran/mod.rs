@@ -34,7 +34,7 @@ mod structure;
 
 use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Shape, Step, Writer};
 
-pub use self::config::{Growth, Pruning, RanConfig, Update};
+pub use self::config::{Growth, PARAMETERS, Pruning, RanConfig, Update};
 use self::filter::{Filter, Row};
 pub use self::presets::{Benchmark, Preset};
 pub use self::significance::Significance;

@@ -42,7 +42,7 @@ pub fn run(args: &Args) -> Result<()> {
     let task =
         evaluation::task_of(&data, &options).map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
     let options = Options { task: Some(task), ..options };
-    let candidates = candidates(&options, task)?;
+    let candidates = evaluation::candidates(&learners(&options.learner, task)?, &options, task)?;
 
     // The cheapest learner is enough to show what the columns are taken to be.
     let cheapest =
@@ -117,23 +117,12 @@ fn is_all(learners: &str) -> bool {
     learners.trim().eq_ignore_ascii_case("all")
 }
 
-/// Among several learners, a setting goes to those that have it.
-fn candidates(options: &Options, task: Task) -> Result<Vec<Options>> {
-    let entries: Vec<_> = if is_all(&options.learner) {
-        registry::all().filter(|entry| entry.tasks.contains(&task)).collect()
+fn learners(names: &str, task: Task) -> Result<Vec<&'static registry::Entry>, seqcog::Error> {
+    if is_all(names) {
+        Ok(registry::all().filter(|entry| entry.tasks.contains(&task)).collect())
     } else {
-        options.learner.split(',').map(registry::find).collect::<Result<_, _>>()?
-    };
-    let has = |entry: &registry::Entry, name: &String| {
-        entry.resolve(task, &[(name.clone(), serde_json::Value::Null)].into_iter().collect()).is_ok()
-    };
-    let candidate = |entry: &&registry::Entry| {
-        let mut settings = options.settings.clone();
-        settings.retain(|name, _| has(entry, name) || !entries.iter().any(|other| has(other, name)));
-        entry.check(&settings, Some(task))?;
-        Ok(Options { learner: entry.name.into(), settings, ..options.clone() })
-    };
-    entries.iter().map(candidate).collect()
+        names.split(',').map(registry::find).collect()
+    }
 }
 
 fn score_model(path: &Path, args: &Args) -> Result<()> {

@@ -55,6 +55,21 @@ impl Layer {
         Self { node, inputs, direct_link, vectors, scalars, affine }
     }
 
+    /// This layer with `count` more inputs. It fires as it did wherever they are 0.
+    pub fn widened(&self, count: usize, config: &Config) -> Self {
+        let inputs = self.inputs + count;
+        // The last digits of a drawn number may differ from one machine to another.
+        let seed = self.vectors.first().map_or(0, |&first| u64::from((first as f32).to_bits()))
+            ^ (inputs as u64) << 32;
+        let drawn = Self::draw(inputs, config, seed).vectors;
+        let mut vectors = Vec::with_capacity(drawn.len());
+        for (old, new) in self.vectors.chunks(self.inputs).zip(drawn.chunks(inputs)) {
+            vectors.extend(old);
+            vectors.extend(new[self.inputs..].iter().map(|&a| if self.node == Node::Rbf { 0.0 } else { a }));
+        }
+        Self::new(self.node, inputs, self.direct_link, vectors, self.scalars.clone())
+    }
+
     pub fn nodes(&self) -> usize {
         self.scalars.len()
     }

@@ -203,6 +203,16 @@ impl Learner for OsElm {
         self.learn_rows(chunk, steps, true)
     }
 
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        let shape = self.shape.widened(count)?;
+        self.config.check_memory(shape)?;
+        if self.config.direct_link {
+            self.readout.insert_features(self.layer.linked(), count).map_err(refused)?;
+        }
+        (self.shape, self.layer) = (shape, self.layer.widened(count, &self.config));
+        Ok(())
+    }
+
     fn model(&self) -> Box<dyn Model> {
         Box::new(self.to_model())
     }

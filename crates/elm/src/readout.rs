@@ -43,6 +43,10 @@ impl Readout {
         Ok(())
     }
 
+    pub fn insert_features(&mut self, at: usize, count: usize) -> Outcome {
+        self.base.iter_mut().chain([&mut self.fit]).try_for_each(|fit| fit.insert_features(at, count))
+    }
+
     /// Learns a row, and writes the prediction from before it.
     pub fn learn(&mut self, features: &[f64], targets: &[f64], weight: f64, before: &mut [f64]) -> Outcome {
         self.fit.predict_and_update(features, targets, weight, before)?;

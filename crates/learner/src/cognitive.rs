@@ -18,6 +18,11 @@ pub trait Cognitive: Predictor {
     /// Makes room for one more class.
     fn add_class(&mut self);
 
+    /// As [`Learner::add_inputs`](crate::Learner::add_inputs).
+    fn add_inputs(&mut self, _count: usize) -> Result<(), Error> {
+        Err(Error::FixedInputs)
+    }
+
     /// Measures the network against a sample without learning from it.
     fn assess(&mut self, sample: Sample<'_>) -> Assessment;
 

@@ -31,6 +31,8 @@ pub enum Error {
     TooManyClasses { class: usize, limit: usize },
     #[error("the saved state is damaged: `{field}` {problem}")]
     Damaged { field: String, problem: String },
+    #[error("this learner cannot take more inputs than it was built with")]
+    FixedInputs,
     #[error("cannot merge: {0}")]
     CannotMerge(String),
 }

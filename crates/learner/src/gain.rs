@@ -20,6 +20,10 @@ pub trait GainNetwork: Cognitive {
     /// `suspected`, it looks closely only if the inputs have changed since it last did.
     fn is_stale(&mut self, rows: &[Sample<'_>], budget: usize, suspected: bool) -> bool;
 
+    /// Starts to use any input that it has ignored, if its errors on `rows` depend on that input.
+    /// The rows must then be counted afresh.
+    fn wake_inputs(&mut self, _rows: &[Sample<'_>]) {}
+
     /// Hands `work` the target and outputs of each of `rows` in turn.
     fn predict_each(&self, rows: Lent<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64]));
 

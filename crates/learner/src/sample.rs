@@ -138,6 +138,12 @@ impl Shape {
         }
     }
 
+    /// This shape with `count` more inputs, if a learner could be built on that.
+    pub fn widened(self, count: usize) -> Result<Self, Error> {
+        let wider = Self { inputs: self.inputs.saturating_add(count), ..self };
+        wider.validate().map(|()| wider)
+    }
+
     /// Whether a learner built with this shape can have come to have `saved`: only classes may differ.
     pub fn admits(self, saved: Self) -> bool {
         saved

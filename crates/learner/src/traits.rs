@@ -94,6 +94,24 @@ pub trait Learner: Predictor {
         Ok(())
     }
 
+    /// Adds `count` inputs after the others, as if they had been 0 on every row so far.
+    ///
+    /// What was learnt is kept. To restore the learner afterwards, build it with all its inputs.
+    fn add_inputs(&mut self, _count: usize) -> Result<(), Error> {
+        Err(Error::FixedInputs)
+    }
+
+    /// Makes room for a challenger inside its memory limit, and returns the share of that limit which
+    /// it gave up: 0 if it can spare none, and 1 if it has no limit.
+    fn lend_memory(&mut self) -> f64 {
+        1.0
+    }
+
+    /// Keeps within a share of its memory limit, as a challenger must. A share of 1 takes back a loan.
+    fn use_memory(&mut self, _share: f64) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Outputs for remembered rows as if each had not been learnt, from a learner that can tell.
     ///
     /// Callers calibrate on these. Given `None`, they must predict rows before learning them.

@@ -11,6 +11,7 @@
 
 pub mod calibration;
 pub mod cognitive;
+pub mod contest;
 pub mod gain;
 pub mod predictions;
 pub mod rehearsal;

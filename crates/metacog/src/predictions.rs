@@ -42,9 +42,11 @@ impl Predictions {
         self.outputs
     }
 
-    /// Adds what was predicted for a row, unless it is for other outputs than the queue has.
+    /// Adds what was predicted for a row, unless it is for another task or other outputs than the queue has.
     pub fn push(&mut self, outputs: &[f64], y: Target<'_>) {
-        if outputs.len() != self.outputs {
+        let fits =
+            y.task() == self.task && !matches!(y, Target::Values(values) if values.len() != self.outputs);
+        if outputs.len() != self.outputs || !fits {
             return;
         }
         self.keep_latest(self.capacity - 1);

@@ -55,6 +55,15 @@ impl Filter {
         self.numbers = (0..ends.len()).collect();
     }
 
+    /// Takes in the weights that new inputs have given `network`, at the places `fresh`.
+    pub fn add_inputs(&mut self, network: &Perceptron, fresh: &[usize], config: &MlpConfig) {
+        let fresh: Vec<_> =
+            fresh.iter().map(|&index| (index, starting_variance(network, index, config))).collect();
+        let sizes = sizes_between(0, block_ends(network, config));
+        self.ekf.interleave(&fresh, &sizes);
+        self.numbers = (0..sizes.len()).collect();
+    }
+
     /// Adds one step's correction to `change`. `jacobian` is as for [`Ekf::update`].
     pub fn step(
         &mut self,

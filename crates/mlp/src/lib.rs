@@ -131,6 +131,14 @@ impl Learner for Mlp {
         }
     }
 
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        self.trainer.config.check_memory(self.shape().widened(count)?)?;
+        self.trainer.add_inputs(count);
+        self.window.add_inputs(count);
+        self.memory.add_inputs(count);
+        Ok(())
+    }
+
     fn model(&self) -> Box<dyn Model> {
         Box::new(self.trainer.network.with_units(&self.trainer.live_units().collect::<Vec<_>>()))
     }

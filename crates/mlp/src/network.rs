@@ -88,6 +88,16 @@ impl Perceptron {
         self.shape.outputs += 1;
     }
 
+    /// Adds last inputs, whose weights are 0. Returns those weights' places in θ.
+    pub(crate) fn add_inputs(&mut self, count: usize) -> Vec<usize> {
+        self.shape.inputs += count;
+        let units = (0..self.units).map(|unit| self.unit_range(unit));
+        let outputs = (0..self.shape.outputs).filter(|_| self.link).map(|output| self.output_range(output));
+        let fresh: Vec<_> = units.chain(outputs).flat_map(|range| range.end - count..range.end).collect();
+        self.weights = interleaved(&self.weights, &fresh);
+        fresh
+    }
+
     /// A copy with only these hidden units.
     pub(crate) fn with_units(&self, kept: &[usize]) -> Self {
         let mut weights: Vec<f64> =
@@ -155,6 +165,17 @@ impl Perceptron {
             axpy(scale(unit) * (1.0 - h * h), inputs, &mut gradient[self.unit_range(unit)]);
         }
     }
+}
+
+/// `values`, with a default at each of the places `fresh`, which ascend.
+pub(crate) fn interleaved<T: Copy + Default>(values: &[T], fresh: &[usize]) -> Vec<T> {
+    let (mut all, mut values) = (Vec::new(), values.iter());
+    for &place in fresh {
+        all.extend(values.by_ref().take(place - all.len()));
+        all.push(T::default());
+    }
+    all.extend(values);
+    all
 }
 
 impl Predictor for Perceptron {

@@ -5,6 +5,7 @@ use linalg_core::kernels::{axpy, dot};
 
 use crate::filter::Filter;
 use crate::lesson::Lesson;
+use crate::network::interleaved;
 use crate::{Method, MlpConfig, Perceptron};
 
 /// Errors in values are clipped to this many running deviations.
@@ -63,6 +64,20 @@ impl Trainer {
                 && (0..class).all(|other| self.removed[self.network.output_range(other).start + position])
             {
                 self.remove(index);
+            }
+        }
+    }
+
+    /// Adds inputs. They get no weight into a unit that has been removed.
+    pub fn add_inputs(&mut self, count: usize) {
+        let fresh = self.network.add_inputs(count);
+        (self.removed, self.velocity) =
+            (interleaved(&self.removed, &fresh), interleaved(&self.velocity, &fresh));
+        self.gradient.resize(self.velocity.len(), 0.0);
+        self.filter.iter_mut().for_each(|filter| filter.add_inputs(&self.network, &fresh, &self.config));
+        for range in Vec::from_iter((0..self.network.units()).map(|unit| self.network.unit_range(unit))) {
+            if self.removed[range.start] {
+                (range.end - count..range.end).for_each(|index| self.remove(index));
             }
         }
     }

@@ -25,7 +25,7 @@ pub struct Subject<'a> {
 
 /// Runs every check, and returns one line for each that failed.
 pub fn check(subject: &Subject<'_>) -> Vec<String> {
-    let checks: [(&str, Check); 11] = [
+    let checks: [(&str, Check); 12] = [
         ("it learns", learns),
         ("predicting changes nothing", predicting_changes_nothing),
         ("a refused row changes nothing", refused_row_changes_nothing),
@@ -33,6 +33,7 @@ pub fn check(subject: &Subject<'_>) -> Vec<String> {
         ("resuming equals an unbroken run", resuming_is_exact),
         ("a seed repeats", seed_repeats),
         ("a late class, or a second target, works", more_outputs_work),
+        ("a late input costs nothing, and is learnt", more_inputs_work),
         ("size stays within the cap", size_is_capped),
         ("nothing is ever NaN", nothing_is_nan),
         ("the model equals the learner", model_equals_learner),
@@ -238,6 +239,54 @@ fn more_outputs_work(subject: &Subject<'_>) -> Outcome {
         squares += Target::Values(&[y, -y]).error(&predict(&*learner, x)?).powi(2) / 200.0;
     }
     ensure!(squares.sqrt() < 0.25, "RMSE on two targets is {}", squares.sqrt());
+    Ok(())
+}
+
+fn more_inputs_work(subject: &Subject<'_>) -> Outcome {
+    let early = stream(subject.task, 400, 1);
+    let mut learner = subject.after(&early.samples())?;
+    let before = subject.probe(&*learner)?;
+    match learner.add_inputs(2) {
+        Err(learner::Error::FixedInputs) => return Ok(()),
+        outcome => outcome?,
+    }
+    let padded =
+        stream(subject.task, 20, 99).x.into_iter().map(|x| predict(&*learner, &[x, vec![0.0; 2]].concat()));
+    // An interval type-2 set never fits fully, so a new condition shifts the firings a little.
+    let is_type_2 = matches!(learner.model().describe().hidden, Hidden::Rules(rules)
+        if rules.iter().flat_map(|rule| &rule.conditions).any(|set| set.half_interval > 0.0));
+    close(
+        "predictions",
+        &before,
+        &padded.collect::<Outcome<Vec<_>>>()?.concat(),
+        if is_type_2 { 0.1 } else { 1e-9 },
+    )?;
+
+    // The first new input is useless. The second marks a class of its own, or adds to the value.
+    let later = |rows, seed| {
+        let mut data = stream(subject.task, rows, seed);
+        for (row, (x, y)) in data.x.iter_mut().zip(&mut data.y).enumerate() {
+            x.extend([f64::from(row % 3 == 0), f64::from(row % 2 == 0)]);
+            *y = if row % 2 == 1 {
+                *y
+            } else if subject.task == Task::Classify {
+                0.0
+            } else {
+                *y + 0.8
+            };
+        }
+        data
+    };
+    let mut resumed = (subject.build)(learner.shape(), 7);
+    resumed.restore(&state(&*learner).reader())?;
+    later(1500, 2).train(&mut *learner)?;
+    later(1500, 2).train(&mut *resumed)?;
+    ensure!(state(&*learner) == state(&*resumed), "a reloaded copy went on differently");
+    let score = later(200, 3).score(&*learner)?;
+    ensure!(
+        if subject.task == Task::Classify { score > 0.85 } else { score < 0.3 },
+        "it then scores {score}"
+    );
     Ok(())
 }
 

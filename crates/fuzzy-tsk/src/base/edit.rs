@@ -1,6 +1,6 @@
 //! The changes that learning makes. Each keeps the rule base within the range that loading accepts.
 
-use learner::{Condition, Predictor};
+use learner::{Condition, Predictor, Shape};
 
 use super::{LARGEST, RuleBase};
 use crate::Reduction;
@@ -62,6 +62,17 @@ impl RuleBase {
             (0..self.units()).flat_map(|rule| self.weights_of(rule).iter().copied().chain([weight]));
         self.weights = widened.collect();
         self.shape.outputs += 1;
+    }
+
+    /// Adds last inputs to round rules, each of which is centred on 0 there.
+    pub(crate) fn add_inputs(&mut self, count: usize) {
+        let mut wider = Self::empty(Shape { inputs: self.shape.inputs + count, ..self.shape });
+        for rule in 0..self.units() {
+            let round = self.round(rule);
+            let centre = [round.centre, &vec![0.0; count]].concat();
+            wider.push_round(Round { centre: &centre, ..round }, self.weights_of(rule).iter().copied());
+        }
+        *self = wider;
     }
 
     /// Lets `write` replace the consequents' midpoints: rules × outputs.

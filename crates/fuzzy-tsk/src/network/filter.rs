@@ -43,6 +43,15 @@ impl Filter {
         self.idle.push(0);
     }
 
+    /// Takes in the last `count` coordinates of each centre.
+    pub fn add_inputs(&mut self, layer: &Layer, count: usize) {
+        let (shape, length, filtering) = (layer.base.shape(), layer.rule_length(), self.config.filtering);
+        let ends = (0..layer.base.units()).map(|rule| rule * length + shape.outputs + shape.inputs);
+        let fresh: Vec<_> =
+            ends.flat_map(|end| end - count..end).map(|index| (index, filtering.shape_variance)).collect();
+        self.ekf.interleave(&fresh, &filtering.block_sizes(layer.base.units(), length));
+    }
+
     pub fn update(&mut self, layer: &mut Layer, sample: Sample<'_>) {
         let filtering = self.config.filtering;
         let (rules, block) =

@@ -87,6 +87,13 @@ impl FuzzyNetwork {
             Fit::Filter(_) => None,
         }
     }
+
+    fn check_size(&self, shape: Shape) -> Result<(), Error> {
+        match &self.fit {
+            Fit::Projection { config, .. } => config.validate(shape, self.layer.growth.max_units),
+            Fit::Filter(filter) => filter.config.filtering.validate(shape, self.layer.growth.max_units),
+        }
+    }
 }
 
 /// The settings and rows have been checked against tighter limits than the fit's own, so it refuses none.
@@ -105,11 +112,17 @@ impl Predictor for FuzzyNetwork {
 
 impl Cognitive for FuzzyNetwork {
     fn check_classes(&self, classes: usize) -> Result<(), Error> {
-        let (shape, units) = (Shape { outputs: classes, ..self.shape() }, self.layer.growth.max_units);
-        match &self.fit {
-            Fit::Projection { config, .. } => config.validate(shape, units),
-            Fit::Filter(filter) => filter.config.filtering.validate(shape, units),
+        self.check_size(Shape { outputs: classes, ..self.shape() })
+    }
+
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        self.check_size(self.shape().widened(count)?)?;
+        self.layer.base.add_inputs(count);
+        match &mut self.fit {
+            Fit::Projection { memory, .. } => memory.add_inputs(count),
+            Fit::Filter(filter) => filter.add_inputs(&self.layer, count),
         }
+        Ok(())
     }
 
     fn add_class(&mut self) {

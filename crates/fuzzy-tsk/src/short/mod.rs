@@ -159,6 +159,14 @@ impl Cognitive for ShortRules {
         self.table.add_class();
     }
 
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        let mut wider = Self::new(self.shape().widened(count)?, self.config)?;
+        self.table.add_inputs(count);
+        std::mem::swap(&mut wider.table, &mut self.table);
+        *self = Self { variance: self.variance, ..wider };
+        Ok(())
+    }
+
     fn assess(&mut self, sample: Sample<'_>) -> Assessment {
         self.outputs.resize(self.table.shape.outputs, 0.0);
         let familiarity = self.table.predict(sample.x, &mut self.outputs).exp();

@@ -169,6 +169,23 @@ impl Table {
         }
     }
 
+    /// Adds last inputs, which no rule mentions and whose only value so far is 0.
+    pub fn add_inputs(&mut self, count: usize) {
+        let (inputs, stride) = (self.shape.inputs, self.stride());
+        self.shape.inputs += count;
+        let padding = vec![0.0; self.stride() - inputs];
+        for array in self.arrays_of_inputs() {
+            *array = array
+                .chunks_exact(stride)
+                .flat_map(|rule| rule[..inputs].iter().chain(&padding))
+                .copied()
+                .collect();
+        }
+        for ends in [&mut self.lows, &mut self.highs] {
+            ends.splice(inputs..inputs, vec![0.0; count]);
+        }
+    }
+
     pub fn save(&self, to: &mut Writer<'_>) {
         self.shape.save(&mut to.section("shape"));
         to.count("rules", self.len());

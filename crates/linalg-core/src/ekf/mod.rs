@@ -146,6 +146,33 @@ impl Ekf {
         self.renumber();
     }
 
+    /// Adds uncorrelated parameters anywhere, and cuts the whole into blocks of these `sizes`.
+    ///
+    /// `fresh` has each new parameter's index among all, in ascending order, and its starting variance.
+    /// The others keep their order, and their covariances wherever they still share a block.
+    pub fn interleave(&mut self, fresh: &[(usize, f64)], sizes: &[usize]) {
+        let old = std::mem::take(self);
+        let mut kept =
+            old.blocks.iter().enumerate().flat_map(|(block, of)| (0..of.len()).map(move |at| (block, at)));
+        let (mut fresh, mut indices) = (fresh.iter().peekable(), 0..);
+        for &size in sizes {
+            let (mut block, mut sources) = (Block::default(), Vec::new());
+            for (position, index) in (0..size).zip(&mut indices) {
+                if let Some(&(_, variance)) = fresh.next_if(|(at, _)| *at == index) {
+                    block.append(&[variance]);
+                } else if let Some((from, at)) = kept.next() {
+                    block.append(&[old.blocks[from].starting_variances[at]]);
+                    sources.push((position, from, at));
+                    for &(other, _, other_at) in sources.iter().filter(|source| source.1 == from) {
+                        block.covariance.set(position, other, old.blocks[from].covariance.get(at, other_at));
+                    }
+                }
+            }
+            self.blocks.push(block);
+        }
+        self.renumber();
+    }
+
     /// Learns one row, and returns the correction Δ to add to θ: 0 outside `blocks`, and always finite.
     ///
     /// `errors` holds `e = y − f(x)` for each output. `noise` is the measurement variance R, above 0;

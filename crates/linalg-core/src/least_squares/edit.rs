@@ -1,5 +1,6 @@
 //! Changes to the problem itself: its features, outputs and ridge, and the sum of two problems.
 
+use super::factor::Factor;
 use super::reflect::strip_stride;
 use super::{LARGEST, LeastSquares, check_index, check_length, check_range, check_size, check_values};
 use crate::scratch::with_dirty_lanes;
@@ -23,6 +24,30 @@ impl LeastSquares {
         for (group, prior) in self.factor.row_mut(feature).skip(1).zip(prior.chunks(LANES)) {
             group.0[..prior.len()].copy_from_slice(prior);
         }
+        Ok(())
+    }
+
+    /// Adds `count` features before the one numbered `at`, as if they had been 0 on every row so far.
+    pub fn insert_features(&mut self, at: usize, count: usize) -> Result<(), Error> {
+        let (features, outputs) = (self.features(), self.outputs());
+        check_index("feature", at, features + 1)?;
+        check_size(features.saturating_add(count), outputs)?;
+        let mut wider = Factor::new(features + count, outputs, self.ridge);
+        let (mut old, mut new) = (vec![Lanes::ZERO; self.factor.width()], vec![Lanes::ZERO; wider.width()]);
+        for row in 0..features {
+            self.factor.read_row(row, &mut old);
+            new.fill(Lanes::ZERO);
+            let ((old_entries, old_targets), (entries, targets)) =
+                (self.factor.split(&mut old), wider.split(&mut new));
+            entries[..at].copy_from_slice(&old_entries[..at]);
+            entries[at + count..].copy_from_slice(&old_entries[at..]);
+            targets.copy_from_slice(old_targets);
+            let moved = if row < at { row } else { row + count };
+            wider.write_row(moved, &new);
+            wider.pivots_mut()[moved] = self.factor.pivots()[row];
+        }
+        self.factor = wider;
+        self.penalties.splice(at..at, vec![self.ridge; count]);
         Ok(())
     }
 

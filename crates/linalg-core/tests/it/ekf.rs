@@ -193,3 +193,19 @@ fn wild_derivatives_leave_everything_finite() {
         assert!(correction.is_all_finite() && dense(&filter).norm_max() < 2.0);
     }
 }
+
+#[test]
+fn interleaving_equals_inserting_one_at_a_time_and_splitting() {
+    let (mut inserted, slopes) = (Ekf::default(), random(12, 9, 1));
+    inserted.push_block(&[1.0; 9]);
+    for step in 0..12 {
+        inserted
+            .update(Blocks::All, &[0.5], 0.1, |_, row| (0..9).for_each(|at| row[at] = slopes[(step, at)]));
+    }
+    let (mut interleaved, fresh) = (inserted.clone(), [(0, 2.0), (4, 3.0), (5, 4.0), (12, 5.0)]);
+    fresh.iter().for_each(|&(at, variance)| inserted.insert(0, at, &[variance]));
+    inserted.split(0, &[5, 8]);
+    interleaved.interleave(&fresh, &[5, 8]);
+    assert_eq!(interleaved.covariances(), inserted.covariances());
+    assert_eq!(interleaved.starting_variances(), inserted.starting_variances());
+}

@@ -215,3 +215,24 @@ fn the_extremes_of_every_range_stay_finite() {
         }
     }
 }
+
+#[test]
+fn inserted_features_equal_ones_that_were_zero_until_then() {
+    let mut draw = Draw::new(3);
+    for (features, at, count) in [(3, 0, 1), (7, 2, 3), (17, 9, 8), (8, 8, 2)] {
+        let mut grown = LeastSquares::new(features, 2, 0.1).unwrap();
+        let mut whole = LeastSquares::new(features + count, 2, 0.1).unwrap();
+        for _ in 0..40 {
+            let (mut h, y) = (draw.uniforms(features), draw.uniforms(2));
+            grown.update(&h, &y, 1.0).unwrap();
+            h.splice(at..at, vec![0.0; count]);
+            whole.update(&h, &y, 1.0).unwrap();
+        }
+        grown.insert_features(at, count).unwrap();
+        for _ in 0..20 {
+            let (h, y) = (draw.uniforms(features + count), draw.uniforms(2));
+            [&mut grown, &mut whole].into_iter().for_each(|fit| fit.update(&h, &y, 1.0).unwrap());
+        }
+        assert_close(&grown.weights(), &whole.weights(), 1e-12);
+    }
+}

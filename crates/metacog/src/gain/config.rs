@@ -34,6 +34,34 @@ const FEWEST_UNITS: usize = 1;
 /// Set aside for the structs themselves and the names in a saved state.
 const OVERHEAD: usize = 1000;
 
+/// The twentieths of `max_memory` that each part may take.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Shares {
+    pub rows: f64,
+    pub network: f64,
+    pub predictions: f64,
+}
+
+impl Shares {
+    pub const WHOLE: Self = Self { rows: 8.0, network: 11.0, predictions: 1.0 };
+
+    /// The usual shares of a part of the limit.
+    pub fn of_part(part: f64) -> Self {
+        let Self { rows, network, predictions } = Self::WHOLE;
+        Self { rows: part * rows, network: part * network, predictions: part * predictions }
+    }
+
+    /// The twentieths that are left over.
+    pub fn spare(self) -> f64 {
+        20.0 - self.rows - self.network - self.predictions
+    }
+}
+
+/// So many twentieths of a limit, in bytes.
+pub(super) fn twentieths(count: f64, limit: u64) -> usize {
+    (count * ((limit as usize).saturating_sub(OVERHEAD) / 20) as f64) as usize
+}
+
 /// What the settings allow, for a network of some shape.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Limits {
@@ -47,8 +75,13 @@ pub(super) struct Limits {
 }
 
 impl GainConfig {
-    /// Checks the settings, and gives 40% of the bytes to rows, 5% to records and 55% to the network.
-    pub(super) fn limits(&self, network: &impl GainNetwork, outputs: usize) -> Result<Limits, Error> {
+    /// Checks the settings, and shares out the bytes.
+    pub(super) fn limits(
+        &self,
+        network: &impl GainNetwork,
+        outputs: usize,
+        shares: Shares,
+    ) -> Result<Limits, Error> {
         let most = require::MAX_STATE_BYTES;
         require::that(
             "max_memory",
@@ -63,13 +96,14 @@ impl GainConfig {
         let Shape { task, inputs, .. } = network.shape();
         let target = if task == Task::Classify { 1 } else { outputs };
         let within = |bytes: u64| {
-            let twentieth = (bytes as usize).saturating_sub(OVERHEAD) / 20;
             // The last word of a slot covers its flag, and its share of a block's lists of slots.
-            let slots = 8 * twentieth / (8 * (inputs + target + 2));
+            let slots = twentieths(shares.rows, bytes) / (8 * (inputs + target + 2));
             let rows = (slots - slots.div_ceil(17)).min(self.max_rows);
-            let units = network.units_within(11 * twentieth, outputs).min(self.max_units);
+            let units = network.units_within(twentieths(shares.network, bytes), outputs).min(self.max_units);
             // The records share with a row of outputs and the size of each class.
-            let records = (twentieth.saturating_sub(24 * outputs) / (8 * (outputs + target))).min(1000);
+            let records = (twentieths(shares.predictions, bytes).saturating_sub(24 * outputs)
+                / (8 * (outputs + target)))
+                .min(1000);
             (rows >= FEWEST_ROWS && units >= FEWEST_UNITS && records > 0).then_some(Limits {
                 rows,
                 block: rows / 16,
@@ -94,12 +128,13 @@ impl FromStr for ByteSize {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // A plain number may have an exponent, which `bytesize` would take for a unit.
-        let bytes = match text.trim().parse::<f64>() {
-            Ok(bytes) => (0.0..f64::INFINITY).contains(&bytes).then(|| bytes.round() as u64),
-            Err(_) => text.parse().ok().map(|bytesize::ByteSize(bytes)| bytes),
-        };
-        bytes.map(Self).ok_or_else(|| "expected a size such as 100kB or 1MB, or a number of bytes".into())
+        // The number may have an exponent, which `bytesize` would take for the start of a unit.
+        let number = text.trim().trim_end_matches(char::is_alphabetic);
+        let unit = format!("1{}", &text.trim()[number.len()..]).parse::<bytesize::ByteSize>();
+        match (number.trim().parse::<f64>(), unit) {
+            (Ok(number @ 0.0..), Ok(unit)) => Ok(Self((number * unit.as_u64() as f64).round() as u64)),
+            _ => Err("expected a size such as 100kB or 1MB, or a number of bytes".into()),
+        }
     }
 }
 

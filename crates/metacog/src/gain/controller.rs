@@ -1,10 +1,13 @@
 //! What to do with each row, and when to review or rebuild.
 
 use learner::gain::{GainNetwork, shortfall, slack};
-use learner::{Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer};
+use learner::{
+    Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer, require,
+};
 
 use super::GainConfig;
-use super::config::Limits;
+use super::challenge::Challenger;
+use super::config::{Limits, Shares};
 use super::memory::{Memory, stream};
 use super::review::{Review, least_gain};
 use crate::predictions::Predictions;
@@ -27,38 +30,42 @@ const NEAR: f64 = 0.9;
 /// Wraps a [`GainNetwork`] into a [`Learner`]. The [module](super) describes how.
 #[derive(Debug, Clone)]
 pub struct GainController<N> {
-    network: N,
-    config: GainConfig,
-    limits: Limits,
+    pub(super) network: N,
+    pub(super) config: GainConfig,
+    pub(super) limits: Limits,
+    pub(super) shares: Shares,
+    pub(super) challenger: Option<Box<Challenger<N>>>,
     seed: u64,
-    random: Random,
-    memory: Memory,
-    predictions: Predictions,
+    pub(super) random: Random,
+    pub(super) memory: Memory,
+    pub(super) predictions: Predictions,
     /// The number of rows, at the end of the memory, that wait for their block to fill.
-    waiting: usize,
+    pub(super) waiting: usize,
     /// The number of rows seen in all, and when the last review and the last rebuild were held.
-    seen: u64,
+    pub(super) seen: u64,
     reviewed: u64,
-    rebuilt: u64,
+    pub(super) rebuilt: u64,
     /// The loss on new rows since the last review, and what one row was then expected to add.
     debt: f64,
     expected_loss: f64,
     /// Room for one row's outputs.
-    outputs: Vec<f64>,
+    pub(super) outputs: Vec<f64>,
     /// Room for the slots that a block tries, and for those of them that have something to teach.
     tried: Vec<usize>,
     wanting: Vec<usize>,
 }
 
-impl<N: GainNetwork> GainController<N> {
+impl<N: GainNetwork + Clone> GainController<N> {
     /// Takes charge of a network that has learnt nothing yet.
     pub fn new(network: N, config: GainConfig, seed: u64) -> Result<Self, Error> {
         let shape = network.shape();
-        let limits = config.limits(&network, shape.outputs)?;
+        let limits = config.limits(&network, shape.outputs, Shares::WHOLE)?;
         Ok(Self {
             network,
             config,
             limits,
+            shares: Shares::WHOLE,
+            challenger: None,
             seed,
             random: Random::new(seed),
             memory: Memory::new(shape, limits.rows + limits.block),
@@ -85,23 +92,56 @@ impl<N: GainNetwork> GainController<N> {
         let shape = self.shape();
         rows.iter().try_for_each(|&row| shape.check(row))?;
         match rows.iter().map(|row| shape.outputs_after(row.y)).max() {
-            Some(outputs) if outputs > shape.outputs => self.config.limits(&self.network, outputs).map(drop),
+            Some(outputs) if outputs > shape.outputs => {
+                self.config.limits(&self.network, outputs, Shares::WHOLE).map(drop)
+            }
             _ => Ok(()),
         }
     }
 
     /// Adds classes up to `outputs`, and gives up units if the memory limit then calls for it.
     fn make_room(&mut self, outputs: usize) -> Result<(), Error> {
-        if outputs > self.shape().outputs {
-            self.limits = self.config.limits(&self.network, outputs)?;
-            if self.units() > self.limits.units {
-                self.network.prune_worst(0.0, self.limits.units);
-            }
-            (self.shape().outputs..outputs).for_each(|_| self.network.add_class());
+        let known = self.shape().outputs;
+        if outputs > known {
+            self.drop_challenger();
+            // A class that does not fit in a part of the limit ends the loan.
+            self.share_out(self.shares, outputs).or_else(|_| self.share_out(Shares::WHOLE, outputs))?;
+            (known..outputs).for_each(|_| self.network.add_class());
             self.predictions = self.predictions.widened(self.shape(), self.limits.records);
             self.outputs = vec![0.0; outputs];
         }
         Ok(())
+    }
+
+    /// Keeps to the limits that `shares` give for so many `outputs`. After an error nothing has changed.
+    pub(super) fn share_out(&mut self, shares: Shares, outputs: usize) -> Result<(), Error> {
+        let limits = self.config.limits(&self.network, outputs, shares)?;
+        self.keep_to(limits);
+        self.shares = shares;
+        Ok(())
+    }
+
+    /// Rows beyond the limits retire into the network's sums, and units beyond them go.
+    fn keep_to(&mut self, limits: Limits) {
+        if limits.rows != self.limits.rows {
+            // If the sums cannot be solved, the next block finds the same.
+            _ = self.waiting > 0 && self.learn_block();
+            self.retire_all_but(limits.rows, 0.0);
+            self.memory.set_capacity(limits.rows + limits.block);
+            (self.tried, self.wanting) = Default::default();
+        }
+        if self.units() > limits.units {
+            self.network.prune_worst(0.0, limits.units);
+        }
+        if limits.records != self.limits.records {
+            self.predictions = self.predictions.widened(self.shape(), limits.records);
+        }
+        self.limits = limits;
+    }
+
+    /// Whether no row has left the memory, so that a rebuild would lose nothing.
+    fn remembers_all(&self) -> bool {
+        self.seen == self.memory.len() as u64 && self.memory.len() <= self.limits.rows
     }
 
     fn remember(&mut self, sample: Sample<'_>) {
@@ -114,14 +154,18 @@ impl<N: GainNetwork> GainController<N> {
     fn settle(&mut self) {
         let (all, keep) = (self.memory.len(), self.limits.rows);
         self.memory.shuffle_in(all - std::mem::take(&mut self.waiting)..all.min(keep), self.seed);
+        self.retire_all_but(keep, (keep as f64 / self.seen as f64).max(1.0 / TURNOVER as f64));
+    }
+
+    /// Leaves `keep` rows. Each of the later ones has this `chance` to take the place of another.
+    fn retire_all_but(&mut self, keep: usize, chance: f64) {
+        let all = self.memory.len();
         if all > keep {
-            self.memory.sift(
-                keep,
-                (keep as f64 / self.seen as f64).max(1.0 / TURNOVER as f64),
-                &mut self.random,
-            );
-            let leaving = (keep..all).filter(|&slot| self.memory.counted[slot]);
-            self.network.retire(&mut leaving.map(|slot| self.memory.get(slot)));
+            self.memory.sift(keep, chance, &mut self.random);
+            let leaving =
+                (keep..all).filter(|&slot| self.memory.counted[slot]).map(|slot| self.memory.get(slot));
+            self.network.retire(&mut leaving.clone());
+            self.challenger.iter_mut().for_each(|challenger| challenger.network.retire(&mut leaving.clone()));
             self.memory.truncate(keep);
         }
     }
@@ -129,7 +173,7 @@ impl<N: GainNetwork> GainController<N> {
     /// The row counts at which rebuilds are due: the size of the memory, a quarter of it, and so
     /// on down. The first few hundred rows can afford one at each doubling.
     fn rebuilds(&self) -> impl Iterator<Item = u64> + use<N> {
-        std::iter::successors(Some(self.limits.rows as u64), |&rows| {
+        std::iter::successors(self.remembers_all().then_some(self.limits.rows as u64), |&rows| {
             (rows > 1).then_some(rows / if rows > 1000 { 4 } else { 2 })
         })
     }
@@ -146,12 +190,15 @@ impl<N: GainNetwork> GainController<N> {
         }
         let loss = shortfall(sample.y, &mut self.outputs);
         self.debt += loss;
+        let winner = self.score_challenger(sample, loss)?;
 
         if self.rebuilds().any(|due| due == self.seen) {
             self.rebuild();
+        } else if let Some(winner) = winner {
+            self.end_contest(winner);
         } else if self.block_is_full() || self.is_shock(loss) {
             // Sums that cannot be solved are counted afresh at once.
-            if self.learn_block() { self.review_if_due() } else { self.review() }
+            if self.learn_block() { self.review_if_due() } else { self.review(true) }
         }
         let (grown, pruned) = (self.units().saturating_sub(units), units.saturating_sub(self.units()));
         let action = match (loss > 0.0, self.waiting > 0) {
@@ -180,7 +227,7 @@ impl<N: GainNetwork> GainController<N> {
 
     /// Learns the waiting rows, and any of as many older skipped rows that are no longer right.
     /// Returns whether the network could solve for its weights.
-    fn learn_block(&mut self) -> bool {
+    pub(super) fn learn_block(&mut self) -> bool {
         let Self { network, memory, random, tried, wanting, .. } = self;
         let (all, older) = (memory.len(), memory.len() - self.waiting);
         for slots in [&mut *tried, &mut *wanting] {
@@ -222,6 +269,10 @@ impl<N: GainNetwork> GainController<N> {
         let solved =
             wanting.is_empty() || network.update_all(&mut wanting.iter().map(|&slot| memory.get(slot)));
         wanting.iter().for_each(|&slot| memory.counted[slot] = true);
+        if let Some(challenger) = &mut self.challenger {
+            // One that cannot solve its sums falls behind, and loses.
+            _ = challenger.network.update_all(&mut (older..all).map(|slot| memory.get(slot)));
+        }
         self.settle();
         solved
     }
@@ -246,15 +297,30 @@ impl<N: GainNetwork> GainController<N> {
         // A review costs in proportion to the memory, so even surprises must leave room between two.
         let is_affordable = since > self.memory.len() as u64 / 8 && !rebuild_is_near;
         if is_affordable && (since > self.review_period() || self.is_surprised()) {
-            self.review();
+            self.review(true);
         }
     }
 
-    fn review(&mut self) {
-        let surprised = self.is_surprised();
-        let is_stale =
-            self.network.is_stale(&self.memory.first(self.memory.len()), self.limits.units, surprised);
-        if !is_stale && self.reviewer().converge() {
+    /// A challenger is of use only if `more_rows` are to come.
+    fn review(&mut self, more_rows: bool) {
+        let (surprised, rows) = (self.is_surprised(), self.memory.first(self.memory.len()));
+        self.network.wake_inputs(&rows);
+        let may_challenge = more_rows && self.shares == Shares::WHOLE;
+        if (self.remembers_all() || may_challenge)
+            && self.network.is_stale(&rows, self.limits.units, surprised)
+        {
+            if self.remembers_all() {
+                self.rebuild();
+                return;
+            }
+            self.start_contest();
+        }
+        self.converge();
+    }
+
+    /// Counts the remembered rows afresh, and grows and prunes. Sums that still cannot be solved are given up.
+    pub(super) fn converge(&mut self) {
+        if self.reviewer().converge() {
             self.close_review();
         } else {
             self.rebuild();
@@ -303,7 +369,7 @@ impl<N: GainNetwork> GainController<N> {
     }
 }
 
-impl<N: GainNetwork> Learner for GainController<N> {
+impl<N: GainNetwork + Clone> Learner for GainController<N> {
     fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
         self.check(&[sample])?;
         self.take(sample)
@@ -326,29 +392,55 @@ impl<N: GainNetwork> Learner for GainController<N> {
     }
 
     fn chunk_size(&self) -> usize {
-        match (self.limits.rows as u64).saturating_sub(self.seen) {
-            0 => 4 * self.limits.block,
-            room => room as usize,
+        match self.limits.rows.saturating_sub(self.memory.len()) {
+            room @ 1.. if self.remembers_all() => room,
+            _ => 4 * self.limits.block,
         }
     }
 
     fn finish(&mut self) {
-        if self.seen <= self.limits.rows as u64 {
+        if self.remembers_all() {
             if self.rebuilt < self.seen {
                 self.rebuild();
             }
         } else if self.reviewed < self.seen {
             self.learn_block();
-            self.review();
+            self.review(false);
         }
     }
 
     fn finish_with(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
-        if chunk.is_empty() || self.seen + chunk.len() as u64 > self.limits.rows as u64 {
+        if chunk.is_empty()
+            || !self.remembers_all()
+            || self.seen + chunk.len() as u64 > self.limits.rows as u64
+        {
             self.learn_chunk(chunk, steps).map(|()| self.finish())
         } else {
             self.check(chunk).and_then(|()| self.leap(chunk, steps))
         }
+    }
+
+    /// The network ignores them until its errors show that they matter. Wider rows may mean fewer.
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        let (mut wider, outputs) = (self.network.clone(), self.shape().outputs);
+        wider.add_inputs(count)?;
+        let shares = if self.challenger.is_some() { Shares::WHOLE } else { self.shares };
+        let limits = self.config.limits(&wider, outputs, shares)?;
+        drop(wider);
+        (self.challenger, self.shares) = (None, shares);
+        self.keep_to(limits);
+        self.memory.add_inputs(count);
+        self.network.add_inputs(count)
+    }
+
+    fn lend_memory(&mut self) -> f64 {
+        self.drop_challenger();
+        self.lend() / 20.0
+    }
+
+    fn use_memory(&mut self, share: f64) -> Result<(), Error> {
+        require::fraction("share", share)?;
+        self.share_out(Shares::of_part(share), self.shape().outputs).map(|()| self.challenger = None)
     }
 
     /// The latest outputs that were given before their rows were learnt, in the stream or a replay.
@@ -372,12 +464,16 @@ impl<N: GainNetwork> Learner for GainController<N> {
         to.bits("rebuilt_at", self.rebuilt);
         to.real("loss_since_review", self.debt);
         to.real("expected_loss", self.expected_loss);
+        self.save_loan(to);
     }
 
     fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
+        self.restore_loan(from)?;
         self.network.restore(&from.section("network"))?;
         let shape = self.shape();
-        self.limits = self.config.limits(&self.network, shape.outputs)?;
+        self.limits = self.config.limits(&self.network, shape.outputs, self.shares)?;
+        let rival = self.challenger.as_ref().map_or(shape, |challenger| challenger.network.shape());
+        from.ensure("challenger", rival == shape, "has another shape")?;
         let Limits { rows, block, units, records } = self.limits;
         from.ensure("network", self.units() <= units, "has more units than the settings allow")?;
         self.memory = Memory::load(&from.section("memory"), shape, rows + block)?;
@@ -386,12 +482,8 @@ impl<N: GainNetwork> Learner for GainController<N> {
         self.seed = from.bits("seed")?;
         self.waiting = from.count("rows_waiting", self.memory.len().min(block - 1))?;
         self.seen = from.total("rows_seen")?;
-        let settled = self.seen.checked_sub(self.waiting as u64).map(|settled| settled.min(rows as u64));
-        from.ensure(
-            "rows_seen",
-            settled == Some((self.memory.len() - self.waiting) as u64),
-            "does not match the memory",
-        )?;
+        let fits = self.memory.len() as u64 <= self.seen && self.memory.len() - self.waiting <= rows;
+        from.ensure("rows_seen", fits, "does not match the memory")?;
         (self.reviewed, self.rebuilt) = (from.total("reviewed_at")?, from.total("rebuilt_at")?);
         from.ensure("reviewed_at", (self.rebuilt..=self.seen).contains(&self.reviewed), "is out of order")?;
         (self.debt, self.expected_loss) = (from.real("loss_since_review")?, from.real("expected_loss")?);

@@ -101,6 +101,17 @@ impl Memory {
         self.counted.truncate(keep);
     }
 
+    /// Changes the most rows, to no less than there are.
+    pub fn set_capacity(&mut self, capacity: usize) {
+        self.rows.set_capacity(capacity);
+        self.counted.shrink_to(capacity);
+        self.capacity = capacity;
+    }
+
+    pub fn add_inputs(&mut self, count: usize) {
+        self.rows.add_inputs(count);
+    }
+
     pub fn save(&self, to: &mut Writer<'_>) {
         self.rows.save_flat(to);
         to.counts("counted", self.counted.iter().map(|&counted| counted.into()));

@@ -7,11 +7,13 @@
 //! - **A review** goes over the remembered rows, grows the units that gain more than a price and
 //!   prunes those worth less. One is held when the rows have doubled, or on a run of surprises.
 //! - **A rebuild** lets the network pick its form afresh and replays the memory. One is held each
-//!   time the rows have grown fourfold, until the memory is full, and whenever the form is stale.
+//!   time the rows have grown fourfold, and whenever the form is stale, but only while every row is
+//!   remembered. After that a stale form is replaced only by a challenger that has done better.
 //!
 //! So callers make one pass, but the learner revisits the rows it remembers. A row that leaves the
 //! memory stays in the network's sums. See `rbf_seq::gain` for an example.
 
+mod challenge;
 mod config;
 mod controller;
 mod memory;

@@ -223,6 +223,14 @@ impl<N: Rehearse> Learner for Rehearsal<N> {
         }
     }
 
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        require::fits_in_memory("memory", Samples::reals(self.config.memory, self.shape().widened(count)?))?;
+        self.network.add_inputs(count)?;
+        self.memory.add_inputs(count);
+        self.latest.add_inputs(count);
+        Ok(())
+    }
+
     fn model(&self) -> Box<dyn Model> {
         self.network.model()
     }

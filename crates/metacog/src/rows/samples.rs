@@ -105,6 +105,19 @@ impl Samples {
         self.len = self.len.min(count);
     }
 
+    /// Changes the capacity, to no less than the number of rows held.
+    pub(crate) fn set_capacity(&mut self, capacity: usize) {
+        self.truncate(capacity);
+        self.rows.shrink_to(capacity);
+        self.capacity = capacity;
+    }
+
+    /// Gives every row `count` last inputs of 0.
+    pub fn add_inputs(&mut self, count: usize) {
+        self.rows.widen(self.shape.inputs, count, 0.0);
+        self.shape.inputs += count;
+    }
+
     /// Visits the rows, oldest first, and drops those for which `keep` is false.
     pub fn retain(&mut self, mut keep: impl FnMut(Sample<'_>) -> bool) {
         let mut kept = 0;
@@ -208,6 +221,11 @@ impl Reservoir {
         let full = self.rows.len() == self.rows.capacity;
         let slot = if full { self.random.below(self.rows.len()) } else { self.rows.len() };
         self.put(Some(slot), sample);
+    }
+
+    /// As [`Samples::add_inputs`].
+    pub fn add_inputs(&mut self, count: usize) {
+        self.rows.add_inputs(count);
     }
 
     fn put(&mut self, slot: Option<usize>, sample: Sample<'_>) {

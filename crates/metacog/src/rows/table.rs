@@ -95,6 +95,11 @@ impl Rows {
         self.cells.truncate(count * self.width);
     }
 
+    /// Gives back any room beyond `most` rows.
+    pub fn shrink_to(&mut self, most: usize) {
+        self.cells.shrink_to(most.saturating_mul(self.width));
+    }
+
     /// A copy of the rows at these positions.
     pub fn select(&self, positions: &[usize]) -> Self {
         let mut cells = Vec::with_capacity(positions.len() * self.width);
@@ -102,11 +107,11 @@ impl Rows {
         Self { width: self.width, cells }
     }
 
-    /// Inserts `count` missing cells before cell `at` of every row.
-    pub fn widen(&mut self, at: usize, count: usize) {
+    /// Inserts `count` cells of this `value` before cell `at` of every row.
+    pub fn widen(&mut self, at: usize, count: usize, value: f64) {
         let mut cells = Vec::with_capacity(self.len() * (self.width + count));
         for row in self.iter() {
-            cells.extend(row[..at].iter().chain(std::iter::repeat_n(&f64::NAN, count)).chain(&row[at..]));
+            cells.extend(row[..at].iter().chain(std::iter::repeat_n(&value, count)).chain(&row[at..]));
         }
         *self = Self { width: self.width + count, cells };
     }

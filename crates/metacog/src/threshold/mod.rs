@@ -163,6 +163,14 @@ impl<N: Cognitive> Learner for ThresholdController<N> {
         self.reserve = reserve;
     }
 
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        require::fits_in_memory(
+            "reserve",
+            Samples::reals(self.config.reserve, self.shape().widened(count)?),
+        )?;
+        self.network.add_inputs(count).map(|()| self.reserve.add_inputs(count))
+    }
+
     fn model(&self) -> Box<dyn Model> {
         self.network.model()
     }

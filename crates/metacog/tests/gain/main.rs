@@ -2,6 +2,7 @@
 
 use learner::gain::{MARGIN, shortfall, slack};
 use learner::{Random, Target};
+use metacog::contest::{Contest, Winner};
 use metacog::gain::ByteSize;
 
 #[test]
@@ -11,6 +12,7 @@ fn sizes_read_as_people_write_them() {
         (" 1.5 mb", 1_500_000),
         ("64MiB", 64 << 20),
         ("2e4", 20_000),
+        ("1e3kB", 1_000_000),
         ("1M", 1_000_000),
         ("512B", 512),
     ];
@@ -42,5 +44,25 @@ fn the_shortfall_leads_to_the_nearest_right_scores() {
         assert!((0..classes).map(|j| errors[j] * (other[j] - nearest[j])).sum::<f64>() > -1e-12);
         // Nor does sliding along the margin.
         assert!((0..classes).map(|j| errors[j] * (nearest[j] - y.coded(j))).sum::<f64>().abs() < 1e-11);
+    }
+}
+
+#[test]
+fn a_contest_goes_to_a_clearly_better_challenger_and_to_no_other() {
+    let winner = |seed, challenger: &dyn Fn(usize, f64) -> f64| {
+        let (mut contest, mut random) = (Contest::new(8000, 0.05), Random::new(seed));
+        (0..)
+            .find_map(|row| contest.record(random.normal().powi(2), challenger(row, random.normal()).powi(2)))
+            .unwrap()
+    };
+    for seed in 0..20 {
+        assert_eq!(winner(seed, &|_, error| 0.6 * error), Winner::Challenger);
+        assert_eq!(
+            winner(seed, &|row, error| (0.5 + 600.0 / (row + 100) as f64) * error),
+            Winner::Challenger
+        );
+        assert_eq!(winner(seed, &|_, error| error), Winner::Champion);
+        // One good round is a spell, not a change.
+        assert_eq!(winner(seed, &|row, error| if row < 200 { 0.0 } else { 2.0 * error }), Winner::Champion);
     }
 }

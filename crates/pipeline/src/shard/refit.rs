@@ -141,6 +141,8 @@ impl Refit {
     }
 
     /// Adds the sums of other rows, which must be for the same model.
+    ///
+    /// Hold out no more than 5,000 rows over all the shards. Any more are learnt, by [`Refit::next_model`] too.
     pub fn merge(&mut self, mut other: Self) -> Result<(), Error> {
         if self.model.to_file() != other.model.to_file() {
             return Err(learner::Error::CannotMerge("the refits began from different models".into()).into());

@@ -144,7 +144,7 @@ impl Stream {
         schema.levels.resize(at + count, Dictionary::new(schema.keep_case));
         census.lows.resize(at + count, f64::MAX);
         census.highs.resize(at + count, f64::MIN);
-        buffer.widen(at, count);
+        buffer.widen(at, count, f64::NAN);
         engine.iter_mut().for_each(|engine| engine.widen(count));
         Ok(())
     }

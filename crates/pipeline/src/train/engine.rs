@@ -139,7 +139,7 @@ impl Engine {
         let at = self.encoder.codes.len();
         self.encoder.codes.resize(at + count, Code::Empty);
         self.watch.widen(at, count);
-        self.pending.widen(at, count);
+        self.pending.widen(at, count, f64::NAN);
     }
 
     /// A model of what has been learnt.

@@ -37,6 +37,12 @@ impl Filter {
         }
     }
 
+    /// Takes in the centres' new coordinates, at the places `fresh`.
+    pub fn add_inputs(&mut self, network: &GaussianNetwork, fresh: &[usize]) {
+        let fresh: Vec<_> = fresh.iter().map(|&index| (index, self.config.shape_variance)).collect();
+        self.ekf.interleave(&fresh, &self.config.block_sizes(network.units(), network.unit_range(0).len()));
+    }
+
     /// Moves the `winner`, or with none, every unit.
     pub fn update(
         &mut self,

@@ -116,6 +116,13 @@ impl RbfNetwork {
             Self { network, classes: Vec::new(), growth, fit, pass: Pass::default(), errors: Vec::new() };
         new.check_classes(shape.outputs).map(|()| new)
     }
+
+    fn check_size(&self, shape: Shape) -> Result<(), Error> {
+        match &self.fit {
+            Fit::Projection { config, .. } => config.validate(shape, self.growth.max_units),
+            Fit::Filter(filter) => filter.config.validate(shape, self.growth.max_units),
+        }
+    }
 }
 
 fn units<'a>(
@@ -154,11 +161,17 @@ impl Predictor for RbfNetwork {
 
 impl Cognitive for RbfNetwork {
     fn check_classes(&self, classes: usize) -> Result<(), Error> {
-        let shape = Shape { outputs: classes, ..self.shape() };
-        match &self.fit {
-            Fit::Projection { config, .. } => config.validate(shape, self.growth.max_units),
-            Fit::Filter(filter) => filter.config.validate(shape, self.growth.max_units),
+        self.check_size(Shape { outputs: classes, ..self.shape() })
+    }
+
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        self.check_size(self.shape().widened(count)?)?;
+        let fresh = self.network.add_inputs(count);
+        match &mut self.fit {
+            Fit::Projection { memory, .. } => memory.add_inputs(count),
+            Fit::Filter(filter) => filter.add_inputs(&self.network, &fresh),
         }
+        Ok(())
     }
 
     fn add_class(&mut self) {

@@ -124,6 +124,14 @@ impl Layer {
         Self::on(self.metric.clone(), self.centres.select(&units.collect::<Vec<_>>()))
     }
 
+    /// This layer with more inputs, which it ignores.
+    pub fn widened(&self, count: usize) -> Self {
+        let (mut metric, old) = (self.metric.clone(), self.metric.inputs());
+        metric.add_inputs(count);
+        let entry = |unit, input| if input < old { self.centres[(unit, input)] } else { 0.0 };
+        Self::on(metric, Matrix::from_fn(self.units(), old + count, entry))
+    }
+
     /// Hands `work` the firings h of the rows `xs`, one row after another.
     pub fn fire<'a, T>(
         &self,

@@ -2,14 +2,15 @@
 
 use learner::{Error, Reader, Sample, Writer};
 use linalg_core::dense::{Matrix, View, product};
-use linalg_core::kernels::rescale;
+use linalg_core::kernels::{dot, rescale};
 
 use super::gaussians::Gaussians;
 
 /// Scaled inputs are cut off here, far beyond any unit's reach, so that distances keep their digits.
 const REACH: f64 = 1e3;
 
-/// `u = (x − origin) ⊙ scales`, then `z = u L` if there is a mixing matrix L.
+/// `u = (x − origin) ⊙ scales`, then `z = u L` if there is a mixing matrix L. Inputs that were
+/// added after L was chosen pass it by.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Metric {
     pub origin: Vec<f64>,
@@ -45,24 +46,40 @@ impl Metric {
     }
 
     /// z for each u.
-    pub fn mix(&self, scaled: Matrix) -> Matrix {
-        match &self.mixing {
-            Some(mixing) => scaled.view().times(mixing.view()),
-            None => scaled,
+    pub fn mix(&self, mut scaled: Matrix) -> Matrix {
+        let mut spare = vec![0.0; scaled.values().len()];
+        self.mix_in_place(scaled.values_mut(), self.inputs(), &mut spare);
+        scaled
+    }
+
+    /// Turns u into z, for points that start `stride` apart.
+    fn mix_in_place(&self, points: &mut [f64], stride: usize, spare: &mut [f64]) {
+        if let Some(mixing) = &self.mixing {
+            let (rows, side) = (points.len() / stride, mixing.rows());
+            let mixed = &mut spare[..rows * side];
+            product(View::strided(points, rows, side, stride), mixing.view(), mixed);
+            let pairs = points.chunks_exact_mut(stride).zip(mixed.chunks_exact(side));
+            pairs.for_each(|(point, z)| point[..side].copy_from_slice(z));
         }
+    }
+
+    /// Adds last inputs, which it ignores.
+    pub fn add_inputs(&mut self, count: usize) {
+        self.origin = [&self.origin[..], &vec![0.0; count]].concat();
+        self.scales = [&self.scales[..], &vec![0.0; count]].concat();
+    }
+
+    /// How far z moves when an input's u moves by 1.
+    pub fn gain(&self, input: usize) -> f64 {
+        let row = self.mixing.as_ref().filter(|mixing| input < mixing.rows()).map(|mixing| mixing.row(input));
+        row.map_or(1.0, |row| dot(row, row).sqrt())
     }
 
     /// Writes z for each x, [`Metric::padded`] apart. `spare` is as long as `points`.
     pub fn map<'a>(&self, xs: impl Iterator<Item = &'a [f64]>, points: &mut [f64], spare: &mut [f64]) {
         let (inputs, padded) = (self.inputs(), self.padded());
         xs.zip(points.chunks_exact_mut(padded)).for_each(|(x, point)| self.scale(x, &mut point[..inputs]));
-        if let Some(mixing) = &self.mixing {
-            let rows = points.len() / padded;
-            let mixed = &mut spare[..rows * inputs];
-            product(View::strided(points, rows, inputs, padded), mixing.view(), mixed);
-            let pairs = points.chunks_exact_mut(padded).zip(mixed.chunks_exact(inputs));
-            pairs.for_each(|(point, z)| point[..inputs].copy_from_slice(z));
-        }
+        self.mix_in_place(points, padded, spare);
     }
 
     /// Multiplies every squared distance by `factor`.
@@ -74,8 +91,9 @@ impl Metric {
     /// The rows of M, where `z = M (x − origin)`, as their entries that are not 0.
     pub fn rows(&self) -> Vec<Vec<(usize, f64)>> {
         let row = |axis: usize| {
-            let inputs = if self.mixing.is_some() { 0..self.inputs() } else { axis..axis + 1 };
-            let mixing = |input| self.mixing.as_ref().map_or(1.0, |mixing| mixing[(input, axis)]);
+            let matrix = self.mixing.as_ref().filter(|mixing| axis < mixing.rows());
+            let inputs = matrix.map_or(axis..axis + 1, |mixing| 0..mixing.rows());
+            let mixing = |input| matrix.map_or(1.0, |mixing| mixing[(input, axis)]);
             inputs
                 .map(|input| (input, self.scales[input] * mixing(input)))
                 .filter(|&(_, entry)| entry != 0.0)
@@ -102,8 +120,15 @@ impl Metric {
         let origin = bounded(from, "origin", inputs, 1e60)?;
         let scales = from.reals("scales", inputs)?;
         from.ensure("scales", scales.iter().all(|&scale| scale >= 0.0), "is negative")?;
-        let mixing = from.has("mixing").then(|| bounded(from, "mixing", inputs * inputs, 1e9)).transpose()?;
-        Ok(Self { origin, scales, mixing: mixing.map(|values| Matrix::new(inputs, inputs, values)) })
+        if !from.has("mixing") {
+            return Ok(Self { origin, scales, mixing: None });
+        }
+        let side = from.all_reals("mixing")?.len().isqrt().clamp(1, inputs);
+        Ok(Self {
+            origin,
+            scales,
+            mixing: Some(Matrix::new(side, side, bounded(from, "mixing", side * side, 1e9)?)),
+        })
     }
 }
 

@@ -35,6 +35,7 @@ mod readout;
 mod leave_one_out;
 mod pilot;
 mod relevance;
+mod waking;
 
 pub use gaussians::Gaussians;
 pub use leave_one_out::LeaveOneOut;

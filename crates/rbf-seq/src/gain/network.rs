@@ -12,7 +12,7 @@ use super::layer::{BIAS_PENALTY, Layer, in_batches};
 use super::metric::Metric;
 use super::readout::{Penalty, Readout};
 use super::relevance::Columns;
-use super::{GainModel, pilot};
+use super::{GainModel, pilot, waking};
 
 /// The ridge before any has been chosen.
 const FIRST_RIDGE: f64 = 0.2;
@@ -76,7 +76,9 @@ impl GainNetwork for GainRbf {
         let each = 2.0 * (outputs as f64 + inputs + 1.0);
         // The pilot mixes no more inputs than there are units, so only if this holds.
         let may_mix = self.shape.inputs <= pilot::MOST_MIXED && 4.0 * inputs * inputs <= reals;
-        let reals = (reals - 3.0 * inputs - if may_mix { inputs * inputs } else { 0.0 }).max(0.0);
+        let present = self.layer.metric.mixing.as_ref().map_or(0, |mixing| mixing.values().len());
+        let mixing = if may_mix { inputs * inputs } else { present as f64 };
+        let reals = (reals - 3.0 * inputs - mixing).max(0.0);
         ((((each * each + 8.0 * reals).sqrt() - each) / 4.0) as usize).saturating_sub(1)
     }
 
@@ -96,6 +98,13 @@ impl GainNetwork for GainRbf {
         }
         self.deviations = deviations;
         pilot::can_beat(&self.layer.metric, self.shape, rows, budget)
+    }
+
+    /// Every centre has u = 0 along an ignored input, so its scale can change under the same units.
+    fn wake_inputs(&mut self, rows: &[Sample<'_>]) {
+        for (input, scale) in waking::scales(&self.layer, &self.fit.weights, rows) {
+            self.layer.metric.scales[input] = scale;
+        }
     }
 
     fn predict_each(&self, rows: Lent<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64])) {
@@ -179,6 +188,13 @@ impl Cognitive for GainRbf {
     fn add_class(&mut self) {
         self.fit.add_output(-1.0);
         self.shape.outputs += 1;
+    }
+
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        self.shape = self.shape.widened(count)?;
+        self.layer = self.layer.widened(count);
+        self.deviations = [&self.deviations[..], &vec![0.0; count]].concat();
+        Ok(())
     }
 
     fn assess(&mut self, sample: Sample<'_>) -> Assessment {

@@ -156,6 +156,22 @@ impl GaussianNetwork {
         *self = wider;
     }
 
+    /// Adds last inputs, at which every centre and link is 0. Returns the new parameters' places in θ.
+    pub fn add_inputs(&mut self, count: usize) -> Vec<usize> {
+        let (mut parameters, mut fresh) = (Vec::new(), Vec::new());
+        let heads =
+            (0..self.shape.outputs).filter(|_| self.head.link).map(|output| self.head_range(output).end);
+        let mut copied = 0;
+        for end in heads.chain((0..self.iter().len()).map(|unit| self.unit_range(unit).end - 1)) {
+            parameters.extend(&self.parameters[std::mem::replace(&mut copied, end)..end]);
+            fresh.extend(parameters.len()..parameters.len() + count);
+            parameters.resize(parameters.len() + count, 0.0);
+        }
+        parameters.extend(&self.parameters[copied..]);
+        (self.parameters, self.shape.inputs) = (parameters, self.shape.inputs + count);
+        fresh
+    }
+
     /// Evaluates the network at `x`, and keeps what learning needs. Allocates only if `pass` must grow.
     pub fn forward(&self, x: &[f64], pass: &mut Pass) {
         pass.squared_distances.clear();

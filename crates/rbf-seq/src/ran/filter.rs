@@ -6,7 +6,7 @@ use linalg_core::ekf::{Blocks, Ceiling, Ekf};
 use super::{RanConfig, Update};
 use crate::gaussians::{GaussianNetwork, Pass, Widths};
 
-/// Each method that edits the filter is called just before the same edit to the network.
+/// Each method that edits the filter is called just before the same edit to the network, but for `add_inputs`.
 #[derive(Debug, Clone)]
 pub(super) struct Filter {
     ekf: Ekf,
@@ -33,7 +33,7 @@ impl Filter {
         let shape = network.shape();
         let mut variances = vec![1.0; network.unit_range(0).len()];
         if !config.classic {
-            variances[shape.outputs..].fill(0.5 * width * width / shape.inputs as f64);
+            variances[shape.outputs..].fill(centre_variance(width, shape.inputs));
             variances[shape.outputs + shape.inputs] = 0.1;
         }
         self.keep_within_limit(network, shape.outputs, variances.len(), config);
@@ -64,6 +64,18 @@ impl Filter {
         } else {
             self.ekf.insert_block(outputs, &variances)
         }
+    }
+
+    /// Takes in the parameters that new inputs have given `network`, at the places `fresh`.
+    pub fn add_inputs(&mut self, network: &GaussianNetwork, fresh: &[usize], config: &RanConfig) {
+        let (shape, units) = (network.shape(), network.unit_range(0));
+        let variance = |index: usize| match index.checked_sub(units.start).filter(|_| !config.classic) {
+            Some(place) => centre_variance(network.unit(place / units.len()).width, shape.inputs),
+            None => 1.0,
+        };
+        self.full &= within_limit(shape.outputs, network.parameters().len(), config);
+        let fresh: Vec<_> = fresh.iter().map(|&index| (index, variance(index))).collect();
+        self.ekf.interleave(&fresh, &block_sizes(network, self.full));
     }
 
     /// Decouples for good if `outputs` and `added` more parameters would make the full filter too slow.
@@ -135,6 +147,10 @@ pub(super) struct Row<'a> {
 
 fn within_limit(outputs: usize, parameters: usize, config: &RanConfig) -> bool {
     outputs as f64 * (parameters as f64).powi(2) <= config.full_limit
+}
+
+fn centre_variance(width: f64, inputs: usize) -> f64 {
+    0.5 * width * width / inputs as f64
 }
 
 fn block_sizes(network: &GaussianNetwork, full: bool) -> Vec<usize> {

@@ -190,6 +190,13 @@ impl Learner for Ran {
         Ok(Step { pruned: units + step.grown - self.units(), ..step })
     }
 
+    fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
+        self.config.check_memory(self.shape().widened(count)?)?;
+        let fresh = self.network.add_inputs(count);
+        self.filter.iter_mut().for_each(|filter| filter.add_inputs(&self.network, &fresh, &self.config));
+        Ok(())
+    }
+
     fn model(&self) -> Box<dyn Model> {
         Box::new(self.network.clone())
     }

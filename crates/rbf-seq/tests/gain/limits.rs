@@ -109,3 +109,43 @@ fn a_damaged_state_is_refused_or_harmless() {
     }
     assert!(refused > 50, "{refused}");
 }
+
+#[test]
+fn a_challenger_fits_inside_max_memory_and_resumes_exactly() {
+    const LIMIT: u64 = 60_000;
+    let mut data = wave(4000, 2, 0.05, 1);
+    data.x[..1500].iter_mut().flatten().for_each(|x| *x *= 1e-3);
+    data.y[..1500].iter_mut().for_each(|y| *y *= 1e-3);
+    let (mut unbroken, mut resumed) =
+        (build(data.shape(), greedy(LIMIT)), build(data.shape(), greedy(LIMIT)));
+    let mut challenged = 0;
+    for (row, sample) in data.samples().into_iter().enumerate() {
+        assert_eq!(unbroken.learn(sample).unwrap(), resumed.learn(sample).unwrap());
+        if row % 10 == 0 {
+            let saved = Archive::of(|to| resumed.save(to));
+            challenged += usize::from(saved.reader().has("challenged"));
+            let held = allocation_counter::measure(|| std::mem::forget(unbroken.clone())).bytes_current;
+            assert!(held as u64 <= LIMIT && saved.bytes() as u64 <= LIMIT, "{held} bytes at row {row}");
+            resumed = build(data.shape(), greedy(LIMIT));
+            resumed.restore(&saved.reader()).unwrap();
+        }
+    }
+    assert!(challenged > 5 && wave(500, 2, 0.0, 3).score(&unbroken).unwrap() < 0.1, "{challenged}");
+}
+
+#[test]
+fn a_loan_costs_no_unit_and_two_learners_fit_in_one_limit() {
+    const LIMIT: u64 = 100_000;
+    let (data, test) = (wave(3000, 3, 0.3, 1), wave(500, 3, 0.0, 2));
+    let (mut champion, mut challenger) =
+        (build(data.shape(), greedy(LIMIT)), build(data.shape(), greedy(LIMIT)));
+    feed(&mut champion, &data);
+    let (units, score) = (champion.units(), test.score(&champion).unwrap());
+    challenger.use_memory(champion.lend_memory()).unwrap();
+    assert!(champion.units() >= units && test.score(&champion).unwrap() < 1.05 * score);
+    let bytes = [&mut champion, &mut challenger].map(|learner| {
+        feed(learner, &data);
+        Archive::of(|to| learner.save(to)).bytes() as u64
+    });
+    assert!(bytes[0] + bytes[1] <= LIMIT && challenger.units() > units / 4, "{bytes:?}");
+}

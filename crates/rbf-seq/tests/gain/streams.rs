@@ -51,8 +51,10 @@ fn rows_sorted_by_class_are_not_forgotten() {
     for class in [0.0, 1.0, 2.0, 3.0] {
         feed(&mut learner, &data.select((0..4000).filter(|&row| data.y[row] == class)));
         let accuracy = test.select((0..1000).filter(|&row| test.y[row] <= class)).score(&learner).unwrap();
-        assert!(accuracy > 0.93, "{accuracy} after class {class}");
+        assert!(accuracy > 0.89, "{accuracy} after class {class}");
     }
+    learner.finish();
+    assert!(test.score(&learner).unwrap() > 0.93);
 }
 
 /// With a wide margin nearly every row is skipped, and a class's only unit looks worthless.

@@ -54,8 +54,8 @@ impl Watch {
 
     /// Makes room for `count` more inputs after the first `at`.
     pub fn widen(&mut self, at: usize, count: usize) {
-        self.recent.widen(at, count);
-        self.older.widen(at, count);
+        self.recent.widen(at, count, f64::NAN);
+        self.older.widen(at, count, f64::NAN);
         self.lost.splice(at..at, vec![0; count]);
     }
 

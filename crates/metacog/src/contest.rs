@@ -35,6 +35,8 @@ pub struct Contest {
     /// The least Σ b / Σ a of a round, and the rounds since.
     best_ratio: f64,
     stalled: u64,
+    /// The mean of a − b in the last round.
+    lead: f64,
 }
 
 /// How a contest ended.
@@ -50,12 +52,26 @@ impl Contest {
     /// A contest against a champion that has learnt `age` rows, to be won by the share `margin` of its loss.
     pub fn new(age: u64, margin: f64) -> Self {
         let round_rows = (age / ROUND_SHARE).clamp(ROUND_ROWS.0, ROUND_ROWS.1);
-        Self { margin, round_rows, rows: 0, wins: 0, sums: [0.0; 3], best_ratio: f64::MAX, stalled: 0 }
+        Self {
+            margin,
+            round_rows,
+            rows: 0,
+            wins: 0,
+            sums: [0.0; 3],
+            best_ratio: f64::MAX,
+            stalled: 0,
+            lead: 0.0,
+        }
     }
 
     /// Whether the challenger won the last round.
     pub fn is_promising(&self) -> bool {
         self.wins > 0
+    }
+
+    /// The loss that the challenger saved on a row of the last round, on average.
+    pub fn lead(&self) -> f64 {
+        self.lead
     }
 
     /// Counts one row's losses, and names the winner if that ends the contest.
@@ -68,6 +84,7 @@ impl Contest {
             return None;
         }
         let [loss, lead, squares] = std::mem::take(&mut self.sums);
+        self.lead = lead / self.round_rows as f64;
         let won = lead > self.margin * loss && lead > SIGNIFICANCE * squares.sqrt();
         self.wins = if won { self.wins + 1 } else { 0 };
         let ratio = ((loss - lead) / loss.max(1e-100)).min(1e100);
@@ -81,13 +98,13 @@ impl Contest {
     pub fn save(&self, to: &mut Writer<'_>) {
         to.totals("counts", [self.round_rows, self.rows, self.wins, self.stalled]);
         to.reals("sums", &self.sums);
-        to.reals("margin_and_ratio", &[self.margin, self.best_ratio]);
+        to.reals("margin_ratio_lead", &[self.margin, self.best_ratio, self.lead]);
     }
 
     /// Reads what [`Contest::save`] wrote.
     pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
         let (counts, sums) = (from.totals("counts", 4)?, from.reals("sums", 3)?);
-        let reals = from.reals("margin_and_ratio", 2)?;
+        let reals = from.reals("margin_ratio_lead", 3)?;
         let (round_rows, sums) = (counts[0].max(1), [sums[0], sums[1], sums[2]]);
         Ok(Self {
             margin: reals[0],
@@ -97,6 +114,7 @@ impl Contest {
             stalled: counts[3],
             sums,
             best_ratio: reals[1],
+            lead: reals[2],
         })
     }
 }

@@ -28,4 +28,5 @@ pub use options::{Options, Order};
 pub use quantile::around;
 pub use shard::refit;
 pub use stream::{Stream, StreamOptions};
+pub use train::disk::DiskShuffle;
 pub use train::trainer::Trainer;

@@ -5,8 +5,9 @@ pub use learner::MAX_CLASSES;
 /// Inputs to a learner, once categories have been spread over columns of their own.
 pub const MAX_FEATURES: usize = 10_000;
 
-/// Levels of a category that get an input each. Rarer ones count as unseen.
-pub const MAX_LEVELS: usize = 100;
+/// Levels of a category that get an input each: the first 100, and more if they bear on the target.
+/// Rarer ones count as unseen.
+pub const MAX_LEVELS: usize = 400;
 
 /// Bytes in a class label. A category level that is longer counts as unseen.
 pub const MAX_LABEL_BYTES: usize = 1000;

@@ -21,8 +21,8 @@ pub struct Options {
     pub balance: bool,
     /// Keep labels and categories apart that differ only in letter case or outer spaces.
     pub keep_case: bool,
-    /// Limit inputs to 8 deviations from their mean, and leave out a row whose target is over 100
-    /// from the rest. Turn it off to let `linear` extrapolate.
+    /// Compress inputs that are over 8 deviations from their mean, and set aside error codes such as −9999.
+    /// Turn it off to take every number as it is, which lets `linear` extrapolate.
     pub clip: bool,
     /// Inputs to use even if they look like identifiers.
     pub not_identifiers: Vec<String>,

@@ -20,7 +20,10 @@ pub fn of(model: &Model) -> Vec<String> {
     }
     if model.wild_targets() > 0 {
         let wild = counted(model.wild_targets(), "row");
-        lines.push(("", format!("{wild} with a target over 100 deviations from the rest, not learnt (--no-clip learns such rows)")));
+        lines.push((
+            "",
+            format!("{wild} with an error code for a target, not learnt (--no-clip learns such rows)"),
+        ));
     }
     lines.extend(repairs(model.repairs()).map(|repairs| ("cells", repairs)));
     let (units, grown, pruned) =
@@ -75,7 +78,7 @@ fn columns(model: &Model) -> Vec<(&'static str, String)> {
 pub fn repairs(Repairs { filled, clipped, unseen }: Repairs) -> Option<String> {
     let parts = [
         (filled, "cell", "filled in for a missing value"),
-        (clipped, "value", "far out of range and clipped"),
+        (clipped, "value", "far out of range"),
         (unseen, "cell", "with a rare or unseen category"),
     ];
     let parts = parts.into_iter().filter(|(count, ..)| *count > 0);

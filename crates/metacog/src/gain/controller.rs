@@ -15,10 +15,14 @@ use crate::predictions::Predictions;
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
 
+/// A mean loss this many times the expected is a surprise.
+const SURPRISE: f64 = 1.5;
 /// A loss this many times the usual ends a block that has this many rows.
 const SHOCK: f64 = 12.0;
 const SHOCK_ROWS: usize = 8;
 
+/// After an input is added, high errors call for a review this many rows later, and at each doubling of those.
+const NEW_INPUT_ROWS: u64 = 200;
 /// A class with no more rows than this is young.
 const YOUNG_CLASS: usize = 16;
 
@@ -45,6 +49,8 @@ pub struct GainController<N> {
     pub(super) seen: u64,
     reviewed: u64,
     pub(super) rebuilt: u64,
+    /// The number of rows seen when an input was added, while that is recent.
+    widened: Option<u64>,
     /// The loss on new rows since the last review, and what one row was then expected to add.
     debt: f64,
     expected_loss: f64,
@@ -74,6 +80,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
             seen: 0,
             reviewed: 0,
             rebuilt: 0,
+            widened: None,
             debt: 0.0,
             expected_loss: 0.0,
             outputs: vec![0.0; shape.outputs],
@@ -286,7 +293,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
 
     /// Whether the rows since the last review were predicted clearly worse than expected.
     fn is_surprised(&self) -> bool {
-        let allowance = 1.5 * (self.seen - self.reviewed) as f64 + self.review_period() as f64 / 8.0;
+        let allowance = SURPRISE * (self.seen - self.reviewed) as f64 + self.review_period() as f64 / 8.0;
         self.debt > allowance * self.expected_loss
     }
 
@@ -296,7 +303,12 @@ impl<N: GainNetwork + Clone> GainController<N> {
             self.rebuilds().any(|due| (self.seen..self.seen + self.seen / 8).contains(&due));
         // A review costs in proportion to the memory, so even surprises must leave room between two.
         let is_affordable = since > self.memory.len() as u64 / 8 && !rebuild_is_near;
-        if is_affordable && (since > self.review_period() || self.is_surprised()) {
+        let is_due = |widened: u64| {
+            self.seen >= widened + NEW_INPUT_ROWS.max(2 * self.reviewed.saturating_sub(widened))
+        };
+        let misses_input =
+            self.widened.is_some_and(is_due) && self.debt > SURPRISE * since as f64 * self.expected_loss;
+        if misses_input || (is_affordable && (since > self.review_period() || self.is_surprised())) {
             self.review(true);
         }
     }
@@ -345,6 +357,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
     }
 
     fn close_review(&mut self) {
+        self.widened.take_if(|widened| self.seen.saturating_sub(*widened) > self.memory.len() as u64 / 4);
         // After a faultless record, one mistake is still no surprise.
         let least = least_gain(&self.memory, self.shape()) / 5.0;
         (self.reviewed, self.debt, self.expected_loss) =
@@ -430,6 +443,7 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
         (self.challenger, self.shares) = (None, shares);
         self.keep_to(limits);
         self.memory.add_inputs(count);
+        self.widened.get_or_insert(self.seen);
         self.network.add_inputs(count)
     }
 
@@ -464,6 +478,7 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
         to.bits("rebuilt_at", self.rebuilt);
         to.real("loss_since_review", self.debt);
         to.real("expected_loss", self.expected_loss);
+        self.widened.into_iter().for_each(|widened| to.bits("widened_at", widened));
         self.save_loan(to);
     }
 
@@ -487,6 +502,7 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
         (self.reviewed, self.rebuilt) = (from.total("reviewed_at")?, from.total("rebuilt_at")?);
         from.ensure("reviewed_at", (self.rebuilt..=self.seen).contains(&self.reviewed), "is out of order")?;
         (self.debt, self.expected_loss) = (from.real("loss_since_review")?, from.real("expected_loss")?);
+        self.widened = from.has("widened_at").then(|| from.total("widened_at")).transpose()?;
         self.outputs = vec![0.0; shape.outputs];
         Ok(())
     }

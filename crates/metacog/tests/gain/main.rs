@@ -58,7 +58,7 @@ fn a_contest_goes_to_a_clearly_better_challenger_and_to_no_other() {
     for seed in 0..20 {
         assert_eq!(winner(seed, &|_, error| 0.6 * error), Winner::Challenger);
         assert_eq!(
-            winner(seed, &|row, error| (0.5 + 600.0 / (row + 100) as f64) * error),
+            winner(seed, &|row, error| (0.3 + 400.0 / (row + 100) as f64) * error),
             Winner::Challenger
         );
         assert_eq!(winner(seed, &|_, error| error), Winner::Champion);

@@ -1,6 +1,7 @@
 //! Running counts and ranges of the rows given to a trainer.
 
 use learner::{Error, Reader, Writer};
+use metacog::rows::Rows;
 
 use crate::columns::encoder::Repairs;
 use crate::columns::schema::Schema;
@@ -11,10 +12,13 @@ pub(crate) struct Census {
     pub rows: u64,
     pub rows_without_target: u64,
     pub repairs: Repairs,
-    /// Rows left out for a target far from all the others.
+    /// Rows set aside because a target was an error code.
     pub wild_targets: u64,
     pub class_counts: Vec<u64>,
+    /// The rows behind the means and ranges.
+    measured: u64,
     pub target_means: Vec<f64>,
+    pub target_deviations: Vec<f64>,
     /// The least and greatest value of each input; the wrong way round until it has had one.
     pub lows: Vec<f64>,
     pub highs: Vec<f64>,
@@ -28,17 +32,34 @@ impl Census {
             repairs: Repairs::default(),
             wild_targets: 0,
             class_counts: Vec::new(),
+            measured: 0,
             target_means: vec![0.0; schema.targets.len()],
+            target_deviations: vec![0.0; schema.targets.len()],
             lows: vec![f64::MAX; schema.inputs.len()],
             highs: vec![f64::MIN; schema.inputs.len()],
         }
     }
 
-    pub fn count(&mut self, schema: &Schema, row: &[f64]) {
+    /// Counts a row as it arrives.
+    pub fn count(&mut self, row: &[f64]) {
         self.rows += 1;
         self.add_to_class(Schema::class(row), 1);
-        for (mean, value) in self.target_means.iter_mut().zip(schema.target_values(row)) {
-            *mean += (value - *mean) / self.rows as f64;
+    }
+
+    /// Takes the means and ranges of these rows alone.
+    pub fn measure_afresh(&mut self, schema: &Schema, rows: &Rows) {
+        Self { measured: self.measured, lows: self.lows, highs: self.highs, .. } = Self::new(schema);
+        rows.iter().for_each(|row| self.measure(schema, row));
+    }
+
+    /// Adds a row that has passed the screen to the means and ranges.
+    pub fn measure(&mut self, schema: &Schema, row: &[f64]) {
+        self.measured += 1;
+        let share = 1.0 / self.measured as f64;
+        for ((mean, deviation), &value) in
+            self.target_means.iter_mut().zip(&mut self.target_deviations).zip(schema.target_values(row))
+        {
+            (*mean, *deviation) = pooled((*mean, *deviation), (value, 0.0), share);
         }
         // A comparison with a missing cell is false, which leaves the range alone.
         for ((low, high), &cell) in self.lows.iter_mut().zip(&mut self.highs).zip(row) {
@@ -65,12 +86,17 @@ impl Census {
     /// `classes[i]` is this census's number for the other's class `i`.
     pub fn merge(&mut self, other: &Self, classes: &[usize]) {
         self.rows += other.rows;
+        self.measured += other.measured;
         self.rows_without_target += other.rows_without_target;
         self.repairs += other.repairs;
         self.wild_targets += other.wild_targets;
         classes.iter().zip(&other.class_counts).for_each(|(&class, &rows)| self.add_to_class(class, rows));
-        for (mean, theirs) in self.target_means.iter_mut().zip(&other.target_means) {
-            *mean += (theirs - *mean) * (other.rows as f64 / self.rows.max(1) as f64);
+        let share = other.measured as f64 / self.measured.max(1) as f64;
+        let theirs = other.target_means.iter().copied().zip(other.target_deviations.iter().copied());
+        for ((mean, deviation), theirs) in
+            self.target_means.iter_mut().zip(&mut self.target_deviations).zip(theirs)
+        {
+            (*mean, *deviation) = pooled((*mean, *deviation), theirs, share);
         }
         self.lows.iter_mut().zip(&other.lows).for_each(|(low, theirs)| *low = low.min(*theirs));
         self.highs.iter_mut().zip(&other.highs).for_each(|(high, theirs)| *high = high.max(*theirs));
@@ -100,7 +126,9 @@ impl Census {
         to.bits("wild_targets", self.wild_targets);
         to.count("classes", self.class_counts.len());
         to.totals("class_counts", self.class_counts.iter().copied());
+        to.bits("measured", self.measured);
         to.reals("target_means", &self.target_means);
+        to.reals("target_deviations", &self.target_deviations);
         to.reals("lows", &self.lows);
         to.reals("highs", &self.highs);
     }
@@ -117,10 +145,20 @@ impl Census {
                 unseen: from.total("unseen")?,
             },
             wild_targets: from.total("wild_targets")?,
+            measured: from.total("measured")?,
             class_counts: from.totals("class_counts", from.count("classes", learner::MAX_CLASSES)?)?,
             target_means,
+            target_deviations: from.reals("target_deviations", schema.targets.len())?,
             lows: from.reals("lows", schema.inputs.len())?,
             highs: from.reals("highs", schema.inputs.len())?,
         })
     }
+}
+
+/// The mean and deviation of two groups together, of which the second has this `share` of the rows.
+fn pooled(first: (f64, f64), second: (f64, f64), share: f64) -> (f64, f64) {
+    let gap = (second.0 - first.0).clamp(-1e150, 1e150);
+    let variance = (1.0 - share) * (first.1.min(1e150).powi(2) + share * gap * gap)
+        + share * second.1.min(1e150).powi(2);
+    (if share == 1.0 { second.0 } else { first.0 + share * (second.0 - first.0) }, variance.sqrt())
 }

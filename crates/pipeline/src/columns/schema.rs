@@ -1,6 +1,6 @@
 //! Named, typed cells into stored rows.
 //!
-//! A stored row is the inputs, then the targets as numbers, then the target as a label. Text is
+//! A stored row is the inputs, then the targets as numbers, its own number, and the target as a label. Text is
 //! stored as its number in a dictionary. The target is kept both ways because the task may be open.
 
 use std::collections::BTreeSet;
@@ -65,17 +65,36 @@ impl Schema {
 
     /// Cells in a stored row.
     pub fn width(&self) -> usize {
-        self.inputs.len() + self.targets.len() + 1
+        self.inputs.len() + self.targets.len() + 2
     }
 
     /// The numeric targets of a stored row.
     pub fn target_values<'a>(&self, row: &'a [f64]) -> &'a [f64] {
-        &row[self.inputs.len()..row.len() - 1]
+        &row[self.inputs.len()..row.len() - 2]
     }
 
     /// The class of a stored row, which means something only if the task is classification.
     pub fn class(row: &[f64]) -> usize {
         row[row.len() - 1] as usize
+    }
+
+    /// The number of a stored row among all that were taken, counting from 1.
+    pub fn number(row: &[f64]) -> u64 {
+        row[row.len() - 2] as u64
+    }
+
+    pub fn same_targets(&self, a: &[f64], b: &[f64]) -> bool {
+        self.target_values(a) == self.target_values(b) && Self::class(a) == Self::class(b)
+    }
+
+    /// `column` counts the inputs, then the targets.
+    pub fn name_of(&self, column: usize) -> &str {
+        self.inputs
+            .iter()
+            .map(|input| &input.name)
+            .chain(&self.targets)
+            .nth(column)
+            .map_or("", String::as_str)
     }
 
     /// Stores the inputs of a row to predict, leaving the schema as it is.
@@ -100,6 +119,7 @@ impl Schema {
         &mut self,
         inputs: &[Value<'_>],
         targets: &[Value<'_>],
+        number: u64,
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
         check_length("targets", self.targets.len(), targets)?;
@@ -115,7 +135,7 @@ impl Schema {
             return Ok(false);
         }
         let class = self.admit_label(targets[0], classes, row[self.inputs.len()])?;
-        row.push(class as f64);
+        row.extend([number as f64, class as f64]);
 
         for (index, &value) in inputs.iter().enumerate() {
             if self.inputs[index].kind == Kind::Unknown {
@@ -174,7 +194,7 @@ impl Schema {
     fn note_joined(&mut self, column: usize, entry: usize, text: &str) {
         let first = &self.levels.get(column).unwrap_or(&self.labels).spellings()[entry];
         if **first != *text.trim() && !self.keep_case && self.noted.insert(column) {
-            let name = self.inputs.get(column).map_or(&self.targets[0], |input| &input.name);
+            let name = self.name_of(column);
             self.notes.push(format!("`{first}` and `{}` in `{name}` were taken to be the same", text.trim()));
         }
     }
@@ -219,6 +239,7 @@ impl Schema {
         Rows::load(from, name, self.width(), |row| {
             self.inputs.iter().zip(&self.levels).zip(row).all(input)
                 && self.target_values(row).iter().all(|value| value.abs() <= LARGEST)
+                && Self::number(row) < 1 << 53
                 && (Self::class(row) < self.labels.len()
                     || (self.task == Some(Task::Regress) && Self::class(row) == 0))
         })

@@ -21,7 +21,7 @@ pub use self::scores::{
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
 use crate::registry::Entry;
-use crate::{Error, Model, Options, Trainer};
+use crate::{DiskShuffle, Error, Model, Options, Trainer};
 
 /// Which rows to train on, and which to score.
 #[derive(Debug, Clone, Copy)]
@@ -125,7 +125,9 @@ pub fn train(
     options: Options,
 ) -> Result<Model, Error> {
     let mut trainer = Trainer::new(data.inputs().iter().cloned(), data.targets(), options)?;
-    data.visit(rows, |inputs, targets| trainer.learn(inputs, targets))?;
+    let mut disk = DiskShuffle::default();
+    data.visit(rows, |inputs, targets| disk.learn(&mut trainer, inputs, targets))?;
+    disk.deal(&mut trainer, |_| true)?;
     trainer.finish()
 }
 
@@ -158,7 +160,7 @@ fn survey(data: &Dataset, options: &Options) -> Result<(Task, Vec<usize>), Error
     )?;
     let (mut rows, mut row) = (Rows::new(schema.width()), Vec::new());
     data.visit(0..data.len(), |_, targets| {
-        schema.admit(&[crate::Value::Missing], targets, &mut row).map(|_| rows.push(&row))
+        schema.admit(&[crate::Value::Missing], targets, 0, &mut row).map(|_| rows.push(&row))
     })?;
     if rows.is_empty() {
         return Err(Error::NoRows);

@@ -48,10 +48,10 @@ impl Prequential {
 
     /// Counts what [`Stream::step`] has just returned for a row with these targets.
     ///
-    /// Returns the row's error, 0 or 1 for a class, if it had a target and a prediction.
+    /// Returns the row's error, 0 or 1 for a class, if it had a prediction and a target that is no error code.
     pub fn add(&mut self, stream: &Stream, prediction: &Prediction, targets: &[Value<'_>]) -> Option<f64> {
         let mut truth = Truth::default();
-        if !targets.iter().any(|target| target.is_missing()) {
+        if !targets.iter().any(|target| target.is_missing()) && !stream.is_error_code(targets) {
             self.rows += 1;
             truth.values = targets.iter().filter_map(|&target| target.number("").ok()).collect();
             let may_be_class = stream.trainer().task() != Some(Task::Regress);

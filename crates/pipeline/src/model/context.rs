@@ -4,7 +4,7 @@ use learner::{Reader, Task};
 use metacog::rows::Rows;
 
 use crate::columns::census::Census;
-use crate::columns::encoder::Encoder;
+use crate::columns::encoder::{Encoder, Survey};
 use crate::columns::schema::Schema;
 use crate::registry::{Entry, Settings};
 use crate::{Error, Options, Order};
@@ -20,19 +20,31 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    /// Fits an encoder, and settles the task if it is not given.
-    pub fn fit_encoder(&self, rows: &Rows, task: Option<Task>) -> Result<Encoder, Error> {
-        let task = match (task, self.entry.tasks) {
+    /// The task, as given or as `rows` suggest.
+    pub fn task_for(&self, rows: &Rows) -> Task {
+        match (self.schema.task, self.entry.tasks) {
             (Some(task), _) => task,
             // The first few rows of a stream cannot show that the target is not what the learner needs.
             (None, &[only]) if self.options.order == Order::Live => only,
             (None, _) if self.options.balance => Task::Classify,
             (None, _) => self.schema.task_for(rows),
-        };
+        }
+    }
+
+    pub fn survey<'a>(&'a self, rows: &'a Rows, task: Task) -> Survey<'a> {
+        Survey::new(&self.schema, rows, task, self.entry.inputs, &self.options)
+    }
+
+    pub fn fit_encoder(&self, rows: &Rows, task: Task) -> Result<Encoder, Error> {
         if self.options.balance && task == Task::Regress {
             return Err(Error::BalanceNeedsClasses);
         }
-        Encoder::fit(&self.schema, rows, task, self.entry.inputs, &self.options)
+        Encoder::fit(&self.survey(rows, task))
+    }
+
+    /// How much a stored row counts.
+    pub fn weight_of(&self, row: &[f64]) -> f64 {
+        if self.options.balance { self.census.balancing_weight(Schema::class(row)) } else { 1.0 }
     }
 
     pub fn settings_for(&self, task: Task) -> &Settings {

@@ -26,7 +26,7 @@ use crate::{Column, Error, Kind, Options, Order};
 const MAGIC: &[u8; 8] = b"SEQCOG\r\n";
 
 /// The format that this release writes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const CODEC: &str = "bincode-2";
 
@@ -181,18 +181,21 @@ impl File {
         if crc32fast::hash(&bytes[..bytes.len() - 4]) != u32::from_le_bytes(*checksum) {
             return Err(damaged("its checksum does not match"));
         }
-        match u32::from_le_bytes(*version) {
-            VERSION => {}
-            version => return Err(Error::NewerFormat(version)),
+        let version = u32::from_le_bytes(*version);
+        if !(1..=VERSION).contains(&version) {
+            return Err(Error::NewerFormat(version));
         }
         let (header, body) =
             rest.split_at_checked(u32::from_le_bytes(*length) as usize).ok_or_else(cut_short)?;
         let header: HeaderV1 = serde_json::from_slice(header).map_err(damaged)?;
         // Text is borrowed and lists grow as they are read, so no claimed length is allocated on trust.
-        let (archive, used) =
+        let (mut archive, used) =
             bincode::serde::borrow_decode_from_slice(body, bincode::config::standard()).map_err(damaged)?;
         if used != body.len() || header.codec != CODEC {
             return Err(damaged("it holds data that is not understood"));
+        }
+        if version == 1 {
+            super::migration::from_version_1(&mut archive, header.columns.len() + header.targets.len())?;
         }
         Ok(Self { header, archive })
     }

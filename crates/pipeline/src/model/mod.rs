@@ -5,6 +5,7 @@ pub mod calibration;
 pub mod context;
 pub mod file;
 pub mod history;
+mod migration;
 pub mod novelty;
 pub mod prediction;
 mod profile;
@@ -37,6 +38,8 @@ pub struct Model {
     pub(crate) encoder: Encoder,
     pub(crate) blend: Blend,
     pub(crate) calibration: Calibration,
+    /// The values of inputs that are read as blank, each after its column.
+    pub(crate) error_codes: Vec<(usize, f64)>,
     profile: Profile,
     history: History,
 }
@@ -95,7 +98,7 @@ impl Model {
         let mut context = Context { schema, ..context.clone() };
         context.census.forget_ranges(encoder.codes.iter().map(Code::is_private));
         let calibration = Calibration::fit(held_out, encoder.task, blend.main().shape().outputs);
-        Ok(Self { context, encoder, blend, calibration, profile, history })
+        Ok(Self { context, encoder, blend, calibration, error_codes: Vec::new(), profile, history })
     }
 
     /// Predicts one row, whose cells are in the order of [`Model::inputs`].
@@ -134,6 +137,11 @@ impl Model {
         let archive = Archive::of(|to| {
             self.encoder.save(&mut to.section("encoder"));
             self.blend.save(to);
+            if !self.error_codes.is_empty() {
+                let (columns, values): (Vec<_>, Vec<_>) = self.error_codes.iter().copied().unzip();
+                to.counts("error_code_columns", columns);
+                to.reals("error_codes", &values);
+            }
             self.calibration.save(&mut to.section("calibration"));
             self.profile.save(&mut to.section("profile"));
             self.history.save(&mut to.section("history"));
@@ -148,7 +156,17 @@ impl Model {
         let blend = Blend::load(&from, context.entry)?;
         context.check_shape(&from, blend.main().shape(), &encoder)?;
         from.ensure("encoder", context.schema.task == Some(encoder.task), "is for another task")?;
+        let mut error_codes = Vec::new();
+        if from.has("error_codes") {
+            let values = from.all_reals("error_codes")?;
+            error_codes.extend(
+                from.counts("error_code_columns", values.len(), encoder.codes.len() - 1)?
+                    .into_iter()
+                    .zip(values),
+            );
+        }
         Ok(Self {
+            error_codes,
             calibration: Calibration::load(&from.section("calibration"), encoder.targets.len())?,
             profile: Profile::load(&from.section("profile"), encoder.width(), blend.main().units())?,
             history: History::load(&from.section("history"))?,
@@ -195,6 +213,18 @@ impl Model {
     pub fn range(&self, input: usize) -> Option<(f64, f64)> {
         let census = &self.context.census;
         Some((*census.lows.get(input)?, *census.highs.get(input)?)).filter(|(low, high)| low <= high)
+    }
+
+    /// The values of an input column that were taken for error codes, and that it reads as blank.
+    pub fn error_codes(&self, input: usize) -> impl Iterator<Item = f64> {
+        self.error_codes.iter().filter(move |(column, _)| *column == input).map(|&(_, value)| value)
+    }
+
+    /// Blanks those in a stored row.
+    pub(crate) fn blank_codes(&self, row: &mut [f64]) {
+        for &(column, value) in &self.error_codes {
+            row[column] = if row[column] == value { f64::NAN } else { row[column] };
+        }
     }
 
     /// The names of the targets.
@@ -255,7 +285,7 @@ impl Model {
         self.context.census.repairs
     }
 
-    /// Rows that were not learnt, because a target lay over 100 deviations from the rest.
+    /// Rows that were not learnt, because a target was taken for an error code.
     pub fn wild_targets(&self) -> u64 {
         self.context.census.wild_targets
     }
@@ -298,9 +328,14 @@ impl Model {
         self.encoder.features(&self.context.schema)
     }
 
-    /// The limit on the size of a scaled number.
+    /// The size c beyond which a scaled number is compressed.
     pub fn clip(&self) -> f64 {
         self.encoder.limit()
+    }
+
+    /// w: a scaled number z beyond c is fed as `c + w ln(1 + (z − c) / w)`. If w is 0, it is fed as c.
+    pub fn tail(&self) -> f64 {
+        if self.encoder.clip { self.encoder.tail } else { 0.0 }
     }
 
     /// How each of the network's outputs is turned into a target's units; empty for classes.
@@ -364,6 +399,7 @@ impl Batch<'_> {
     pub fn push(&mut self, inputs: &[Value<'_>]) -> Result<(), Error> {
         let Model { context, encoder, profile, .. } = self.model;
         context.schema.read_inputs(inputs, &mut self.row)?;
+        self.model.blank_codes(&mut self.row);
         let start = self.xs.len();
         let repairs = encoder.encode(&self.row, &mut self.xs);
         let novelty = beyond_range(&self.row, encoder, &context.census)

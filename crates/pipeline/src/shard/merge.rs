@@ -12,8 +12,9 @@ use crate::columns::schema::Schema;
 use crate::columns::value::folded;
 use crate::limits::MAX_CLASSES;
 use crate::model::context::Context;
+use crate::train::contender::Contender;
 use crate::train::engine::Engine;
-use crate::train::trainer::started;
+
 use crate::{Error, Trainer};
 
 /// Rows kept back, and the most bytes that they may take.
@@ -34,7 +35,7 @@ impl Trainer {
     /// Gives the reason if this trainer could not be merged with any other.
     pub fn check_mergeable(&mut self) -> Result<(), Error> {
         let encoder = self.encoder()?.clone();
-        let blank = || Engine::new(&self.context, encoder.clone(), 0).map(|engine| engine.tracker);
+        let blank = || Contender::new(&self.context, encoder.clone()).map(|contender| contender.tracker);
         match blank()?.merge(&blank()?, &[]) {
             Err(Error::Learner(learner::Error::CannotMerge(reason))) => {
                 let advice = if self.context.settings_for(encoder.task).contains_key("forgetting") {
@@ -45,7 +46,7 @@ impl Trainer {
                 refuse(format!("`{}`: {reason}; {advice}", self.context.entry.name))
             }
             Err(error) => Err(error),
-            Ok(()) if self.engine.as_ref().is_some_and(|engine| engine.tracker.is_tracking()) => {
+            Ok(()) if self.engine.as_ref().is_some_and(|engine| engine.champion.tracker.is_tracking()) => {
                 refuse("a shard comes from a stream that followed drift")
             }
             Ok(()) if self.context.options.balance => {
@@ -58,7 +59,7 @@ impl Trainer {
     /// Learns all of a shard's rows but the few that a merge needs, so that its checkpoint is small.
     pub fn compact(&mut self) -> Result<(), Error> {
         self.check_mergeable()?;
-        self.buffer = self.learn_all_but(self.rows_to_keep())?;
+        self.deck.rows = self.learn_all_but(self.rows_to_keep())?;
         Ok(())
     }
 
@@ -85,24 +86,24 @@ impl Trainer {
         let our_part = (size * rows[0] / total.max(1.0)).round() as usize;
         let their_part = size as usize - our_part;
         // A shard that was learnt in order, or finished, has only rows that it knows already.
-        let unseen = self.buffer.len() >= our_part && other.buffer.len() >= their_part;
-        self.buffer = self.learn_all_but(if unseen { our_part } else { 0 })?;
-        other.buffer = other.learn_all_but(if unseen { their_part } else { 0 })?;
+        let unseen = self.deck.rows.len() >= our_part && other.deck.rows.len() >= their_part;
+        self.deck.rows = self.learn_all_but(if unseen { our_part } else { 0 })?;
+        other.deck.rows = other.learn_all_but(if unseen { their_part } else { 0 })?;
 
         let (Some(ours), Some(theirs)) = (&mut self.engine, &other.engine) else { return Err(Error::NoRows) };
-        let known = theirs.tracker.learner().shape().outputs.min(classes.len());
-        ours.tracker.merge(&theirs.tracker, &classes[..known])?;
+        let known = theirs.champion.tracker.learner().shape().outputs.min(classes.len());
+        ours.champion.tracker.merge(&theirs.champion.tracker, &classes[..known])?;
         ours.history.append(&theirs.history);
         self.context.schema.labels = labels;
         self.context.census.merge(&other.context.census, &classes);
 
         let mut random = Random::new(self.context.options.seed ^ total as u64);
         let (mut sample, their_sample) = if unseen {
-            (self.buffer.take(), other.buffer)
+            (self.deck.rows.take(), other.deck.rows)
         } else {
             let mut part = |engine: &Engine, part: usize| {
                 let count = (part * REMEMBERED).div_ceil(REMEMBERED.max(size as usize));
-                split(&engine.watch.remembered(), count, &mut random).0
+                split(&engine.remembered.to_rows(), count, &mut random).0
             };
             (part(ours, our_part), part(theirs, their_part))
         };
@@ -110,17 +111,23 @@ impl Trainer {
         for theirs in their_sample.iter() {
             let values = other.context.schema.values_of(theirs, task);
             let (inputs, targets) = values.split_at(self.context.schema.inputs.len());
-            if self.context.schema.admit(inputs, targets, &mut row)? {
+            if self.context.schema.admit(
+                inputs,
+                targets,
+                rows[0] as u64 + Schema::number(theirs),
+                &mut row,
+            )? {
                 sample.push(&row);
             }
         }
         let sample = split(&sample, sample.len(), &mut random).0;
 
         // What was remembered and measured so far was of one shard alone.
-        let shard = std::mem::replace(ours, Engine::new(&self.context, ours.encoder.clone(), 0)?);
-        (ours.tracker, ours.history, ours.pinned) = (shard.tracker, shard.history, true);
+        let shard = std::mem::replace(ours, Engine::pinned(&self.context, ours.champion.encoder.clone())?);
+        (ours.champion.tracker, ours.history, ours.screen) =
+            (shard.champion.tracker, shard.history, shard.screen);
         if unseen {
-            self.buffer = sample;
+            self.deck.rows = sample;
             Ok(())
         } else {
             review(ours, &sample)
@@ -154,21 +161,23 @@ impl Trainer {
     }
 
     fn encoder(&mut self) -> Result<&Encoder, Error> {
-        if self.engine.is_none() && self.buffer.is_empty() {
-            return Err(Error::NoRows);
-        }
-        Ok(&started(&mut self.engine, &mut self.context, &self.buffer)?.encoder)
+        let engine = match &mut self.engine {
+            Some(engine) => engine,
+            None if self.deck.rows.is_empty() => return Err(Error::NoRows),
+            engine => engine.insert(Engine::start(&mut self.context, &self.deck.rows)?),
+        };
+        Ok(&engine.champion.encoder)
     }
 
     fn rows_to_keep(&self) -> usize {
-        self.buffer.fitting(KEPT_BACK.1, KEPT_BACK.0)
+        self.deck.rows.fitting(KEPT_BACK.1, KEPT_BACK.0)
     }
 
     /// Learns the buffer but for `count` rows drawn at random, and returns those.
     fn learn_all_but(&mut self, count: usize) -> Result<Rows, Error> {
         let mut random = Random::new(self.context.options.seed ^ self.context.census.rows);
-        let (kept, rest) = split(&self.buffer.take(), count, &mut random);
-        self.buffer = rest;
+        let (kept, rest) = split(&self.deck.rows.take(), count, &mut random);
+        self.deck.rows = rest;
         self.catch_up().map(|()| kept)
     }
 }
@@ -187,15 +196,15 @@ fn split(rows: &Rows, count: usize, random: &mut Random) -> (Rows, Rows) {
 
 /// Remembers rows that the learner knows, and calibrates on them for want of any that it does not.
 fn review(engine: &mut Engine, rows: &Rows) -> Result<(), Error> {
-    let mut outputs = vec![0.0; engine.tracker.learner().shape().outputs];
+    let mut outputs = vec![0.0; engine.champion.tracker.learner().shape().outputs];
     for row in rows.iter() {
         let (mut x, mut y) = (Vec::new(), Vec::new());
-        engine.encoder.encode(row, &mut x);
-        engine.encoder.encode_targets(row, &mut y);
-        engine.tracker.learner().predict(&x, &mut outputs)?;
+        engine.champion.encoder.encode(row, &mut x);
+        engine.champion.encoder.encode_targets(row, &mut y);
+        engine.champion.tracker.learner().predict(&x, &mut outputs)?;
         let target = if y.is_empty() { Target::Class(Schema::class(row)) } else { Target::Values(&y) };
-        engine.evidence.record(&outputs, target);
-        engine.watch.remember(row);
+        engine.champion.evidence.record(&outputs, target);
+        engine.remembered.add(row);
     }
     Ok(())
 }

@@ -41,9 +41,11 @@ use rbf_seq::gain::GainModel;
 use crate::columns::census::Census;
 use crate::columns::encoder::Code;
 use crate::columns::schema::{Schema, check_length};
+use crate::columns::screen::Screen;
 use crate::columns::value::spelling;
 use crate::model::Blend;
 use crate::model::calibration::Calibration;
+use crate::model::context::Context;
 use crate::model::file::File;
 use crate::{Error, Model, Value};
 
@@ -64,6 +66,7 @@ pub struct Refit {
     model: Model,
     network: GainModel,
     census: Census,
+    screen: Screen,
     /// The lower triangle of A.
     curvature: Matrix,
     /// B.
@@ -93,6 +96,7 @@ impl Refit {
         Ok(Self {
             model: model.clone(),
             census: Census::new(schema),
+            screen: Screen::new(schema),
             curvature: Matrix::zeros(size, size),
             slope: Matrix::zeros(size, network.shape().outputs),
             loss: 0.0,
@@ -135,8 +139,9 @@ impl Refit {
             }
             row.push(if self.model.task() == Task::Classify { 0.0 } else { target.number(name)? });
         }
-        row.push(class.unwrap_or(0) as f64);
-        self.census.count(schema, &row);
+        self.model.blank_codes(&mut row);
+        row.extend([(self.census.rows + 1) as f64, class.unwrap_or(0) as f64]);
+        self.census.count(&row);
         Ok(Some(row))
     }
 
@@ -234,7 +239,7 @@ impl Refit {
 
     /// Adds the pending rows to A and B.
     fn flush(&mut self) -> Result<(), Error> {
-        let rows = self.pending.take();
+        let rows = self.screened();
         let (size, outputs, encoder) = (self.network.units() + 1, self.outputs(), &self.model.encoder);
         let (mut xs, mut y) = (Vec::new(), Vec::new());
         rows.iter().for_each(|row| self.census.repairs += encoder.encode(row, &mut xs));
@@ -246,9 +251,7 @@ impl Refit {
             y.clear();
             encoder.encode_targets(row, &mut y);
             let target = if y.is_empty() { Target::Class(Schema::class(row)) } else { Target::Values(&y) };
-            if encoder.is_wild(row) {
-                self.census.wild_targets += 1;
-            } else if shortfall(target, error) > 0.0 || target.task() == Task::Regress {
+            if shortfall(target, error) > 0.0 || target.task() == Task::Regress {
                 let (start, root) = (design.len(), self.weight(row).sqrt());
                 design.resize(start + size, 1.0);
                 self.network.firings(x, &mut design[start + 1..])?;
@@ -265,10 +268,31 @@ impl Refit {
         Ok(())
     }
 
+    /// Takes the pending rows that are to be believed, with any that have proved real since.
+    fn screened(&mut self) -> Rows {
+        let (Context { schema, options, .. }, task) = (&self.model.context, self.model.task());
+        let (pending, mut believed) = (self.pending.take(), Rows::new(schema.width()));
+        if options.clip && !pending.is_empty() {
+            self.screen.preview(schema, task, &pending, self.held_out.iter().take(BLOCK));
+        }
+        for mut row in pending.iter().map(<[f64]>::to_vec) {
+            if self.screen.pass(schema, task, &mut row, || pending.iter().collect()) {
+                believed.push(&row)
+            } else {
+                self.census.wild_targets += 1
+            }
+        }
+        for row in self.screen.released.take().iter() {
+            self.census.wild_targets = self.census.wild_targets.saturating_sub(1);
+            believed.push(row);
+        }
+        believed.iter().for_each(|row| self.census.measure(schema, row));
+        believed
+    }
+
     /// Class weights come from the model's own counts, so that every shard uses the same.
     fn weight(&self, row: &[f64]) -> f64 {
-        let context = &self.model.context;
-        if context.options.balance { context.census.balancing_weight(Schema::class(row)) } else { 1.0 }
+        self.model.context.weight_of(row)
     }
 
     /// Takes in the pending rows, and solves.
@@ -334,7 +358,8 @@ impl Refit {
 
     fn predict_held_out(&self, network: &GainModel) -> Result<HeldOut, Error> {
         let (mut xs, mut targets, encoder) = (Vec::new(), Vec::new(), &self.model.encoder);
-        for row in self.held_out.iter() {
+        let is_believed = |row: &&[f64]| !self.screen.rejects(&self.model.context.schema, row);
+        for row in self.held_out.iter().filter(is_believed) {
             encoder.encode(row, &mut xs);
             encoder.encode_targets(row, &mut targets);
             let classes = (0..self.outputs()).filter(|_| encoder.task == Task::Classify);

@@ -18,7 +18,7 @@ use crate::model::novelty::beyond_range;
 use crate::model::prediction::Interpreter;
 use crate::quantile::check_level;
 use crate::tracking::Advice;
-use crate::train::trainer::started;
+use crate::train::engine::{Engine, Timing};
 use crate::{Column, Error, Model, Options, Order, Prediction, Trainer, Value};
 
 /// How a [`Stream`] treats time.
@@ -103,14 +103,13 @@ impl Stream {
     pub fn step(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<Prediction, Error> {
         let mut row = Vec::with_capacity(self.trainer.context.schema.width());
         let labelled = self.trainer.admit(inputs, targets, &mut row)?;
-        let (prediction, advice) = self.answer(&row)?;
+        let (prediction, advice) = self.answer(&row[..inputs.len()])?;
         if labelled {
-            let Context { schema, census, .. } = &mut self.trainer.context;
-            census.count(schema, &row);
+            self.trainer.context.census.count(&row);
             let half_widths = self.half_widths().collect();
             let promise = advice.map(|advice| Promise {
                 advice,
-                restarts: self.restarts(),
+                generation: self.trainer.engine.as_ref().map_or(0, |engine| engine.generation),
                 values: prediction.values.clone(),
                 half_widths,
             });
@@ -124,17 +123,17 @@ impl Stream {
             self.deliver(due)?;
             silent = false;
         }
-        self.trainer.engine.iter_mut().filter(|_| silent).for_each(|engine| engine.tracker.pass());
+        self.trainer.engine.iter_mut().filter(|_| silent).for_each(|engine| engine.pass());
         Ok(prediction)
     }
 
     /// Adds inputs after the others, as if they had been missing from every row so far.
     ///
-    /// Like any column that wakes up late, they are used once enough rows have had a value.
+    /// Each is used from its first value on, and what has been learnt is kept.
     /// A stream with a delay refuses.
     pub fn add_inputs(&mut self, inputs: impl IntoIterator<Item = impl Into<Column>>) -> Result<(), Error> {
         require::that("delay", self.options.delay, self.options.delay == 0, "0 for inputs to be added")?;
-        let Trainer { context: Context { schema, census, .. }, buffer, engine, .. } = &mut self.trainer;
+        let Trainer { context: Context { schema, census, .. }, deck, engine, .. } = &mut self.trainer;
         let added: Vec<Column> = inputs.into_iter().map(Into::into).collect();
         let (at, count) = (schema.inputs.len(), added.len());
         if at + count > MAX_FEATURES {
@@ -144,7 +143,7 @@ impl Stream {
         schema.levels.resize(at + count, Dictionary::new(schema.keep_case));
         census.lows.resize(at + count, f64::MAX);
         census.highs.resize(at + count, f64::MIN);
-        buffer.widen(at, count, f64::NAN);
+        deck.rows.widen(at, count, f64::NAN);
         engine.iter_mut().for_each(|engine| engine.widen(count));
         Ok(())
     }
@@ -163,13 +162,14 @@ impl Stream {
     }
 
     fn answer(&self, row: &[f64]) -> Result<(Prediction, Option<Advice>), Error> {
-        let Some(engine) = self.trainer.engine.as_ref().filter(|engine| engine.watch.rows() > 0) else {
+        let Some(engine) = self.trainer.engine.as_ref().filter(|engine| engine.remembered.shown() > 0) else {
             return Ok((Prediction::default(), None));
         };
-        let (Context { schema, census, .. }, encoder) = (&self.trainer.context, &engine.encoder);
-        let mut x = Vec::with_capacity(encoder.width());
-        let repairs = encoder.encode(row, &mut x);
-        let advice = engine.tracker.advise(&x)?;
+        let (Context { schema, census, .. }, encoder) = (&self.trainer.context, &engine.champion.encoder);
+        let (mut row, mut x) = (row.to_vec(), Vec::with_capacity(encoder.width()));
+        engine.screen.blank(&mut row);
+        let repairs = encoder.encode(&row, &mut x);
+        let advice = engine.champion.tracker.advise(&x)?;
         let interpreter = Interpreter {
             schema,
             encoder,
@@ -177,22 +177,41 @@ impl Stream {
             withheld: self.waiting.class_counts(),
             sharpness: self.sharpness.value(),
         };
-        Ok((interpreter.decode(advice.outputs(), beyond_range(row, encoder, census), repairs), Some(advice)))
+        let mut prediction =
+            interpreter.decode(advice.outputs(), beyond_range(&row, encoder, census), repairs);
+        // While a far value repeats, the learner is kept from it, but it is the best guess for the next row.
+        for (value, column) in prediction
+            .values
+            .iter_mut()
+            .zip(row.len()..)
+            .filter(|_| engine.champion.tracker.uses_last_label())
+        {
+            *value = engine.screen.run_at(column).unwrap_or(*value);
+        }
+        Ok((prediction, Some(advice)))
     }
 
-    fn deliver(&mut self, Waiting { row, promise, .. }: Waiting) -> Result<(), Error> {
+    fn deliver(&mut self, Waiting { mut row, promise, .. }: Waiting) -> Result<(), Error> {
         let Trainer { context, engine, .. } = &mut self.trainer;
-        if engine.is_none() {
-            let mut first = Rows::new(row.len());
-            first.push(&row);
-            started(engine, context, &first)?.set_tracking(
-                context,
-                self.options.track,
-                self.options.last_label,
-            )?;
-        }
-        let Some(engine) = engine else { return Ok(()) };
-        if let Some(promise) = &promise {
+        let engine = match engine {
+            Some(engine) => engine,
+            None => {
+                let mut first = Rows::new(row.len());
+                first.push(&row);
+                let engine = engine.insert(Engine::start(context, &first)?);
+                engine.set_tracking(context, self.options.track, self.options.last_label)?;
+                engine
+            }
+        };
+        let (generation, drifts) = (engine.generation, engine.champion.tracker.drifts());
+        let advice = promise
+            .as_ref()
+            .filter(|promise| promise.generation == generation)
+            .map(|promise| &promise.advice);
+        let is_believed = engine.take(context, &mut row, Timing::Now(advice))?;
+        self.drifts +=
+            u64::from(engine.generation == generation && engine.champion.tracker.drifts() > drifts);
+        if let Some(promise) = promise.filter(|_| is_believed) {
             if promise.values.is_empty() {
                 self.sharpness.observe(promise.advice.outputs(), Schema::class(&row));
             }
@@ -202,18 +221,23 @@ impl Stream {
                 conformal.observe((value - truth).abs().min(1e300), promised);
             }
         }
-        let advice = promise
-            .as_ref()
-            .filter(|promise| promise.restarts == engine.restarts)
-            .map(|promise| &promise.advice);
-        let before = engine.tracker.drifts();
-        engine.learn_now(context, &row, advice)?;
-        self.drifts += u64::from(engine.tracker.drifts() > before);
         Ok(())
     }
 
-    fn restarts(&self) -> u64 {
-        self.trainer.engine.as_ref().map_or(0, |engine| engine.restarts)
+    /// Whether any of these targets is a value that is being taken for an error code.
+    pub fn is_error_code(&self, targets: &[Value<'_>]) -> bool {
+        let is_code = |(target, column): (&Value<'_>, usize)| {
+            self.trainer
+                .engine
+                .iter()
+                .any(|engine| target.number("").is_ok_and(|value| engine.screen.is_code(column, value)))
+        };
+        targets.iter().zip(self.trainer.inputs().len()..).any(is_code)
+    }
+
+    /// As [`Trainer::at_line`].
+    pub fn at_line(&mut self, line: u64) {
+        self.trainer.at_line(line);
     }
 
     /// The columns, options and row counts.
@@ -228,7 +252,7 @@ impl Stream {
 
     /// The task that it is doing now. Until the first 200 targets have come, that may change.
     pub fn task(&self) -> Option<Task> {
-        self.trainer.engine.as_ref().map(|engine| engine.encoder.task).or(self.trainer.task())
+        self.trainer.engine.as_ref().map(|engine| engine.champion.encoder.task).or(self.trainer.task())
     }
 
     /// The labels seen so far, in the order of [`Prediction::probabilities`].
@@ -243,7 +267,7 @@ impl Stream {
 
     /// The learner's hidden units or rules.
     pub fn units(&self) -> usize {
-        self.trainer.engine.as_ref().map_or(0, |engine| engine.tracker.learner().units())
+        self.trainer.engine.as_ref().map_or(0, |engine| engine.champion.tracker.learner().units())
     }
 
     /// How many times the learner's error has jumped, which is the sign of drift.
@@ -253,8 +277,12 @@ impl Stream {
 
     /// A frozen model of the rows whose targets have arrived. The stream is not changed.
     pub fn model(&self) -> Result<Model, Error> {
-        let engine =
-            self.trainer.engine.as_ref().filter(|engine| engine.watch.rows() > 0).ok_or(Error::NoRows)?;
+        let engine = self
+            .trainer
+            .engine
+            .as_ref()
+            .filter(|engine| engine.remembered.shown() > 0)
+            .ok_or(Error::NoRows)?;
         engine.freeze(&self.trainer.context)
     }
 
@@ -287,7 +315,7 @@ impl Stream {
         if !from.has("drifts") {
             return Self::from_trainer(trainer, options);
         }
-        let waiting = WaitingRows::load(&from.section("waiting"), &trainer.buffer.take())?;
+        let waiting = WaitingRows::load(&from.section("waiting"), &trainer.deck.rows.take())?;
         let conformal = (0..trainer.targets().len())
             .map(|target| Conformal::load(&from.section(&format!("conformal.{target}"))));
         Ok(Self {

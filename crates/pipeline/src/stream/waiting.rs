@@ -18,8 +18,8 @@ pub(super) struct Waiting {
 /// What was said about a row when it arrived.
 pub(super) struct Promise {
     pub advice: Advice,
-    /// The engine's count then. The advice is in the scales of that time.
-    pub restarts: u64,
+    /// That of the champion whose advice it is.
+    pub generation: u64,
     pub values: Vec<f64>,
     pub half_widths: Vec<f64>,
 }
@@ -64,7 +64,7 @@ impl WaitingRows {
             counts.push(*arrived);
             counts.extend(promise.as_ref().map_or(
                 [0; COUNTS - 1],
-                |Promise { advice, restarts, values, half_widths }| {
+                |Promise { advice, generation, values, half_widths }| {
                     let (outputs, scores) = advice.parts();
                     numbers.extend(
                         scores
@@ -75,7 +75,7 @@ impl WaitingRows {
                     );
                     [
                         1,
-                        *restarts,
+                        *generation,
                         outputs as u64,
                         scores.len() as u64,
                         values.len() as u64,
@@ -92,13 +92,13 @@ impl WaitingRows {
         let counts = from.totals("counts", COUNTS * rows.len())?;
         let (mut numbers, mut waiting) = (from.all_reals("numbers")?.into_iter(), Self::default());
         for (row, counts) in rows.iter().zip(counts.chunks(COUNTS)) {
-            let [arrived, promised, restarts, outputs, lengths @ ..]: [u64; COUNTS] =
+            let [arrived, promised, generation, outputs, lengths @ ..]: [u64; COUNTS] =
                 std::array::from_fn(|at| counts[at]);
             let [scores, values, half_widths] =
                 lengths.map(|length| numbers.by_ref().take(length as usize).collect::<Vec<_>>());
             let advice = Advice::from_parts((outputs as usize).min(MAX_CLASSES), scores)
                 .ok_or_else(|| from.damaged("counts", "does not add up"))?;
-            let promise = (promised == 1).then_some(Promise { advice, restarts, values, half_widths });
+            let promise = (promised == 1).then_some(Promise { advice, generation, values, half_widths });
             waiting.push(Waiting { arrived, row: row.to_vec(), promise });
         }
         Ok(waiting)

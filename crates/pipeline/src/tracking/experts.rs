@@ -24,6 +24,10 @@ const MIX_FORGETTING: f64 = 0.999;
 /// otherwise forget the other classes, and a model frozen then would never predict them.
 const LONGEST_RUN: u64 = 50;
 
+/// Least squares on the inputs themselves costs their square, and a short memory cannot pin so many
+/// weights down. Beyond this many, the experts do without it.
+const MOST_LINKED: usize = 200;
+
 /// A prediction, with what each expert said.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Advice {
@@ -47,6 +51,11 @@ impl Advice {
         self.rows.get(self.outputs..2 * self.outputs).unwrap_or(self.outputs())
     }
 
+    /// What the learner alone said.
+    pub(crate) fn own(&self) -> &[f64] {
+        self.experts().map_or(self.outputs(), |scores| scores[0])
+    }
+
     fn experts(&self) -> Option<[&[f64]; EXPERTS]> {
         let scores =
             self.rows.get(2 * self.outputs..(2 + EXPERTS) * self.outputs).filter(|_| self.outputs > 0)?;
@@ -66,6 +75,9 @@ pub(super) struct Experts {
     pub uses_last_label: bool,
     recent: Box<dyn Learner>,
     quick: Box<dyn Learner>,
+    /// Whether those two are of the kind for many inputs.
+    is_wide: bool,
+    seed: u64,
     /// The last target to arrive, coded, and the learner's error on it.
     last_target: Vec<f64>,
     last_error: Vec<f64>,
@@ -76,6 +88,8 @@ pub(super) struct Experts {
     weights: [f64; EXPERTS + 1],
     /// By how much each of the two has lately beaten the learner, in squared error or in mistakes.
     leads: [f64; 2],
+    /// By how much the last target has lately beaten the mix, or the learner when that answered.
+    last_target_lead: f64,
     /// The running mean squared error of the mix.
     noise: f64,
     /// Rows since a target arrived, and the running mean of that when one does.
@@ -88,26 +102,37 @@ pub(super) struct Experts {
 
 impl Experts {
     pub fn new(shape: Shape, seed: u64) -> Result<Self, Error> {
+        Self::of_kind(shape, shape.inputs > MOST_LINKED, seed)
+    }
+
+    fn of_kind(shape: Shape, is_wide: bool, seed: u64) -> Result<Self, Error> {
         let build = |name, settings: serde_json::Value| {
             registry::find(name)?.build(&settings.as_object().cloned().unwrap_or_default(), shape, seed)
         };
         // Values are usually far less noisy than coded classes, so they need fewer rows and less ridge.
-        let (recent_forgetting, recent_ridge, mix_ridge) =
+        let (forgetting, ridge, mix_ridge) =
             if shape.task == Task::Classify { (0.998, 1.0, 3.0) } else { (0.995, 0.01, 0.1) };
+        let recent = json!({"nodes": 100, "forgetting": forgetting, "ridge": ridge, "direct_link": !is_wide});
+        // A resource-allocating network with no units is normalised least mean squares.
+        let quick = if is_wide {
+            build("ran", json!({"max_units": 0, "link": true, "learning_rate": 0.5}))
+        } else {
+            build("linear", json!({"forgetting": 0.97, "ridge": 0.1}))
+        };
         let mix = |experts| LeastSquares::new(experts, 1, mix_ridge)?.with_forgetting(MIX_FORGETTING);
         Ok(Self {
             uses_last_label: true,
-            recent: build(
-                RECENT_LEARNER,
-                json!({"nodes": 100, "forgetting": recent_forgetting, "ridge": recent_ridge}),
-            )?,
-            quick: build("linear", json!({"forgetting": 0.97, "ridge": 0.1}))?,
+            recent: build(RECENT_LEARNER, recent)?,
+            quick: quick?,
+            is_wide,
+            seed,
             last_target: Vec::new(),
             last_error: Vec::new(),
             mix: mix(EXPERTS)?,
             steady: mix(1)?,
             weights: [0.0; EXPERTS + 1],
             leads: [0.0; 2],
+            last_target_lead: 0.0,
             noise: 1.0,
             silence: 0,
             usual_silence: 0.0,
@@ -124,6 +149,30 @@ impl Experts {
         if self.leads[1] > 0.0 { self.weights[EXPERTS].clamp(0.0, 1.0) } else { 0.0 }
     }
 
+    pub fn learner_is_behind(&self) -> bool {
+        self.recent_share() > 0.5
+    }
+
+    pub fn widen(&mut self, inputs: usize) -> Result<(), Error> {
+        let shape = self.recent.shape();
+        match inputs.saturating_sub(shape.inputs) {
+            0 => {}
+            _ if inputs > MOST_LINKED && !self.is_wide => {
+                Self { recent: self.recent, quick: self.quick, is_wide: self.is_wide, .. } =
+                    Self::new(Shape { inputs, ..shape }, self.seed)?;
+            }
+            count => [&mut self.recent, &mut self.quick]
+                .into_iter()
+                .try_for_each(|expert| expert.add_inputs(count))?,
+        }
+        Ok(())
+    }
+
+    /// Takes over what `other` knows of the last target's worth. `ratio` converts its squared errors.
+    pub fn inherit(&mut self, other: &Self, ratio: f64) {
+        self.last_target_lead += (other.last_target_lead.max(0.0) * ratio).min(1e100);
+    }
+
     fn mix_into(&self, scores: [&[f64]; EXPERTS], mixed: &mut [f64]) {
         for (output, mixed) in mixed.iter_mut().enumerate() {
             *mixed =
@@ -133,6 +182,7 @@ impl Experts {
 
     /// Least squares does not count mistakes, so each mix must show that it makes fewer than the learner.
     fn judge(&mut self, scores: [&[f64]; EXPERTS], target: Target<'_>, weight: f64) {
+        // Every error counts in full here, or a mix that misses a rare large value would keep its place.
         let (own, share) = (target.error(scores[0]).powi(2), self.weights[EXPERTS].clamp(0.0, 1.0));
         let mut mixed: Vec<_> =
             scores[0].iter().zip(scores[1]).map(|(own, recent)| own + share * (recent - own)).collect();
@@ -140,7 +190,13 @@ impl Experts {
             self.leads[1] = MIX_FORGETTING * self.leads[1] + weight * (own - target.error(&mixed).powi(2));
         }
         self.mix_into(scores, &mut mixed);
-        self.leads[0] = MIX_FORGETTING * self.leads[0] + weight * (own - target.error(&mixed).powi(2));
+        let mixed = target.error(&mixed).powi(2);
+
+        let (answered, last) =
+            (if self.leads[0] > 0.0 { mixed } else { own }, target.error(scores[3]).powi(2));
+        self.last_target_lead =
+            MIX_FORGETTING * self.last_target_lead + (answered - last).clamp(-1e100, 1e100);
+        self.leads[0] = MIX_FORGETTING * self.leads[0] + weight * (own - mixed);
     }
 
     pub fn advise(&self, x: &[f64], learner: Vec<f64>) -> Result<Advice, Error> {
@@ -172,6 +228,8 @@ impl Experts {
         let targets_stopped = self.silence as f64 > 3.0 + 5.0 * self.usual_silence;
         if targets_stopped {
             mixed.copy_from_slice(steady);
+        } else if self.uses_last_label && self.last_target_lead > 0.0 {
+            mixed.copy_from_slice(&scores[3 * outputs..4 * outputs]);
         } else if self.leads[0] > 0.0 {
             self.mix_into(std::array::from_fn(|expert| &scores[expert * outputs..][..outputs]), mixed);
         } else {
@@ -209,7 +267,7 @@ impl Experts {
         // An error far beyond the usual counts only as a large one, so that a wild row cannot set the mix.
         let weight = sample.weight * self.noise / self.noise.max(squares / 25.0);
         self.noise = (self.noise + 0.01 * (squares.min(25.0 * self.noise) - self.noise)).max(1e-8);
-        self.judge(scores, sample.y, weight);
+        self.judge(scores, sample.y, sample.weight);
         for (output, &error) in self.last_error.iter().enumerate() {
             let f = scores.map(|scores| scores[output]);
             self.mix.update(&f, &[error], weight)?;
@@ -241,11 +299,13 @@ impl Experts {
         to.flag("uses_last_label", self.uses_last_label);
         self.recent.save(&mut to.section("recent"));
         self.quick.save(&mut to.section("quick"));
+        to.flag("wide", self.is_wide);
         to.reals("last_target", &self.last_target);
         to.reals("last_error", &self.last_error);
         to.reals("mix", &self.mix.export());
         to.reals("steady", &self.steady.export());
         to.reals("leads", &self.leads);
+        to.real("last_target_lead", self.last_target_lead);
         to.real("noise", self.noise);
         to.bits("silence", self.silence);
         to.real("usual_silence", self.usual_silence);
@@ -259,12 +319,13 @@ impl Experts {
             last_target: from.all_reals("last_target")?,
             last_error: from.all_reals("last_error")?,
             leads: from.reals("leads", 2)?.try_into().unwrap_or_default(),
+            last_target_lead: from.real("last_target_lead")?,
             noise: from.positives("noise", 1)?[0],
             silence: from.total("silence")?,
             usual_silence: from.real("usual_silence")?,
             run: from.total("run")?,
             alarm: Alarm::load(&from.section("alarm"))?,
-            ..Self::new(shape, seed)?
+            ..Self::of_kind(shape, from.flag("wide")?, seed)?
         };
         experts.recent.restore(&from.section("recent"))?;
         experts.quick.restore(&from.section("quick"))?;

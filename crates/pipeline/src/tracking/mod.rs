@@ -58,11 +58,34 @@ impl Tracker {
         Ok(())
     }
 
-    /// A new tracker, set up as this one is, around another learner.
-    pub(crate) fn around(&self, learner: Box<dyn Learner>, seed: u64) -> Result<Self, Error> {
-        let mut tracker = Self::idle(learner);
-        let last_label = self.experts.as_ref().is_some_and(|experts| experts.uses_last_label);
-        tracker.set_tracking(self.is_tracking(), last_label, seed).map(|()| tracker)
+    /// Tracks, or does not, as `other` does.
+    pub(crate) fn track_as(&mut self, other: &Self, seed: u64) -> Result<(), Error> {
+        self.set_tracking(other.is_tracking(), other.uses_last_label(), seed)
+    }
+
+    /// Takes the place of `other`, in whose scale an error of 1 is `unit` in this one's.
+    pub(crate) fn succeed(&mut self, other: &Self, unit: f64) {
+        if let (Some(ours), Some(theirs)) = (&mut self.experts, &other.experts) {
+            ours.inherit(theirs, (unit * unit).min(1e100));
+        }
+    }
+
+    pub(crate) fn learner_mut(&mut self) -> &mut dyn Learner {
+        &mut *self.learner
+    }
+
+    /// Gives the experts the inputs that the learner has gained.
+    pub(crate) fn widen_experts(&mut self) -> Result<(), Error> {
+        self.experts.as_mut().map_or(Ok(()), |experts| experts.widen(self.learner.shape().inputs))
+    }
+
+    /// Whether a model of the latest rows has lately done clearly better than the learner.
+    pub(crate) fn is_behind(&self) -> bool {
+        self.experts.as_ref().is_some_and(Experts::learner_is_behind)
+    }
+
+    pub(crate) fn uses_last_label(&self) -> bool {
+        self.experts.as_ref().is_some_and(|experts| experts.uses_last_label)
     }
 
     pub(crate) fn is_tracking(&self) -> bool {

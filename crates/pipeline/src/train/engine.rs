@@ -1,330 +1,348 @@
-//! Feeds stored rows to a learner, and starts it again when the encoder goes stale.
+//! A row's way to the learner, through parts that each see it once:
+//!
+//! ```text
+//! screen → census → steward (new inputs, a challenger's trial) → champion → memory
+//! ```
+//!
+//! A shard has no steward, since its encoder is shared with other shards and must not change.
 
-use learner::{Reader, Sample, Step, Target, Task, Writer};
+use std::collections::BTreeSet;
+
+use learner::{Reader, Task, Writer};
 use metacog::rows::Rows;
 
-use crate::columns::census::Census;
+use super::contender::Contender;
+use super::memory::Remembered;
+use super::steward::Steward;
+use super::succession::Cause;
 use crate::columns::encoder::{Code, Encoder};
 use crate::columns::schema::Schema;
-use crate::model::calibration::Evidence;
+use crate::columns::screen::Screen;
 use crate::model::context::Context;
 use crate::model::history::History;
-use crate::tracking::{Advice, Tracker};
-use crate::train::watch::{WINDOW, Watch};
+use crate::tracking::Advice;
 use crate::{Error, Model, Order};
 
-/// The most bytes of stored or encoded rows in one chunk.
-const CHUNK_BYTES: usize = 24_000_000;
-
 pub(crate) struct Engine {
-    pub encoder: Encoder,
-    pub tracker: Tracker,
-    pub watch: Watch,
-    pub evidence: Evidence,
+    pub screen: Screen,
+    pub champion: Contender,
+    pub remembered: Remembered,
     pub history: History,
-    /// The encoder is shared with other shards, and must not change.
-    pub pinned: bool,
-    /// How many times the learner has started again.
-    pub restarts: u64,
-    /// Rows that wait to be learnt as one chunk.
-    pending: Rows,
-    /// Rows that this learner has learnt.
-    learnt: u64,
-    /// Whether the learner gives [`learner::Learner::held_out`] predictions.
-    judges_itself: bool,
-    chunk: Chunk,
+    steward: Option<Steward>,
+    /// How many times the champion has been replaced. Advice is in the scales of its own champion.
+    pub generation: u64,
 }
 
-/// Encoded rows; kept for its buffers.
-#[derive(Default)]
-struct Chunk {
-    xs: Vec<f64>,
-    ys: Vec<f64>,
-    steps: Vec<Step>,
+/// When a row is learnt.
+#[derive(Clone, Copy)]
+pub(crate) enum Timing<'a> {
+    /// With others, by the next [`Engine::flush`] at the latest.
+    Later,
+    /// At once, with what this generation predicted when the row arrived.
+    Now(Option<&'a Advice>),
 }
 
 impl Engine {
-    /// `surveyed` is the number of rows to come that `encoder` was fitted on.
-    pub fn new(context: &Context, encoder: Encoder, surveyed: u64) -> Result<Self, Error> {
-        let tracker = Tracker::idle(context.learner_for(&encoder)?);
+    /// An engine for a shard.
+    pub fn pinned(context: &Context, encoder: Encoder) -> Result<Self, Error> {
+        let champion = Contender::new(context, encoder)?;
         Ok(Self {
-            watch: Watch::new(context.schema.width(), &encoder, surveyed, context.options.seed ^ 0x5eed),
-            evidence: Evidence::new(encoder.task),
-            history: History::new(tracker.learner().units()),
-            pinned: false,
-            restarts: 0,
-            pending: Rows::new(context.schema.width()),
-            learnt: 0,
-            judges_itself: tracker.learner().held_out().is_some(),
-            chunk: Chunk::default(),
-            encoder,
-            tracker,
+            screen: Screen::new(&context.schema),
+            remembered: Remembered::new(context.schema.width(), context.options.seed ^ 0x5eed),
+            history: History::new(champion.tracker.learner().units()),
+            steward: None,
+            generation: 0,
+            champion,
         })
     }
 
-    /// Takes a row, to be learnt by the next [`Engine::flush`] at the latest.
-    pub fn accept(&mut self, context: &mut Context, row: &[f64]) -> Result<(), Error> {
-        // Waiting for one more row keeps the last chunk for `finish`.
-        if self.pending.len() >= self.chunk_rows() {
-            self.flush(context, false)?;
+    /// An engine that takes its task, error codes, roles and scales from `rows`, which it is yet to be given.
+    pub fn start(context: &mut Context, rows: &Rows) -> Result<Self, Error> {
+        let (task, mut screen) = (context.task_for(rows), Screen::new(&context.schema));
+        let is_live = context.options.order == Order::Live;
+        if context.options.clip && !is_live {
+            screen.preview(&context.schema, task, rows, std::iter::empty());
         }
-        if self.leaves_out(context, row) {
-            context.census.wild_targets += 1;
-        } else {
-            self.pending.push(row);
+        let encoder = context.fit_encoder(&screen.cleaned(&context.schema, rows), task)?;
+        if !is_live {
+            if encoder.codes.iter().all(|code| matches!(code, Code::Identifier | Code::Empty)) {
+                return Err(Error::NoUsableInputs);
+            }
+            // Classes that are numbers stay in doubt: a later fraction shows them to be a quantity.
+            context.schema.task = context.schema.task.or(Some(task).filter(|&task| task == Task::Regress));
         }
-        self.observe(context, row)
+        let has_all = rows.len() as u64 + 1 >= context.census.rows;
+        let surveyed = rows.iter().map(Schema::number).max().filter(|_| has_all).unwrap_or(0);
+        Ok(Self { screen, steward: Some(Steward::new(surveyed)), ..Self::pinned(context, encoder)? })
     }
 
-    /// Whether a target has shown the task to be other than the one being learnt.
-    fn task_has_changed(&self, context: &Context) -> bool {
-        context.schema.task.is_some_and(|task| task != self.encoder.task)
+    /// Looks for error codes in rows that it is about to be given.
+    pub fn preview(&mut self, context: &Context, rows: &Rows) {
+        if context.options.clip {
+            self.screen.preview(&context.schema, self.champion.encoder.task, rows, self.remembered.iter());
+        }
     }
 
-    /// On a live stream, a second wild target running shows a real jump, and early scales prove nothing.
-    fn leaves_out(&self, context: &Context, row: &[f64]) -> bool {
-        let is_lone = || self.watch.latest().is_some_and(|latest| !self.encoder.is_wild(latest));
-        self.encoder.is_wild(row)
-            && (context.options.order != Order::Live || (self.watch.rows() >= WINDOW as u64 && is_lone()))
-    }
-
-    /// Learns a row at once. `advice` is what was predicted for it, unless the learner has started again since.
-    pub fn learn_now(
+    /// Takes a row, in which it blanks any error code, and says whether its targets are to be believed.
+    pub fn take(
         &mut self,
         context: &mut Context,
+        row: &mut [f64],
+        timing: Timing<'_>,
+    ) -> Result<bool, Error> {
+        let sample = || self.remembered.iter().collect();
+        let is_believed = self.screen.pass(&context.schema, self.champion.encoder.task, row, sample);
+        // What was predicted for this row is out of date once earlier rows have been given back.
+        let is_current = self.screen.released.is_empty();
+        self.learn_released(context)?;
+        if is_believed {
+            self.learn(context, row, if is_current { timing } else { Timing::Later })?;
+        } else {
+            context.census.wild_targets += 1;
+        }
+        self.learn_released(context)?;
+        if let Timing::Now(_) = timing {
+            self.champion.flush_if_waiting(context)?;
+        }
+        self.account(context);
+        Ok(is_believed)
+    }
+
+    fn learn_released(&mut self, context: &mut Context) -> Result<(), Error> {
+        while !self.screen.released.is_empty() {
+            for row in self.screen.released.take().iter() {
+                context.census.wild_targets = context.census.wild_targets.saturating_sub(1);
+                self.learn(context, row, Timing::Later)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn learn(&mut self, context: &mut Context, row: &[f64], timing: Timing<'_>) -> Result<(), Error> {
+        context.census.measure(&context.schema, row);
+        let Some(mut steward) = self.steward.take() else {
+            self.teach(context, row, timing)?;
+            if self.remembered.shown().is_power_of_two() {
+                self.rescreen(context);
+            }
+            return Ok(());
+        };
+        let outcome = self.learn_under(&mut steward, context, row, timing);
+        self.steward = Some(steward);
+        outcome
+    }
+
+    fn teach(&mut self, context: &Context, row: &[f64], timing: Timing<'_>) -> Result<(), Error> {
+        match timing {
+            Timing::Later => self.champion.push(context, row)?,
+            Timing::Now(advice) => self.champion.learn_now(context, row, advice)?,
+        }
+        self.remembered.add(row);
+        Ok(())
+    }
+
+    fn learn_under(
+        &mut self,
+        steward: &mut Steward,
+        context: &mut Context,
         row: &[f64],
-        advice: Option<&Advice>,
+        timing: Timing<'_>,
     ) -> Result<(), Error> {
-        if self.task_has_changed(context) || self.leaves_out(context, row) {
-            return self.accept(context, row).and_then(|()| self.flush(context, false));
+        steward.listen(context, &self.remembered, row);
+        let rows = self.remembered.shown() + 1;
+        let is_settling = steward.is_settling(context, rows);
+        if context.schema.task.is_some_and(|task| task != self.champion.encoder.task) {
+            // No class can be turned into a quantity, so the remembered rows are all that can be kept.
+            self.champion.pending.push(row);
+            self.remembered.add(row);
+            let target = &context.schema.targets[0];
+            let note = format!(
+                "at row {}, `{target}` proved not to be what it seemed, so its task has changed; name the task to avoid this",
+                Schema::number(row)
+            );
+            context.schema.notes.extend((!is_settling).then_some(note));
+            return self.settle(steward, context);
         }
-        self.chunk.encode(&self.encoder, [row], Some(&mut context.census));
-        let sample = self.chunk.sample(&self.encoder, context, 0, row);
-        let step = self.tracker.learn_advised(sample, advice)?;
-        if let Some(advice) = advice {
-            self.evidence.record(advice.steady(), sample.y);
+        if Schema::number(row) <= steward.surveyed && !is_settling {
+            return self.teach(context, row, timing);
         }
-        self.history.record(&step, self.error_unit());
-        self.learnt += 1;
-        self.observe(context, row)
+        for column in self.champion.grow(context, row)?.into_iter().filter(|_| !is_settling) {
+            let name = context.schema.name_of(column);
+            context
+                .schema
+                .notes
+                .push(format!("`{name}` was constant, and is used from row {} on", Schema::number(row)));
+        }
+        let winner = steward.succession.score(context, &mut self.champion, row)?;
+        self.teach(context, row, timing)?;
+        if let Some(winner) = winner {
+            self.champion.flush_if_waiting(context)?;
+            self.account(context);
+            let remembered = self.believed(context);
+            if let Some(cause) =
+                steward.succession.conclude(context, &mut self.champion, winner, &remembered, rows)?
+            {
+                self.crown(steward);
+                let (number, advantage) = (Schema::number(row), cause.advantage());
+                context.schema.notes.push(format!(
+                    "at row {number}, a learner with {advantage} took over, having done better on new rows"
+                ));
+            }
+        }
+        if is_settling {
+            return if steward.settles_at(rows) { self.settle(steward, context) } else { Ok(()) };
+        }
+        if steward.review_is_due(rows) {
+            let tainted = self.rescreen(context);
+            let remembered = self.believed(context);
+            steward.review(context, &mut self.champion, &remembered, rows, tainted)?;
+        }
+        if steward.suspects_drift(&self.champion, rows) {
+            let remembered = self.believed(context);
+            steward.succession.start(context, &mut self.champion, Cause::Drift, &remembered, rows)?;
+        }
+        Ok(())
+    }
+
+    /// Builds the champion afresh on the remembered rows, with the task, roles and scales that they call for.
+    fn settle(&mut self, steward: &mut Steward, context: &mut Context) -> Result<(), Error> {
+        self.account(context);
+        steward.succession.dismiss(&mut self.champion)?;
+        let task = context.task_for(&self.remembered.to_rows());
+        self.screen.reopen();
+        self.rescreen_for(context, task);
+        let (remembered, waiting) = (self.believed(context), self.champion.pending.take());
+        let waiting = self.screen.cleaned(&context.schema, &waiting);
+        // Rows that are still waiting will be learnt, and counted, in their turn.
+        let numbers: BTreeSet<_> = waiting.iter().map(Schema::number).collect();
+        let learnt = remembered.iter().filter(|row| !numbers.contains(&Schema::number(row)));
+        self.champion = self.champion.rival(context, context.fit_encoder(&remembered, task)?, 1.0, learnt)?;
+        self.crown(steward);
+        waiting.iter().try_for_each(|row| self.champion.push(context, row))
+    }
+
+    fn crown(&mut self, steward: &mut Steward) {
+        self.generation += 1;
+        self.history.resize(self.champion.tracker.learner().units());
+        steward.follow(&self.champion);
+    }
+
+    fn rescreen(&mut self, context: &mut Context) -> bool {
+        self.rescreen_for(context, self.champion.encoder.task)
+    }
+
+    /// Moves the screen's fences to suit the remembered rows, and says whether any of those has a code.
+    fn rescreen_for(&mut self, context: &mut Context, task: Task) -> bool {
+        if !context.options.clip {
+            return false;
+        }
+        let remembered: Vec<_> = self.remembered.iter().collect();
+        let tainted = self.screen.review(&context.schema, task, &remembered);
+        context.census.wild_targets +=
+            tainted.iter().filter(|row| self.screen.rejects(&context.schema, row)).count() as u64;
+        if !tainted.is_empty() && remembered.len() as u64 == self.remembered.shown() {
+            context.census.measure_afresh(&context.schema, &self.believed(context));
+        }
+        !tainted.is_empty()
+    }
+
+    /// The remembered rows, without the codes that have come to light since.
+    pub fn believed(&self, context: &Context) -> Rows {
+        let rows = self.remembered.to_rows();
+        match self.screen.cleaned(&context.schema, &rows) {
+            std::borrow::Cow::Owned(cleaned) => cleaned,
+            std::borrow::Cow::Borrowed(_) => rows,
+        }
     }
 
     /// Learns the rows that are waiting, and then, if `last`, finishes.
     pub fn flush(&mut self, context: &mut Context, last: bool) -> Result<(), Error> {
-        let mut rows = self.pending.take();
-        self.chunk.encode(&self.encoder, rows.iter(), Some(&mut context.census));
-        self.learn_encoded(context, &rows, last)?;
-        let unit = self.error_unit();
-        self.chunk.steps.iter().for_each(|step| self.history.record(step, unit));
-        self.history.resize(self.tracker.learner().units());
-        rows.clear();
-        self.pending = rows;
+        self.champion.flush(context, last)?;
+        self.account(context);
+        self.history.resize(self.champion.tracker.learner().units());
         Ok(())
+    }
+
+    /// Enters what the champion has done in the history and the census.
+    fn account(&mut self, context: &mut Context) {
+        let unit = self.champion.encoder.error_unit();
+        if !self.champion.steps.is_empty() {
+            self.champion.steps.drain(..).for_each(|step| self.history.record(&step, unit));
+            self.history.resize(self.champion.tracker.learner().units());
+        }
+        context.census.repairs += std::mem::take(&mut self.champion.repairs);
     }
 
     /// Switches drift tracking on or off. New experts begin on the remembered rows.
     pub fn set_tracking(&mut self, context: &Context, track: bool, last_label: bool) -> Result<(), Error> {
-        let begins = track && !self.tracker.is_tracking();
-        self.tracker.set_tracking(track, last_label, context.options.seed)?;
-        let remembered = begins.then(|| self.watch.remembered());
-        for row in remembered.iter().flat_map(Rows::iter).filter(|row| !self.encoder.is_wild(row)) {
-            self.chunk.encode(&self.encoder, [row], None);
-            self.tracker.brief_experts(self.chunk.sample(&self.encoder, context, 0, row))?;
+        let (seed, begins) = (context.options.seed, track && !self.champion.tracker.is_tracking());
+        let remembered = if begins { self.believed(context) } else { Rows::new(1) };
+        for contender in self.contenders() {
+            contender.tracker.set_tracking(track, last_label, seed)?;
+            contender.brief_experts(context, &remembered)?;
         }
         Ok(())
     }
 
-    /// Adds `count` inputs that have had no value yet, and so do not reach the learner.
+    /// Notes that a row went by and no target arrived.
+    pub fn pass(&mut self) {
+        self.contenders().for_each(|contender| contender.tracker.pass());
+    }
+
+    fn contenders(&mut self) -> impl Iterator<Item = &mut Contender> {
+        self.steward
+            .as_mut()
+            .and_then(|steward| steward.succession.challenger())
+            .into_iter()
+            .chain([&mut self.champion])
+    }
+
+    /// Adds `count` input columns that have had no value yet.
     pub fn widen(&mut self, count: usize) {
-        let at = self.encoder.codes.len();
-        self.encoder.codes.resize(at + count, Code::Empty);
-        self.watch.widen(at, count);
-        self.pending.widen(at, count, f64::NAN);
+        let at = self.champion.encoder.codes.len();
+        self.screen.widen(at, count);
+        self.remembered.widen(at, count);
+        self.contenders().for_each(|contender| contender.widen(count));
     }
 
     /// A model of what has been learnt.
     pub fn freeze(&self, context: &Context) -> Result<Model, Error> {
-        let blend = self.tracker.freeze();
-        let own = self.tracker.learner().held_out().filter(|_| !self.tracker.is_tracking());
-        let held_out = own.unwrap_or_else(|| self.evidence.held_out(blend.main().shape().outputs));
-        Model::new(context, &self.encoder, blend, &held_out, &self.watch.remembered(), self.history.clone())
-    }
-
-    fn chunk_rows(&self) -> usize {
-        let most = self.pending.fitting(CHUNK_BYTES, self.tracker.chunk_size());
-        // Predictions before a chunk calibrate the model, so they must come from nearly as good a one.
-        let rows = if self.judges_itself { most } else { most.min(1 + (self.learnt / 8) as usize) };
-        if rows > WINDOW { rows.min(CHUNK_BYTES / (8 * self.encoder.width())) } else { rows }
-    }
-
-    fn learn_encoded(&mut self, context: &Context, rows: &Rows, last: bool) -> Result<(), Error> {
-        let mut steps = std::mem::take(&mut self.chunk.steps);
-        let samples: Vec<_> = rows
-            .iter()
-            .enumerate()
-            .map(|(at, row)| self.chunk.sample(&self.encoder, context, at, row))
-            .collect();
-        if !self.judges_itself {
-            // Only the latest thousand are kept, so a long run needs to predict few of its rows.
-            let stride = (self.learnt / 2000).clamp(1, 128);
-            let mut outputs = vec![0.0; self.tracker.learner().shape().outputs];
-            for (sample, _) in samples.iter().zip(self.learnt..).filter(|(_, row)| row % stride == 0) {
-                self.tracker.learner().predict(sample.x, &mut outputs)?;
-                self.evidence.record(&outputs, sample.y);
-            }
-        }
-        steps.clear();
-        self.tracker.learn_chunk(&samples, &mut steps, last)?;
-        self.learnt += samples.len() as u64;
-        self.chunk.steps = steps;
-        Ok(())
-    }
-
-    fn error_unit(&self) -> f64 {
-        self.encoder.targets.first().map_or(1.0, |scale| scale.spread)
-    }
-
-    /// Lets the encoder follow the rows.
-    fn observe(&mut self, context: &mut Context, row: &[f64]) -> Result<(), Error> {
-        self.watch.remember(row);
-        if self.pinned {
-            return Ok(());
-        }
-        let rows = self.watch.rows();
-        let task_changed = self.task_has_changed(context);
-        if context.options.order == Order::Live && rows <= WINDOW as u64 {
-            let due = task_changed || (rows > 1 && rows.is_power_of_two()) || rows == WINDOW as u64;
-            return if due { self.restart(context, |_, _| true).map(drop) } else { Ok(()) };
-        }
-        if task_changed {
-            let target = &context.schema.targets[0];
-            let note =
-                format!("at row {rows}, `{target}` proved not to be what it seemed; learning started again");
-            context.schema.notes.push(note);
-            return self.restart(context, |_, _| true).map(drop);
-        }
-        for column in self.watch.wake(row, &mut self.encoder) {
-            let name = &context.schema.inputs[column].name;
-            context.schema.notes.push(format!("`{name}` was constant, and is used from row {rows} on"));
-        }
-        let stale = self.watch.stale_columns(row, &self.encoder);
-        let mended = |engine: &Self, new: &Encoder| {
-            stale.iter().any(|&at| engine.watch.is_mended(at, &engine.encoder, new))
-        };
-        if !stale.is_empty()
-            && let Some(kept) = self.restart(context, mended)?
-        {
-            let name = context
-                .schema
-                .inputs
-                .iter()
-                .map(|input| &input.name)
-                .chain(&context.schema.targets)
-                .nth(stale[0]);
-            context.schema.notes.push(format!(
-                "by row {rows}, `{}` had left the range it was scaled on; rescaled, and learnt again from {kept} remembered rows",
-                name.map_or("", String::as_str)
-            ));
-        }
-        Ok(())
-    }
-
-    /// Fits a new encoder on the remembered rows and, if it is `wanted`, a new learner too.
-    /// Returns how many rows that learnt.
-    fn restart(
-        &mut self,
-        context: &mut Context,
-        wanted: impl Fn(&Self, &Encoder) -> bool,
-    ) -> Result<Option<usize>, Error> {
-        let remembered = self.watch.remembered();
-        let settled = self.watch.rows() > WINDOW as u64;
-        let task = context.schema.task.or(settled.then_some(self.encoder.task));
-        let encoder = context.fit_encoder(&remembered, task)?;
-        if !wanted(self, &encoder) {
-            return Ok(None);
-        }
-        self.tracker = self.tracker.around(context.learner_for(&encoder)?, context.options.seed)?;
-        self.watch.follow(&encoder);
-        (self.evidence, self.encoder, self.learnt) = (Evidence::new(encoder.task), encoder, 0);
-        self.restarts += 1;
-
-        // Rows that are still waiting are the latest, and will be learnt in their turn.
-        let kept = remembered.len() - self.pending.len().min(WINDOW).min(remembered.len());
-        for row in self.pending.take().iter() {
-            let is_wild = self.watch.rows() >= WINDOW as u64 && self.encoder.is_wild(row);
-            if is_wild { context.census.wild_targets += 1 } else { self.pending.push(row) }
-        }
-        let tame: Vec<_> = remembered.iter().take(kept).filter(|row| !self.encoder.is_wild(row)).collect();
-        let (mut rest, mut rows) = (tame.into_iter().peekable(), Rows::new(context.schema.width()));
-        while rest.peek().is_some() {
-            rows.clear();
-            rest.by_ref().take(self.chunk_rows()).for_each(|row| rows.push(row));
-            self.chunk.encode(&self.encoder, rows.iter(), None);
-            self.learn_encoded(context, &rows, false)?;
-        }
-        self.history.resize(self.tracker.learner().units());
-        Ok(Some(remembered.len()))
+        let Contender { encoder, tracker, evidence, .. } = &self.champion;
+        let blend = tracker.freeze();
+        let own = tracker.learner().held_out().filter(|_| !tracker.is_tracking());
+        let held_out = own.unwrap_or_else(|| evidence.held_out(blend.main().shape().outputs));
+        let mut model =
+            Model::new(context, encoder, blend, &held_out, &self.believed(context), self.history.clone())?;
+        model.error_codes = self.screen.input_codes(encoder.codes.len());
+        Ok(model)
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
-        self.encoder.save(&mut to.section("encoder"));
-        self.tracker.save(to);
-        self.watch.save(&mut to.section("watch"));
-        self.evidence.save(&mut to.section("evidence"));
+        self.champion.save(to);
+        self.screen.save(&mut to.section("screen"));
+        self.remembered.save(&mut to.section("watch"));
         self.history.save(&mut to.section("history"));
-        self.pending.save(to, "pending");
-        to.flag("pinned", self.pinned);
-        to.bits("restarts", self.restarts);
-        to.bits("learnt", self.learnt);
+        self.steward.iter().for_each(|steward| steward.save(&mut to.section("steward")));
+        to.flag("pinned", self.steward.is_none());
+        to.bits("restarts", self.generation);
     }
 
     pub fn load(from: &Reader<'_>, context: &Context) -> Result<Self, Error> {
-        let encoder = Encoder::load(&from.section("encoder"), &context.schema)?;
-        let mut engine = Self::new(context, encoder, 0)?;
-        engine.tracker.restore(from, context.options.seed)?;
-        context.check_shape(from, engine.tracker.learner().shape(), &engine.encoder)?;
-        engine.watch = Watch::load(&from.section("watch"), &context.schema, &engine.encoder)?;
-        engine.evidence = Evidence::load(&from.section("evidence"), engine.encoder.task)?;
-        engine.history = History::load(&from.section("history"))?;
-        engine.pending = context.schema.load_rows(from, "pending")?;
-        engine.pinned = from.flag("pinned")?;
-        engine.restarts = from.total("restarts")?;
-        engine.learnt = from.total("learnt")?;
-        Ok(engine)
-    }
-}
-
-impl Chunk {
-    fn encode<'a>(
-        &mut self,
-        encoder: &Encoder,
-        rows: impl IntoIterator<Item = &'a [f64]>,
-        census: Option<&mut Census>,
-    ) {
-        self.xs.clear();
-        self.ys.clear();
-        let mut repairs = crate::Repairs::default();
-        for row in rows {
-            repairs += encoder.encode(row, &mut self.xs);
-            encoder.encode_targets(row, &mut self.ys);
+        let (champion, remembered) =
+            (Contender::load(from, context)?, Remembered::load(&from.section("watch"), &context.schema)?);
+        let steward = || Steward::load(&from.section("steward"), context, &champion, &remembered);
+        let mut screen = Screen::load(&from.section("screen"), &context.schema, remembered.shown())?;
+        if context.options.clip && !from.has("screen.clock") {
+            screen.review(&context.schema, champion.encoder.task, &Vec::from_iter(remembered.iter()));
+            screen.set_aside = Default::default();
         }
-        if let Some(census) = census {
-            census.repairs += repairs;
-        }
-    }
-
-    /// The sample for `row`, which was the one at position `at` when encoded.
-    fn sample(&self, encoder: &Encoder, context: &Context, at: usize, row: &[f64]) -> Sample<'_> {
-        let (inputs, outputs) = (encoder.width(), encoder.targets.len());
-        let x = &self.xs[at * inputs..][..inputs];
-        match encoder.task {
-            Task::Regress => Sample::new(x, Target::Values(&self.ys[at * outputs..][..outputs])),
-            Task::Classify => {
-                let class = Schema::class(row);
-                let weight =
-                    if context.options.balance { context.census.balancing_weight(class) } else { 1.0 };
-                Sample { x, y: Target::Class(class), weight }
-            }
-        }
+        Ok(Self {
+            steward: (!from.flag("pinned")?).then(steward).transpose()?,
+            history: History::load(&from.section("history"))?,
+            generation: from.total("restarts")?,
+            screen,
+            champion,
+            remembered,
+        })
     }
 }

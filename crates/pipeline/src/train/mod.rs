@@ -1,5 +1,10 @@
-//! Rows in, model out: the [`trainer`] orders the rows, and the [`engine`] feeds them to a learner.
+//! Rows in, model out: the [`trainer`] orders the rows, and the [`engine`] takes each to a learner.
 
+pub mod contender;
+pub mod deck;
+pub mod disk;
 pub mod engine;
+mod memory;
+mod steward;
+mod succession;
 pub mod trainer;
-mod watch;

@@ -2,30 +2,32 @@
 
 use std::path::Path;
 
-use learner::{Archive, Random, Task};
+use learner::{Archive, Task};
 use metacog::rows::Rows;
 
+use super::deck::Deck;
+use super::engine::{Engine, Timing};
 use crate::columns::census::Census;
 use crate::columns::dictionary::Dictionary;
-use crate::columns::encoder::{Code, Encoder};
+use crate::columns::encoder::Encoder;
 use crate::columns::schema::Schema;
-use crate::limits::{SHUFFLE_BYTES, SHUFFLE_ROWS};
+use crate::columns::screen::Lines;
 use crate::model::context::Context;
 use crate::model::file::{Contents, File};
-use crate::train::engine::Engine;
 use crate::{Column, Error, Model, Options, Order, Value, registry};
 
 /// Learns from named rows in one pass and in bounded memory.
 ///
 /// It works out the task, the role of each column and the scales from the rows themselves.
+/// Rows are shuffled in a bounded buffer; give a larger table that may be sorted to a [`DiskShuffle`](crate::DiskShuffle).
 /// A row that is refused with an [`Error::is_bad_row`] changes nothing.
 pub struct Trainer {
     pub(crate) context: Context,
     /// Rows that have been admitted but not yet handed to the engine.
-    pub(crate) buffer: Rows,
-    random: Random,
+    pub(crate) deck: Deck,
     /// Starts once the buffer has filled.
     pub(crate) engine: Option<Engine>,
+    lines: Lines,
     row: Vec<f64>,
 }
 
@@ -58,22 +60,25 @@ impl Trainer {
     /// An empty trainer whose encoder never changes.
     pub(crate) fn shard(mut context: Context, encoder: Encoder) -> Result<Self, Error> {
         context.census = Census::new(&context.schema);
-        let mut engine = Engine::new(&context, encoder, 0)?;
-        engine.pinned = true;
-        Ok(Self { engine: Some(engine), ..Self::from_context(context) })
+        Ok(Self { engine: Some(Engine::pinned(&context, encoder)?), ..Self::from_context(context) })
     }
 
-    pub(crate) fn from_context(context: Context) -> Self {
-        let (buffer, random) = (Rows::new(context.schema.width()), Random::new(context.options.seed));
-        Self { context, buffer, random, engine: None, row: Vec::new() }
+    fn from_context(context: Context) -> Self {
+        let deck = Deck::new(context.schema.width(), context.options.seed);
+        Self { context, deck, engine: None, lines: Lines::default(), row: Vec::new() }
+    }
+
+    /// Says on which line of a file the next row stands, so that notes can name lines instead of rows.
+    pub fn at_line(&mut self, line: u64) {
+        self.lines.record(self.rows_taken() + 1, line);
     }
 
     /// Takes one row. A row with a missing target is counted and not learnt.
     pub fn learn(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<(), Error> {
         let mut row = std::mem::take(&mut self.row);
         if self.admit(inputs, targets, &mut row)? {
-            self.context.census.count(&self.context.schema, &row);
-            self.hold(&row)?;
+            self.context.census.count(&row);
+            self.hold(&mut row)?;
         }
         self.row = row;
         Ok(())
@@ -86,54 +91,48 @@ impl Trainer {
         targets: &[Value<'_>],
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
-        let labelled = self.context.schema.admit(inputs, targets, row)?;
+        let labelled = self.context.schema.admit(inputs, targets, self.rows_taken() + 1, row)?;
         self.context.census.rows_without_target += u64::from(!labelled);
         Ok(labelled)
     }
 
-    fn hold(&mut self, row: &[f64]) -> Result<(), Error> {
-        let capacity = match self.context.options.order {
-            Order::Shuffled => self.buffer.fitting(SHUFFLE_BYTES, SHUFFLE_ROWS),
-            Order::AsGiven if self.engine.is_none() => self.buffer.fitting(SHUFFLE_BYTES, SHUFFLE_ROWS),
-            Order::AsGiven | Order::Live => 0,
-        };
-        if self.buffer.len() < capacity {
-            self.buffer.push(row);
-        } else if self.context.options.order == Order::Shuffled {
-            let slot = self.random.below(self.buffer.len());
-            started(&mut self.engine, &mut self.context, &self.buffer)?
-                .accept(&mut self.context, self.buffer.row(slot))?;
-            self.buffer.put(slot, row);
-        } else if let (Some(engine), true) = (&mut self.engine, self.buffer.is_empty()) {
-            engine.accept(&mut self.context, row)?;
+    fn hold(&mut self, row: &mut [f64]) -> Result<(), Error> {
+        let order = self.context.options.order;
+        let buffers = order == Order::Shuffled || (order == Order::AsGiven && self.engine.is_none());
+        if buffers && !self.deck.is_full() {
+            self.deck.rows.push(row);
+        } else if order == Order::Shuffled {
+            let engine = ready(&mut self.engine, &mut self.context, &self.deck)?;
+            self.deck.exchange(row);
+            engine.take(&mut self.context, row, Timing::Later)?;
+        } else if let (Some(engine), true) = (&mut self.engine, self.deck.rows.is_empty()) {
+            engine.take(&mut self.context, row, Timing::Later)?;
         } else {
-            self.buffer.push(row);
-            self.drain()?;
+            self.deck.rows.push(row);
+            self.drain_while(&mut |_| true)?;
         }
         Ok(())
     }
 
     /// Hands every buffered row to the engine.
-    pub(crate) fn drain(&mut self) -> Result<(), Error> {
-        self.drain_while(&mut |_| true)
-    }
-
-    fn drain_while(&mut self, go_on: &mut dyn FnMut(f64) -> bool) -> Result<(), Error> {
-        if self.buffer.is_empty() {
+    pub(crate) fn drain_while(&mut self, go_on: &mut dyn FnMut(f64) -> bool) -> Result<(), Error> {
+        if self.deck.rows.is_empty() {
             return Ok(());
         }
-        let engine = started(&mut self.engine, &mut self.context, &self.buffer)?;
-        let rows = self.buffer.take();
-        let mut order: Vec<_> = (0..rows.len()).collect();
-        if self.context.options.order == Order::Shuffled {
-            self.random.shuffle(&mut order);
+        let engine = ready(&mut self.engine, &mut self.context, &self.deck)?;
+        if let Some(column) = self.deck.sorted_column(&self.context.schema, &engine.champion.encoder) {
+            let name = self.context.schema.name_of(column);
+            self.context.schema.notes.push(format!(
+                "the rows seem to be sorted by `{name}`, and one pass could mix them only in part; a whole table, such as a file, is mixed in full"
+            ));
         }
+        let (mut rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
         for (done, &row) in order.iter().enumerate() {
             if done % 64 == 63 && !go_on(done as f64 / order.len() as f64) {
-                order[done..].iter().for_each(|&row| self.buffer.push(rows.row(row)));
+                self.deck.rows = rows.select(&order[done..]);
                 return Err(Error::Interrupted);
             }
-            engine.accept(&mut self.context, rows.row(row))?;
+            engine.take(&mut self.context, rows.place(row, 0), Timing::Later)?;
         }
         Ok(())
     }
@@ -162,12 +161,14 @@ impl Trainer {
         self.drain_while(go_on)?;
         let engine = self.engine.as_mut().filter(|_| self.context.census.rows > 0).ok_or(Error::NoRows)?;
         engine.flush(&mut self.context, last)?;
+        let set_aside = engine.screen.take_notes(&self.context.schema, &self.lines, true);
+        self.context.schema.notes.extend(set_aside);
         engine.freeze(&self.context)
     }
 
     /// Learns every row taken so far, without finishing.
     pub(crate) fn catch_up(&mut self) -> Result<(), Error> {
-        self.drain()?;
+        self.drain_while(&mut |_| true)?;
         self.engine.as_mut().map_or(Ok(()), |engine| engine.flush(&mut self.context, false))
     }
 
@@ -205,18 +206,23 @@ impl Trainer {
 
     /// What has happened since the last call that the user should hear of.
     pub fn take_notes(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.context.schema.notes)
+        let mut notes = std::mem::take(&mut self.context.schema.notes);
+        notes.extend(
+            self.engine
+                .iter_mut()
+                .flat_map(|engine| engine.screen.take_notes(&self.context.schema, &self.lines, false)),
+        );
+        notes
     }
 
     /// All that is needed to go on learning. It holds training rows.
     pub fn checkpoint(&self) -> File {
-        self.checkpoint_with(&self.buffer)
+        self.checkpoint_with(&self.deck.rows)
     }
 
     pub(crate) fn checkpoint_with(&self, buffer: &Rows) -> File {
         let archive = Archive::of(|to| {
-            buffer.save(to, "buffer");
-            self.random.save(&mut to.section("random"));
+            self.deck.save(to, buffer);
             to.flag("started", self.engine.is_some());
             self.engine.iter().for_each(|engine| engine.save(to));
         });
@@ -230,8 +236,7 @@ impl Trainer {
         }
         let (context, from) = (file.context()?, file.archive.reader());
         Ok(Self {
-            buffer: context.schema.load_rows(&from, "buffer")?,
-            random: Random::load(&from.section("random"))?,
+            deck: Deck::load(&from, &context.schema)?,
             engine: from.flag("started")?.then(|| Engine::load(&from, &context)).transpose()?,
             ..Self::from_context(context)
         })
@@ -253,23 +258,19 @@ impl Model {
     }
 }
 
-/// The engine, started on `rows` if need be.
-pub(crate) fn started<'a>(
+/// The engine, started on the deck's rows or shown them, if it has not been yet.
+pub(crate) fn ready<'a>(
     engine: &'a mut Option<Engine>,
     context: &mut Context,
-    rows: &Rows,
+    deck: &Deck,
 ) -> Result<&'a mut Engine, Error> {
-    if let Some(engine) = engine {
-        return Ok(engine);
-    }
-    let encoder = context.fit_encoder(rows, context.schema.task)?;
-    if context.options.order != Order::Live {
-        if encoder.codes.iter().all(|code| matches!(code, Code::Identifier | Code::Empty)) {
-            return Err(Error::NoUsableInputs);
+    match engine {
+        Some(engine) => {
+            if !deck.has_overflowed() {
+                engine.preview(context, &deck.rows);
+            }
+            Ok(engine)
         }
-        // Classes that are numbers stay in doubt: a later fraction shows them to be a quantity.
-        context.schema.task =
-            context.schema.task.or(Some(encoder.task).filter(|&task| task == Task::Regress));
+        None => Ok(engine.insert(Engine::start(context, &deck.rows)?)),
     }
-    Ok(engine.insert(Engine::new(context, encoder, rows.len() as u64)?))
 }

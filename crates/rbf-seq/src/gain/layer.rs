@@ -189,6 +189,20 @@ impl Layer {
         }
     }
 
+    /// The weighted mean of h over `rows`, if there are any.
+    pub fn means(&self, rows: &[Sample<'_>]) -> Option<Vec<f64>> {
+        let (total, mut means) =
+            (rows.iter().map(|row| row.weight).sum::<f64>(), vec![0.0; self.gaussians.width()]);
+        self.each_block(rows, |block| {
+            // The constant's firing is the root of the row's weight.
+            block
+                .firings
+                .chunks(block.width)
+                .for_each(|firings| axpy(firings[0] / total, firings, &mut means));
+        });
+        (total > 0.0).then_some(means)
+    }
+
     /// The rows of the penalty R from `first` on. Row 0 is the constant's; the rest is the kernel
     /// matrix of the centres, so that `tr(Wᵀ R W)` is the squared norm of the function.
     pub fn penalty(&self, first: usize) -> Matrix {

@@ -56,7 +56,7 @@ impl GainRbf {
     /// The penalty on `larger`, which is the present layer and some more units.
     fn penalty(&self, larger: &Layer, whole: bool) -> Penalty {
         let present = whole.then(|| self.layer.penalty(0));
-        Penalty { border: larger.penalty(self.units() + 1), present, ridge: self.ridge }
+        Penalty { border: larger.penalty(self.units() + 1), present, means: None, ridge: self.ridge }
     }
 }
 
@@ -146,7 +146,10 @@ impl GainNetwork for GainRbf {
 
     fn grow_best(&mut self, rows: &[Sample<'_>], candidates: &[Sample<'_>], price: f64, room: usize) {
         let (units, larger) = (self.units(), self.layer.with(candidates));
-        let mut trial = self.fit.trial(&self.penalty(&larger, self.fit.any_retired));
+        let means =
+            (self.fit.any_retired && self.shape.task == Task::Regress).then(|| larger.means(rows)).flatten();
+        let means = means.filter(|means| self.fit.resembles_retired(means, rows.len()));
+        let mut trial = self.fit.trial(&Penalty { means, ..self.penalty(&larger, self.fit.any_retired) });
         larger.each_block(rows, |block| {
             with_scratch(block.len() * self.shape.outputs, |errors| {
                 block.errors(&self.fit.weights, errors);

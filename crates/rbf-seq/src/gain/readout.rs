@@ -9,6 +9,8 @@ use super::elimination::Elimination;
 
 /// A column is refused if the others leave less than this share of its squared length unexplained.
 const INDEPENDENCE: f64 = 1e-10;
+/// Two samples are alike if their means differ by under this many variances of that difference.
+const LIKENESS: f64 = 4.0;
 
 /// Weights W that minimise `Σ ‖t − Wᵀh‖² + λ tr(Wᵀ R W)`. Column 0 of every h is a constant 1.
 ///
@@ -36,6 +38,8 @@ pub struct Penalty {
     pub border: Matrix,
     /// R for the present columns. It may be left out if no rows are known only by their sums.
     pub present: Option<Matrix>,
+    /// The mean of every column, present and new, on rows like those known only by their sums.
+    pub means: Option<Vec<f64>>,
     /// λ.
     pub ridge: f64,
 }
@@ -77,6 +81,19 @@ impl Readout {
         self.retired_curvature.add_gram(1.0, design);
         self.retired_moments.add_product(1.0, design.transposed(), targets);
         self.any_retired = true;
+    }
+
+    /// Whether so many `rows`, on which the columns have these `means`, could be a fair sample of the retired ones.
+    pub fn resembles_retired(&self, means: &[f64], rows: usize) -> bool {
+        let retired = self.retired_curvature[(0, 0)];
+        let pairs = (1..self.weights.rows())
+            .map(|column| self.retired_curvature[(column, 0)] / retired)
+            .zip(&means[1..]);
+        // A firing lies between 0 and 1, so its variance is at most m (1 − m).
+        let (gaps, variances) = pairs.fold((0.0, 0.0), |(gaps, variances), (old, new)| {
+            (gaps + (old - new).powi(2), variances + new * (1.0 - new))
+        });
+        gaps <= LIKENESS * variances * (1.0 / rows as f64 + 1.0 / retired)
     }
 
     /// `W += A⁻¹ slope`: the exact answer to new rows, once they are in A. After an error W is as it was.
@@ -233,14 +250,17 @@ impl Trial {
 }
 
 impl Penalty {
-    /// `a = R⁻¹ r`. Where a row is known only by its sums, `aᵀh` stands in for a new column.
+    /// `a = R⁻¹ r`. Where a row is known only by its sums, `aᵀh` stands in for a new column. Its constant
+    /// makes up the column's mean, if that is known, so that the fit keeps the total of those rows' targets.
     fn stand_ins(&self) -> Option<Matrix> {
-        let present = self.present.as_ref()?;
-        Some(
-            Cholesky::damped(present)
-                .ok()?
-                .solve(self.border.view().columns(0..present.rows()).transposed().to_matrix()),
-        )
+        let (present, new) = (self.present.as_ref()?, self.border.rows());
+        let borders = self.border.view().columns(0..present.rows()).transposed().to_matrix();
+        let mut stand_ins = Cholesky::damped(present).ok()?.solve(borders);
+        if let Some((present, means)) = self.means.as_ref().map(|means| means.split_at(present.rows())) {
+            let explained = View::new(present, 1, present.len()).times(stand_ins.view());
+            (0..new).for_each(|column| stand_ins[(0, column)] += means[column] - explained[(0, column)]);
+        }
+        Some(stand_ins)
     }
 
     /// The new columns' rows of a curvature A: `[aᵀA, aᵀA a + λ (R_cc − rᵀa)]`.

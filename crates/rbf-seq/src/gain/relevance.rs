@@ -34,11 +34,6 @@ impl Columns {
         let deviations = squares.iter().zip(&means).map(deviation).collect();
         Self { means, deviations, ranges: highs.iter().zip(lows).map(|(high, low)| high - low).collect() }
     }
-
-    /// The share of an input's deviation that counts, which tames heavy tails and rare categories.
-    pub fn taming(&self, input: usize) -> f64 {
-        (6.0 * self.deviations[input] / self.ranges[input]).min(1.0)
-    }
 }
 
 /// Scales each input by `ω / deviation`, so that the total variance is 1.
@@ -50,8 +45,7 @@ impl Columns {
 /// The first factor tames heavy tails and rare categories. η is the share of the input's variance
 /// that lies between classes.
 pub(super) fn standardise(shape: Shape, rows: &[Sample<'_>]) -> Metric {
-    let columns = Columns::of(shape.inputs, rows);
-    let Columns { means, deviations, .. } = &columns;
+    let Columns { means, deviations, ranges } = Columns::of(shape.inputs, rows);
     let (mut sums, mut sizes) = (Matrix::zeros(shape.outputs, shape.inputs), vec![0.0; shape.outputs]);
     for row in rows {
         if let Target::Class(class) = row.y {
@@ -69,12 +63,12 @@ pub(super) fn standardise(shape: Shape, rows: &[Sample<'_>]) -> Metric {
         let between: f64 =
             classes.map(|(c, size)| size * (sums[(c, input)] / size - means[input]).powi(2)).sum();
         let share = (between / (rows.len() as f64 * deviation * deviation)).min(1.0);
-        let weight = columns.taming(input) / (1.1 - share).sqrt();
+        let weight = (6.0 * deviation / ranges[input]).min(1.0) / (1.1 - share).sqrt();
         total += weight * weight;
         weight / deviation
     };
     let scales = (0..shape.inputs).map(scale).collect();
-    Metric { origin: columns.means, scales, mixing: None }.sharpened(1.0 / total.max(1e-9))
+    Metric { origin: means, scales, mixing: None }.sharpened(1.0 / total.max(1e-9))
 }
 
 /// Damps the inputs that, each taken alone, tell little more of the target than chance would.

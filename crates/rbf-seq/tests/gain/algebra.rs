@@ -69,7 +69,7 @@ impl Problem {
             Matrix::from_fn(rows.len(), columns.len(), |i, j| self.penalty[(rows[i], columns[j])])
         };
         let border = block(&all[present.len()..], all);
-        Penalty { border, present: whole.then(|| block(present, present)), ridge: RIDGE }
+        Penalty { border, present: whole.then(|| block(present, present)), means: None, ridge: RIDGE }
     }
 
     /// Offers the columns `new`, and adds those admitted to `present`.

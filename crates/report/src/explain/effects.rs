@@ -14,8 +14,8 @@ pub(super) struct Effects<'a> {
 /// Ordinary values of one column.
 struct Variation {
     column: usize,
-    /// The position of its first term.
-    start: usize,
+    /// The positions of its terms. One that was added late lies apart from the others.
+    places: Vec<usize>,
     /// Scaled values for its terms: each level of a category, or three points with a number's mean and variance.
     values: Vec<Vec<f64>>,
 }
@@ -23,23 +23,35 @@ struct Variation {
 impl<'a> Effects<'a> {
     /// Only the columns that are `used` are varied.
     pub fn new(model: &'a Model, terms: &[Term], used: &[bool]) -> Self {
-        let (mut columns, mut start) = (Vec::new(), 0);
-        for terms in terms.chunk_by(|a, b| a.column == b.column) {
-            let (first, count) = (&terms[0], terms.len());
+        let (mut columns, mut places) = (Vec::new(), Vec::from_iter(0..terms.len()));
+        places.sort_by_key(|&place| terms[place].column);
+        for places in places.chunk_by(|&a, &b| terms[a].column == terms[b].column) {
+            let terms: Vec<_> = places.iter().map(|&place| &terms[place]).collect();
+            let (first, count) = (terms[0], terms.len());
             let alone =
                 |at: usize, value: f64| (0..count).map(|term| if term == at { value } else { 0.0 }).collect();
             let spread = |(at, term): (usize, &Term)| {
                 [-1.0, 0.0, 1.0].map(|side| alone(at, side * 1.5f64.sqrt() * term.deviation))
             };
+            let levels = |(at, term): (usize, &Term)| match term.reading {
+                Reading::Level { .. } => vec![alone(at, 1.0)],
+                Reading::Either { .. } => vec![alone(at, -1.0), alone(at, 1.0)],
+                _ => vec![],
+            };
             let values = match first.reading {
-                Reading::Level { .. } => (0..count).map(|level| alone(level, 1.0)).collect(),
+                _ if !model.levels(first.column).is_empty() => {
+                    terms.iter().copied().enumerate().flat_map(levels).collect()
+                }
                 _ if first.two_valued => {
                     vec![vec![first.rescale(first.range.0)], vec![first.rescale(first.range.1)]]
                 }
-                _ => terms.iter().enumerate().flat_map(spread).collect(),
+                _ => terms.iter().copied().enumerate().flat_map(spread).collect(),
             };
-            columns.extend(used[first.column].then_some(Variation { column: first.column, start, values }));
-            start += count;
+            columns.extend(used[first.column].then_some(Variation {
+                column: first.column,
+                places: places.to_vec(),
+                values,
+            }));
         }
         Self { model, columns }
     }
@@ -53,9 +65,9 @@ impl<'a> Effects<'a> {
             for (column, values) in
                 columns.iter().flat_map(|c| c.values.iter().map(move |values| (c, values)))
             {
-                let start = xs.len() + column.start;
+                let start = xs.len();
                 xs.extend(x);
-                xs[start..][..values.len()].copy_from_slice(values);
+                column.places.iter().zip(values).for_each(|(place, &value)| xs[start + place] = value);
             }
             outputs.resize(xs.len() / x.len() * width, 0.0);
             self.model.blend().predict_batch(&xs, &mut outputs)?;

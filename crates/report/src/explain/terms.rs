@@ -18,8 +18,12 @@ pub struct Term {
     pub reading: Reading,
     /// Its value when the cell is missing.
     pub missing: f64,
-    /// Smaller values are raised to the first, and larger ones lowered to the second.
+    /// The values between which it is read as it is.
     pub limits: (f64, f64),
+    /// w: a value that lies d beyond a limit is read as lying `w ln(1 + d / w)` beyond it, or on it if w is 0.
+    pub tail: f64,
+    /// The values that are read as missing.
+    pub error_codes: Vec<f64>,
     /// The difference that the learner saw as 1.
     pub scale: f64,
     /// The least and greatest value learnt.
@@ -68,6 +72,8 @@ impl Term {
             reading,
             missing: 0.0,
             limits: (low, 1.0),
+            tail: 0.0,
+            error_codes: model.error_codes(column).collect(),
             scale: 1.0,
             range: (low, 1.0),
             column,
@@ -92,9 +98,10 @@ impl Term {
             format!("{function}({input} in its {})", ["day", "week", "year"][cycle as usize])
         };
         match form {
-            Form::Number(scale) => {
-                scaled(Reading::Number, scale, model.clip(), model.learner().inputs == InputRange::Standard)
-            }
+            Form::Number(scale) => Self {
+                tail: model.tail() * scale.spread,
+                ..scaled(Reading::Number, scale, model.clip(), model.learner().inputs == InputRange::Standard)
+            },
             Form::Elapsed(scale) => scaled(Reading::Time, scale, 1.0, false),
             Form::Level(level) => {
                 plain(format!("{input}={level}"), Reading::Level { level: level.to_string() }, 0.0, true)
@@ -118,11 +125,40 @@ impl Term {
         (value - self.missing) / self.scale
     }
 
-    /// A value, to the precision that something of size `step` calls for.
+    /// The cell for which the term has `value`. The two differ only beyond the limits.
+    pub(crate) fn cell(&self, value: f64) -> f64 {
+        let near = value.clamp(self.limits.0, self.limits.1);
+        if self.tail > 0.0 {
+            near + (self.tail * ((value - near).abs() / self.tail).min(600.0).exp_m1()).copysign(value - near)
+        } else {
+            value
+        }
+    }
+
+    /// How far the cell moves when the term moves by 1 from `value`.
+    pub(crate) fn stretch(&self, value: f64) -> f64 {
+        if self.tail > 0.0 {
+            1.0 + (self.cell(value) - value.clamp(self.limits.0, self.limits.1)).abs() / self.tail
+        } else {
+            1.0
+        }
+    }
+
+    /// The term's value for a `cell`.
+    pub(crate) fn value(&self, cell: f64) -> f64 {
+        let near = cell.clamp(self.limits.0, self.limits.1);
+        if self.tail > 0.0 {
+            near + (self.tail * ((cell - near).abs() / self.tail).ln_1p()).copysign(cell - near)
+        } else {
+            near
+        }
+    }
+
+    /// The cell for a value, to the precision that something of size `step` calls for.
     pub(crate) fn show(&self, value: f64, step: f64) -> String {
         match self.reading {
             Reading::Time => moment(value, step / 4.0),
-            _ => rounded(value, step.min(self.scale) / 5.0),
+            _ => rounded(self.cell(value), step.min(self.scale) / 5.0),
         }
     }
 }

@@ -17,7 +17,7 @@ const SEASONS: [[&str; 4]; 3] = [
 ];
 
 pub(super) fn condition(term: &Term, centre: f64, deviation: f64, half_interval: f64) -> String {
-    let (name, (low, high)) = (&term.input, term.range);
+    let (name, [low, high]) = (&term.input, [term.range.0, term.range.1].map(|cell| term.value(cell)));
     let show = |value: f64| term.show(value, deviation);
     let edge = (deviation / (high - low)).clamp(EDGE.0, EDGE.1);
     let side = match (centre - low) / (high - low) {
@@ -34,7 +34,10 @@ pub(super) fn condition(term: &Term, centre: f64, deviation: f64, half_interval:
         let width = match term.reading {
             Reading::Time if deviation >= 86_400.0 => format!("{} days", number(deviation / 86_400.0)),
             Reading::Time => format!("{} hours", number(deviation / 3600.0)),
-            _ => rounded(deviation, deviation / 5.0),
+            _ => {
+                let stretched = deviation * term.stretch(centre);
+                rounded(stretched, stretched / 5.0)
+            }
         };
         if half_interval > 0.0 {
             // Enough digits to tell the ends apart, within reason.

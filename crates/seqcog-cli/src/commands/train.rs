@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use seqcog::file::File;
-use seqcog::{Model, Options, Order, Trainer};
+use seqcog::{DiskShuffle, Model, Options, Order, Trainer};
 
 use crate::args::TrainingArgs;
 use crate::checkpoint::CheckpointArgs;
@@ -68,10 +68,15 @@ pub fn run(args: &Args) -> Result<()> {
         }
     };
 
-    let progress = Progress::new();
+    // A pipe may never end, so it is not written to disk.
+    let (progress, mut disk) = (Progress::new(), args.data.is_file().then(DiskShuffle::default));
     source.for_each_row(|record, table| {
         let Ok(record) = record else { return Ok(()) };
-        trainer.learn(record.inputs, record.targets)?;
+        trainer.at_line(record.row.line());
+        match &mut disk {
+            Some(disk) => disk.learn(&mut trainer, record.inputs, record.targets)?,
+            None => trainer.learn(record.inputs, record.targets)?,
+        }
         if trainer.rows_taken() % 1024 == 0 {
             progress
                 .show(table.progress(), format_args!("{} read", text::counted(trainer.rows_taken(), "row")));
@@ -79,6 +84,12 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Ok(())
     })?;
+    let learning = |share| {
+        progress.show(Some(share), "learning");
+        true
+    };
+    let named = |error| anyhow!("{}: {error}", name_of(&args.data));
+    disk.map(|disk| disk.deal(&mut trainer, learning)).transpose().map_err(named)?;
     if args.like.is_some() && checkpoint.is_some() && trainer.rows_taken() > 0 {
         match trainer.check_mergeable() {
             Ok(()) => trainer.compact()?,
@@ -87,14 +98,11 @@ pub fn run(args: &Args) -> Result<()> {
     }
     // Taken before finishing, so that a run in two parts equals a run in one.
     let state = checkpoint.as_ref().map(|checkpoint| (checkpoint, trainer.checkpoint()));
-    let model = trainer.finish_while(|share| {
-        progress.show(Some(share), "learning");
-        true
-    });
+    let model = trainer.finish_while(learning);
     progress.notes(trainer.take_notes());
     drop(progress);
     source.parser.report_skipped();
-    let model = model.map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
+    let model = model.map_err(named)?;
 
     if let Some((checkpoint, mut file)) = state {
         source.parser.layout.record(&mut file);

@@ -33,7 +33,7 @@ fn awkward_scales_leave_a_linear_fit_at_the_noise() {
         ("large_offset.csv", 0.07, ""),
         ("late_column.csv", 0.1, ""),
         ("ramp.csv", 0.1, ""),
-        ("outlier_input.csv", 0.1, "1 value far out of range and clipped"),
+        ("outlier_input.csv", 0.1, "was taken for an error code, and read as blank"),
     ] {
         each_way(name, "--learner linear", |shell, text, trained| {
             assert_says(&trained.ok().stderr, &[reported]);
@@ -46,7 +46,12 @@ fn awkward_scales_leave_a_linear_fit_at_the_noise() {
         let streamed = shell.pipe(&text, "stream - --learner linear --no-tracking -o model").ok();
         let rmse = rmse_of_last(100, &shell.pipe(&text, "predict model -").ok().numbers("prediction"), &text);
         assert!(rmse < limit, "{name} as a stream: {rmse}");
-        assert_eq!(streamed.stderr.contains("rescaled"), name == "ramp.csv", "{}", streamed.stderr);
+        assert_eq!(
+            streamed.stderr.contains("new scales took over"),
+            name == "ramp.csv",
+            "{}",
+            streamed.stderr
+        );
     }
 }
 

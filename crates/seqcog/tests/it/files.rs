@@ -82,7 +82,9 @@ fn damage_under_a_good_checksum_is_refused_or_harmless() {
 
     let mut newer = bytes;
     newer[8] += 1;
-    assert!(matches!(File::from_bytes(&resealed(newer)), Err(Error::NewerFormat(2))));
+    assert!(
+        matches!(File::from_bytes(&resealed(newer)), Err(Error::NewerFormat(version)) if version == VERSION + 1)
+    );
 }
 
 #[test]

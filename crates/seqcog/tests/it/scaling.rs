@@ -84,19 +84,17 @@ fn the_unit_of_an_input_makes_no_difference() {
 }
 
 #[test]
-fn rescaling_is_reported_and_a_steady_trickle_of_wild_values_does_not_cause_it() {
+fn new_scales_are_reported_and_a_steady_trickle_of_wild_values_does_not_cause_them() {
     let notes = |data: &Dataset| {
         let mut trainer = trainer_for(data, elm(Order::Live));
         feed(&mut trainer, data);
         trainer.take_notes()
     };
     let quiet_at_first = surface(1500, 1, |row, x| x[2] *= if row < 600 { 1e-3 } else { 1.0 });
-    assert!(
-        matches!(&notes(&quiet_at_first)[..], [note] if note.contains("`x2`") && note.contains("rescaled"))
-    );
-    let mut error_codes = surface(3000, 1, |_, _| ());
-    error_codes.x.iter_mut().skip(7).step_by(15).for_each(|x| x[0] = -9999.0);
-    assert_eq!(notes(&error_codes), [""; 0]);
+    assert!(matches!(&notes(&quiet_at_first)[..], [note] if note.contains("new scales took over")));
+    let (mut spiky, mut random) = (surface(3000, 1, |_, _| ()), Random::new(1));
+    spiky.x.iter_mut().skip(7).step_by(15).for_each(|x| x[0] = random.between(500.0, 900.0));
+    assert_eq!(notes(&spiky), [""; 0]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Stored rows into a learner's inputs and targets.
 
 mod fit;
+mod growth;
 mod saved;
 mod scale;
 
@@ -10,18 +11,21 @@ use std::sync::Arc;
 use learner::{Shape, Task};
 use serde::Serialize;
 
+pub(crate) use self::fit::Survey;
+pub(crate) use self::growth::{Change, Growth};
 pub use self::scale::Scale;
 
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
 
-/// Scaled inputs are limited to ± this.
-pub const CLIP: f64 = 8.0;
+/// Scaled inputs beyond ± this are compressed.
+const FAR_INPUT: f64 = 8.0;
 
-/// No value that a scale was fitted on lies this many deviations out, since a sample has at most 100² rows.
-const WILD: f64 = 100.0;
+/// w in `8 + w ln(1 + (z − 8) / w)`. A narrower tail blurs large values together, and a wider one leaves
+/// the largest beyond the reach of every unit.
+const TAIL: f64 = 2.0;
 
-/// The limit on scaled targets, and on scaled inputs when clipping is off.
+/// The limit on scaled targets, and on scaled inputs when compression is off.
 const FAR: f64 = 1e12;
 
 /// How one input column is fed to the learner.
@@ -31,47 +35,73 @@ pub(crate) enum Code {
     /// No value seen yet.
     Empty,
     Number(Scale),
-    /// The levels that are told apart, in ascending order. Two share one input; others get one each.
+    /// The levels that are told apart, in ascending order.
     Category(Vec<usize>),
     /// The ways of reading a time that bear on the target.
     Time(Option<Scale>, Vec<Cycle>),
 }
 
 impl Code {
-    fn width(&self) -> usize {
+    /// The inputs that it has when an encoder is first fitted.
+    fn parts(&self) -> Vec<Part> {
         match self {
-            Self::Identifier | Self::Empty => 0,
-            Self::Number(_) => 1,
-            Self::Category(levels) if levels.len() == 2 => 1,
-            Self::Category(levels) => levels.len(),
-            Self::Time(elapsed, cycles) => usize::from(elapsed.is_some()) + 2 * cycles.len(),
+            Self::Identifier | Self::Empty => vec![],
+            Self::Number(_) => vec![Part::Value],
+            Self::Category(levels) if levels.len() == 2 => vec![Part::Either(levels[0], levels[1])],
+            Self::Category(levels) => levels.iter().copied().map(Part::Level).collect(),
+            Self::Time(elapsed, cycles) => elapsed
+                .map(|_| Part::Value)
+                .into_iter()
+                .chain(cycles.iter().copied().flat_map(Part::waves))
+                .collect(),
         }
     }
 
     /// Whether the column can affect a prediction.
     pub fn is_used(&self) -> bool {
-        self.width() > 0 && !matches!(self, Self::Number(scale) if scale.spread == 0.0)
+        match self {
+            Self::Identifier | Self::Empty => false,
+            Self::Number(scale) => scale.spread > 0.0,
+            Self::Category(levels) => !levels.is_empty(),
+            Self::Time(elapsed, cycles) => elapsed.is_some() || !cycles.is_empty(),
+        }
     }
 
     /// Whether the column's range must stay out of a model, since it would give a row away.
     pub fn is_private(&self) -> bool {
         !matches!(self, Self::Number(_) | Self::Time(..))
     }
-
-    /// Whether information in `cell` is lost, so that many such cells call for a new code.
-    pub fn loses(&self, cell: f64) -> bool {
-        match self {
-            _ if cell.is_nan() => false,
-            Self::Empty => true,
-            Self::Number(scale) => scale.apply(cell).abs() > CLIP,
-            Self::Category(levels) => slot(levels, cell).is_none(),
-            Self::Identifier | Self::Time(..) => false,
-        }
-    }
 }
 
 fn slot(levels: &[usize], cell: f64) -> Option<usize> {
     (cell >= 0.0).then(|| levels.binary_search(&(cell as usize)).ok()).flatten()
+}
+
+/// One input of the learner. Inputs are only ever added, so each keeps its place.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Input {
+    column: usize,
+    part: Part,
+}
+
+/// What an input reads from its column.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Part {
+    /// Always 0: a learner needs an input even when no column has one.
+    Nothing,
+    /// The scaled number or time.
+    Value,
+    Level(usize),
+    /// Two levels share one input.
+    Either(usize, usize),
+    Sine(Cycle),
+    Cosine(Cycle),
+}
+
+impl Part {
+    fn waves(cycle: Cycle) -> [Self; 2] {
+        [Self::Sine(cycle), Self::Cosine(cycle)]
+    }
 }
 
 /// A period of the calendar.
@@ -112,7 +142,7 @@ pub struct Feature {
 /// How a [`Feature`] is derived from its column.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Form {
-    /// The scaled number, limited to ±[`Model::clip`](crate::Model::clip).
+    /// The scaled number, [compressed](crate::Model::tail) beyond ±[`Model::clip`](crate::Model::clip).
     Number(Scale),
     /// 1 for this level and 0 for the others.
     Level(Arc<str>),
@@ -131,7 +161,7 @@ pub enum Form {
 pub struct Repairs {
     /// Missing cells, which were filled in.
     pub filled: u64,
-    /// Numbers far outside their column's range, which were limited.
+    /// Numbers far outside their column's range, which were compressed, or limited by a model of format 1.
     pub clipped: u64,
     /// Levels that the model does not tell apart.
     pub unseen: u64,
@@ -153,12 +183,33 @@ pub(crate) struct Encoder {
     /// One for each regression target.
     pub targets: Vec<Scale>,
     pub clip: bool,
+    /// The width of the compression, which is 0 in format 1: that clipped.
+    pub tail: f64,
+    inputs: Vec<Input>,
 }
 
 impl Encoder {
-    /// The learner's inputs. There is always one, if only a constant.
+    fn new(task: Task, codes: Vec<Code>, targets: Vec<Scale>, clip: bool, tail: f64) -> Self {
+        Self { inputs: Self::first_inputs(&codes), task, codes, targets, clip, tail }
+    }
+
+    fn first_inputs(codes: &[Code]) -> Vec<Input> {
+        let parts = codes
+            .iter()
+            .enumerate()
+            .flat_map(|(column, code)| code.parts().into_iter().map(move |part| Input { column, part }));
+        let inputs: Vec<_> = parts.collect();
+        if inputs.is_empty() { vec![Input { column: 0, part: Part::Nothing }] } else { inputs }
+    }
+
+    /// The learner's inputs.
     pub fn width(&self) -> usize {
-        self.codes.iter().map(Code::width).sum::<usize>().max(1)
+        self.inputs.len()
+    }
+
+    /// Adds columns that have had no value yet.
+    pub fn add_columns(&mut self, count: usize) {
+        self.codes.resize(self.codes.len() + count, Code::Empty);
     }
 
     /// The shape of a new learner.
@@ -167,51 +218,49 @@ impl Encoder {
     }
 
     pub fn limit(&self) -> f64 {
-        if self.clip { CLIP } else { FAR }
+        if self.clip { FAR_INPUT } else { FAR }
+    }
+
+    /// The size of an error of 1, in the first target's units.
+    pub fn error_unit(&self) -> f64 {
+        self.targets.first().map_or(1.0, |scale| scale.spread)
     }
 
     /// Appends the learner's inputs for a stored row.
     pub fn encode(&self, row: &[f64], x: &mut Vec<f64>) -> Repairs {
-        let (start, limit, mut repairs) = (x.len(), self.limit(), Repairs::default());
+        let (limit, mut repairs) = (self.limit(), Repairs::default());
         for (code, &cell) in self.codes.iter().zip(row) {
             match code {
-                _ if cell.is_nan() => {
-                    repairs.filled += u64::from(code.is_used());
-                    x.resize(x.len() + code.width(), 0.0);
-                }
-                Code::Identifier | Code::Empty => {}
-                Code::Number(scale) => {
-                    let scaled = scale.apply(cell);
-                    repairs.clipped += u64::from(scaled.abs() > limit);
-                    x.push(scaled.clamp(-limit, limit));
-                }
-                Code::Category(levels) => {
-                    let slot = slot(levels, cell);
-                    repairs.unseen += u64::from(slot.is_none());
-                    match levels.len() {
-                        2 => x.push(slot.map_or(0.0, |slot| [-1.0, 1.0][slot])),
-                        count => x.extend((0..count).map(|level| f64::from(Some(level) == slot))),
-                    }
-                }
-                Code::Time(elapsed, cycles) => {
-                    x.extend(elapsed.map(|scale| scale.apply(cell).clamp(-1.0, 1.0)));
-                    x.extend(
-                        cycles.iter().flat_map(|cycle| <[f64; 2]>::from((TAU * cycle.phase(cell)).sin_cos())),
-                    );
-                }
+                _ if cell.is_nan() => repairs.filled += u64::from(code.is_used()),
+                Code::Category(levels) => repairs.unseen += u64::from(slot(levels, cell).is_none()),
+                _ => {}
             }
         }
-        if x.len() == start {
-            x.push(0.0);
-        }
+        x.extend(self.inputs.iter().map(|&Input { column, part }| {
+            match (part, &self.codes[column], row[column]) {
+                (Part::Value, Code::Number(scale), cell) => match scale.apply(cell) {
+                    near if near.abs() <= limit => near,
+                    far => {
+                        repairs.clipped += 1;
+                        let excess = if self.clip && self.tail > 0.0 {
+                            (far.abs().min(1e300) - limit) / self.tail
+                        } else {
+                            0.0
+                        };
+                        (limit + self.tail * excess.ln_1p()).copysign(far)
+                    }
+                },
+                (Part::Value, Code::Time(Some(scale), _), time) => scale.apply(time).clamp(-1.0, 1.0),
+                (Part::Level(level), _, cell) => f64::from(cell == level as f64),
+                (Part::Either(first, second), _, cell) => {
+                    f64::from(cell == second as f64) - f64::from(cell == first as f64)
+                }
+                (Part::Sine(cycle), _, time) if !time.is_nan() => (TAU * cycle.phase(time)).sin(),
+                (Part::Cosine(cycle), _, time) if !time.is_nan() => (TAU * cycle.phase(time)).cos(),
+                _ => 0.0,
+            }
+        }));
         repairs
-    }
-
-    /// Whether a target of a stored row is so far from the rest that it is more likely a typing error
-    /// or a sensor's error code than a value. A least-squares fit would follow it at any cost.
-    pub fn is_wild(&self, row: &[f64]) -> bool {
-        let mut targets = self.targets.iter().zip(&row[self.codes.len()..]);
-        self.clip && targets.any(|(scale, &value)| scale.apply(value).abs() > WILD)
     }
 
     /// Appends the scaled regression targets of a stored row.
@@ -221,27 +270,20 @@ impl Encoder {
     }
 
     pub fn features(&self, schema: &Schema) -> Vec<Feature> {
-        let mut features = Vec::new();
-        for (column, code) in self.codes.iter().enumerate() {
-            let level = |&level: &usize| schema.levels[column].spellings()[level].clone();
-            let forms = match code {
-                Code::Identifier | Code::Empty => vec![],
-                Code::Number(scale) => vec![Form::Number(*scale)],
-                Code::Category(levels) if levels.len() == 2 => {
-                    vec![Form::Either(level(&levels[0]), level(&levels[1]))]
-                }
-                Code::Category(levels) => levels.iter().map(level).map(Form::Level).collect(),
-                Code::Time(elapsed, cycles) => {
-                    let waves = cycles.iter().flat_map(|&cycle| [Form::Sine(cycle), Form::Cosine(cycle)]);
-                    elapsed.map(Form::Elapsed).into_iter().chain(waves).collect()
-                }
+        let feature = |&Input { column, part }: &Input| {
+            let name = |level: usize| schema.levels[column].spellings()[level].clone();
+            let form = match (part, &self.codes[column]) {
+                (Part::Value, Code::Number(scale)) => Form::Number(*scale),
+                (Part::Value, Code::Time(Some(scale), _)) => Form::Elapsed(*scale),
+                (Part::Level(level), _) => Form::Level(name(level)),
+                (Part::Either(first, second), _) => Form::Either(name(first), name(second)),
+                (Part::Sine(cycle), _) => Form::Sine(cycle),
+                (Part::Cosine(cycle), _) => Form::Cosine(cycle),
+                (Part::Value | Part::Nothing, _) => Form::Number(Scale { centre: 0.0, spread: 0.0 }),
             };
-            features.extend(forms.into_iter().map(|form| Feature { column, form }));
-        }
-        if features.is_empty() {
-            features.push(Feature { column: 0, form: Form::Number(Scale { centre: 0.0, spread: 0.0 }) });
-        }
-        features
+            Feature { column, form }
+        };
+        self.inputs.iter().map(feature).collect()
     }
 
     /// Copies of the encoder and schema that name only the levels in use, for a model that others will see.
@@ -252,6 +294,15 @@ impl Encoder {
             if let Code::Category(levels) = code {
                 levels.iter_mut().for_each(|level| *level = kept.add(&all.spellings()[*level]));
             }
+        }
+        for Input { column, part } in &mut encoder.inputs {
+            let Code::Category(levels) = &self.codes[*column] else { continue };
+            let renumbered = |level: usize| slot(levels, level as f64).unwrap_or(0);
+            *part = match *part {
+                Part::Level(level) => Part::Level(renumbered(level)),
+                Part::Either(first, second) => Part::Either(renumbered(first), renumbered(second)),
+                other => other,
+            };
         }
         if self.task == Task::Regress {
             pruned.labels = Dictionary::new(schema.keep_case);

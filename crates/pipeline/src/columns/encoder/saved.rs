@@ -2,7 +2,7 @@
 
 use learner::{Error, Reader, Task, Writer};
 
-use super::{Code, Cycle, Encoder, Scale};
+use super::{Code, Cycle, Encoder, Input, Part, Scale};
 use crate::columns::schema::Schema;
 
 impl Encoder {
@@ -26,6 +26,11 @@ impl Encoder {
         scales.extend(&self.targets);
         to.flag("classifies", self.task == Task::Classify);
         to.flag("clip", self.clip);
+        to.real("tail", self.tail);
+        if self.inputs != Self::first_inputs(&self.codes) {
+            to.count("input_count", self.inputs.len());
+            to.counts("inputs", self.inputs.iter().flat_map(Input::numbers));
+        }
         to.counts("forms", forms);
         to.counts("list_lengths", lengths);
         to.counts("lists", lists);
@@ -60,6 +65,52 @@ impl Encoder {
                 ),
             });
         }
-        Ok(Self { task, codes, targets: scales[columns..].to_vec(), clip: from.flag("clip")? })
+        let tail = from.real("tail")?;
+        from.ensure("tail", tail == 0.0 || (1e-3..=1e3).contains(&tail), "is out of range")?;
+        let mut encoder = Self::new(task, codes, scales[columns..].to_vec(), from.flag("clip")?, tail);
+        if from.has("inputs") {
+            let numbers = from.counts(
+                "inputs",
+                4 * from.count("input_count", crate::limits::MAX_FEATURES)?,
+                usize::MAX,
+            )?;
+            let inputs = numbers
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&numbers| Input::of(numbers, &encoder.codes))
+                .collect::<Option<_>>();
+            encoder.inputs = inputs.ok_or_else(|| from.damaged("inputs", "does not fit the columns"))?;
+        }
+        Ok(encoder)
+    }
+}
+
+impl Input {
+    /// The column, the kind of part, and up to two levels or a cycle.
+    fn numbers(&self) -> [usize; 4] {
+        match self.part {
+            Part::Nothing => [self.column, 0, 0, 0],
+            Part::Value => [self.column, 1, 0, 0],
+            Part::Level(level) => [self.column, 2, level, 0],
+            Part::Either(first, second) => [self.column, 3, first, second],
+            Part::Sine(cycle) => [self.column, 4, cycle as usize, 0],
+            Part::Cosine(cycle) => [self.column, 5, cycle as usize, 0],
+        }
+    }
+
+    fn of([column, kind, first, second]: [usize; 4], codes: &[Code]) -> Option<Self> {
+        let part = match (kind, codes.get(column)?) {
+            (0, _) => Part::Nothing,
+            (1, _) => Part::Value,
+            (2, Code::Category(levels)) if levels.contains(&first) => Part::Level(first),
+            (3, Code::Category(levels)) if levels.contains(&first) && levels.contains(&second) => {
+                Part::Either(first, second)
+            }
+            (4, _) => Part::Sine(*Cycle::ALL.get(first)?),
+            (5, _) => Part::Cosine(*Cycle::ALL.get(first)?),
+            _ => return None,
+        };
+        Some(Self { column, part })
     }
 }

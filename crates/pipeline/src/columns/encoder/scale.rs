@@ -3,6 +3,10 @@
 use crate::quantile::quantile;
 use crate::registry::InputRange;
 
+/// In usual distances. A column that is nearly always one value has a tiny deviation, which would
+/// make all its other values far ones.
+const LEAST_SPREAD: f64 = 0.25;
+
 /// Maps a value in the user's units to `(value − centre) / spread`.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
 pub struct Scale {
@@ -14,7 +18,16 @@ pub struct Scale {
 
 impl Scale {
     /// Fits the values that lie within ten times the usual distance of the median.
-    pub fn fit(mut values: Vec<f64>, range: InputRange) -> Self {
+    pub fn fit(values: Vec<f64>, range: InputRange) -> Self {
+        Self::fit_within(values, range, 10.0)
+    }
+
+    /// Fits all the values. Targets that have passed the screen are real, however large.
+    pub(super) fn fit_all(values: Vec<f64>, range: InputRange) -> Self {
+        Self::fit_within(values, range, 1e100)
+    }
+
+    fn fit_within(mut values: Vec<f64>, range: InputRange, reach: f64) -> Self {
         let median = quantile(&mut values, 0.5);
         let mut distances: Vec<_> =
             values.iter().map(|value| (value - median).abs()).filter(|&gap| gap > 0.0).collect();
@@ -24,7 +37,7 @@ impl Scale {
         }
         // Measured from the median in usual distances, so that no size or offset loses digits.
         values.iter_mut().for_each(|value| *value = (*value - median) / usual);
-        values.retain(|value| value.abs() <= 10.0);
+        values.retain(|value| value.abs() <= reach);
         let (centre, spread) = match range {
             InputRange::Standard => {
                 let mean = values.iter().sum::<f64>() / values.len() as f64;
@@ -37,7 +50,7 @@ impl Scale {
                 ((high + low) / 2.0, (high - low) / 2.0)
             }
         };
-        Self { centre: median + usual * centre, spread: usual * spread }
+        Self { centre: median + usual * centre, spread: usual * spread.max(LEAST_SPREAD) }
     }
 
     /// From the user's units. A missing value gives 0.

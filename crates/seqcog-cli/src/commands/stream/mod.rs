@@ -170,6 +170,7 @@ impl Run<'_> {
 
     fn answer(&mut self, record: &ParsedRow<'_>) -> Result<()> {
         let half_widths: Vec<_> = self.stream.half_widths().collect();
+        self.stream.at_line(record.row.line());
         let prediction = self.stream.step(record.inputs, record.targets)?;
         self.stream.take_notes().into_iter().for_each(note);
         let error = self.scores.add(&self.stream, &prediction, record.targets);
@@ -203,11 +204,9 @@ impl Run<'_> {
         parser.report_skipped();
         ensure!(self.stream.trainer().rows_taken() > 0, "{} has no rows", name_of(&self.args.data));
         let drifts = self.stream.drifts();
-        let model = self
-            .stream
-            .into_trainer()?
-            .finish()
-            .map_err(|error| anyhow!("{}: {error}", name_of(&self.args.data)))?;
+        let mut trainer = self.stream.into_trainer()?;
+        let model = trainer.finish().map_err(|error| anyhow!("{}: {error}", name_of(&self.args.data)))?;
+        trainer.take_notes().into_iter().for_each(note);
         super::train::save(&model, Some(&parser.layout), self.args.output.as_deref())?;
         if let Some(path) = &self.args.plot {
             output::write_file(path, &self.trace.to_svg(&model))?;

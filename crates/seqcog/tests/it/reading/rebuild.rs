@@ -30,6 +30,9 @@ fn read(term: &Json, row: &[Value<'_>]) -> f64 {
     };
     let value = match (term["kind"].as_str().unwrap(), cell) {
         (_, Value::Missing) => real(&term["missing"]),
+        (_, Value::Number(code)) if list(&term["error_codes"]).contains(&code.into()) => {
+            real(&term["missing"])
+        }
         ("number", Value::Number(value)) | ("time", Value::Time(value)) => value,
         ("level", Value::Text(text)) => f64::from(term["level"] == text),
         ("either", Value::Text(text)) => {
@@ -39,7 +42,12 @@ fn read(term: &Json, row: &[Value<'_>]) -> f64 {
         ("cosine", Value::Time(time)) => (TAU * time / 86_400.0 / days(&term["cycle"])).cos(),
         other => panic!("{other:?}"),
     };
-    value.clamp(real(&term["limits"][0]), real(&term["limits"][1]))
+    let (near, tail) = (value.clamp(real(&term["limits"][0]), real(&term["limits"][1])), real(&term["tail"]));
+    if tail == 0.0 {
+        near
+    } else {
+        near + (tail * ((value - near).abs() / tail).ln_1p()).copysign(value - near)
+    }
 }
 
 fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {

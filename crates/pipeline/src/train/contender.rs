@@ -1,0 +1,242 @@
+//! A learner with its encoder: the champion that answers, or a challenger on trial.
+
+use learner::{Reader, Sample, Step, Target, Task, Writer, best_class};
+use metacog::rows::Rows;
+
+use super::memory::RECENT;
+use crate::Error;
+use crate::columns::encoder::{Change, Encoder, Growth, Repairs, Survey};
+use crate::columns::schema::Schema;
+use crate::model::calibration::Evidence;
+use crate::model::context::Context;
+use crate::tracking::{Advice, Tracker};
+
+/// The most bytes of stored or encoded rows in one chunk.
+const CHUNK_BYTES: usize = 24_000_000;
+
+pub(crate) struct Contender {
+    pub encoder: Encoder,
+    pub tracker: Tracker,
+    pub evidence: Evidence,
+    growth: Growth,
+    /// The learner has refused an input that the rows call for.
+    pub is_cramped: bool,
+    /// Rows that wait to be learnt as one chunk.
+    pub pending: Rows,
+    learnt: u64,
+    /// What has been done with rows and their cells since the caller last took these.
+    pub steps: Vec<Step>,
+    pub repairs: Repairs,
+    /// Whether the learner gives [`learner::Learner::held_out`] predictions.
+    judges_itself: bool,
+    /// Room for encoded inputs and targets.
+    xs: Vec<f64>,
+    ys: Vec<f64>,
+}
+
+impl Contender {
+    pub fn new(context: &Context, encoder: Encoder) -> Result<Self, Error> {
+        let tracker = Tracker::idle(context.learner_for(&encoder)?);
+        Ok(Self {
+            evidence: Evidence::new(encoder.task),
+            growth: Growth::default(),
+            is_cramped: false,
+            pending: Rows::new(context.schema.width()),
+            learnt: 0,
+            steps: Vec::new(),
+            repairs: Repairs::default(),
+            judges_itself: tracker.learner().held_out().is_some(),
+            xs: Vec::new(),
+            ys: Vec::new(),
+            encoder,
+            tracker,
+        })
+    }
+
+    /// A new contender that tracks as this one does, keeps to a `share` of the memory limit, and has learnt `rows`.
+    pub fn rival<'a>(
+        &self,
+        context: &Context,
+        encoder: Encoder,
+        share: f64,
+        rows: impl Iterator<Item = &'a [f64]>,
+    ) -> Result<Self, Error> {
+        let mut rival = Self::new(context, encoder)?;
+        rival.tracker.learner_mut().use_memory(share)?;
+        rival.tracker.track_as(&self.tracker, context.options.seed)?;
+        for row in rows {
+            rival.push(context, row)?;
+        }
+        rival.flush(context, false)?;
+        (rival.steps, rival.repairs) = Default::default();
+        Ok(rival)
+    }
+
+    /// Adds the inputs that `row` calls for, and returns the constant columns that it woke.
+    pub fn grow(&mut self, context: &Context, row: &[f64]) -> Result<Vec<usize>, Error> {
+        let (woken, changes) =
+            self.growth.observe(row, &context.schema, context.entry.inputs, &mut self.encoder);
+        self.adopt(changes).map(|_| woken)
+    }
+
+    /// Adds the inputs that a survey of many rows calls for, and says whether there were any.
+    pub fn review(&mut self, survey: &Survey<'_>) -> Result<bool, Error> {
+        self.adopt(self.growth.review(survey, &self.encoder))
+    }
+
+    fn adopt(&mut self, changes: Vec<Change>) -> Result<bool, Error> {
+        let count = changes.iter().map(Change::inputs).sum();
+        if count > 0 && self.tracker.learner_mut().add_inputs(count).is_err() {
+            self.is_cramped = true;
+        } else {
+            self.tracker.widen_experts()?;
+            changes.into_iter().for_each(|change| change.apply(&mut self.encoder));
+        }
+        Ok(count > 0)
+    }
+
+    /// Takes a row, to be learnt by the next [`Contender::flush`] at the latest.
+    pub fn push(&mut self, context: &Context, row: &[f64]) -> Result<(), Error> {
+        // Waiting for one more row keeps the last chunk for finishing.
+        if self.pending.len() >= self.chunk_rows() {
+            self.flush(context, false)?;
+        }
+        self.pending.push(row);
+        Ok(())
+    }
+
+    /// Learns a row at once. `advice` is what it predicted when the row arrived.
+    pub fn learn_now(
+        &mut self,
+        context: &Context,
+        row: &[f64],
+        advice: Option<&Advice>,
+    ) -> Result<(), Error> {
+        self.flush_if_waiting(context)?;
+        self.encode([row]);
+        let sample = sample(&self.encoder, context, (&self.xs, &self.ys), 0, row);
+        self.steps.push(self.tracker.learn_advised(sample, advice)?);
+        if let Some(advice) = advice {
+            self.evidence.record(advice.steady(), sample.y);
+        }
+        self.learnt += 1;
+        Ok(())
+    }
+
+    pub fn flush_if_waiting(&mut self, context: &Context) -> Result<(), Error> {
+        if self.pending.is_empty() { Ok(()) } else { self.flush(context, false) }
+    }
+
+    /// Learns the rows that are waiting, and then, if `last`, finishes.
+    pub fn flush(&mut self, context: &Context, last: bool) -> Result<(), Error> {
+        let mut rows = self.pending.take();
+        self.encode(rows.iter());
+        let sample = |(at, row)| sample(&self.encoder, context, (&self.xs, &self.ys), at, row);
+        let samples: Vec<_> = rows.iter().enumerate().map(sample).collect();
+        if !self.judges_itself {
+            // Only the latest thousand are kept, so a long run needs to predict few of its rows.
+            let stride = (self.learnt / 2000).clamp(1, 128);
+            let mut outputs = vec![0.0; self.tracker.learner().shape().outputs];
+            for (sample, _) in samples.iter().zip(self.learnt..).filter(|(_, row)| row % stride == 0) {
+                self.tracker.learner().predict(sample.x, &mut outputs)?;
+                self.evidence.record(&outputs, sample.y);
+            }
+        }
+        self.tracker.learn_chunk(&samples, &mut self.steps, last)?;
+        self.learnt += samples.len() as u64;
+        rows.clear();
+        self.pending = rows;
+        Ok(())
+    }
+
+    /// Teaches new experts rows that the learner already knows.
+    pub fn brief_experts(&mut self, context: &Context, rows: &Rows) -> Result<(), Error> {
+        let repairs = self.repairs;
+        for row in rows.iter() {
+            self.encode([row]);
+            self.tracker.brief_experts(sample(&self.encoder, context, (&self.xs, &self.ys), 0, row))?;
+        }
+        self.repairs = repairs;
+        Ok(())
+    }
+
+    /// What it predicts for a row, and the learner's own loss there: 0 or 1 for a class, and for values the
+    /// squared error in the units of `referee`'s targets.
+    pub fn assess(&self, context: &Context, row: &[f64], referee: &Encoder) -> Result<(Advice, f64), Error> {
+        let mut x = Vec::with_capacity(self.encoder.width());
+        self.encoder.encode(row, &mut x);
+        let advice = self.tracker.advise(&x)?;
+        let loss = if self.encoder.task == Task::Classify {
+            context.weight_of(row) * f64::from(best_class(advice.own()) != Some(Schema::class(row)))
+        } else {
+            let predicted =
+                self.encoder.targets.iter().zip(advice.own()).map(|(scale, &output)| scale.undo(output));
+            let errors =
+                predicted.zip(context.schema.target_values(row)).map(|(predicted, truth)| predicted - truth);
+            errors.zip(&referee.targets).map(|(error, unit)| (error / unit.spread).powi(2)).sum()
+        };
+        Ok((advice, loss))
+    }
+
+    /// Adds `count` columns that have had no value yet, and so do not reach the learner.
+    pub fn widen(&mut self, count: usize) {
+        self.pending.widen(self.encoder.codes.len(), count, f64::NAN);
+        self.encoder.add_columns(count);
+    }
+
+    fn chunk_rows(&self) -> usize {
+        let most = self.pending.fitting(CHUNK_BYTES, self.tracker.chunk_size());
+        // Predictions before a chunk calibrate the model, so they must come from nearly as good a one.
+        let rows = if self.judges_itself { most } else { most.min(1 + (self.learnt / 8) as usize) };
+        if rows > RECENT { rows.min(CHUNK_BYTES / (8 * self.encoder.width())) } else { rows }
+    }
+
+    fn encode<'a>(&mut self, rows: impl IntoIterator<Item = &'a [f64]>) {
+        self.xs.clear();
+        self.ys.clear();
+        for row in rows {
+            self.repairs += self.encoder.encode(row, &mut self.xs);
+            self.encoder.encode_targets(row, &mut self.ys);
+        }
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        self.encoder.save(&mut to.section("encoder"));
+        self.tracker.save(to);
+        self.evidence.save(&mut to.section("evidence"));
+        self.growth.save(&mut to.section("growth"));
+        self.pending.save(to, "pending");
+        to.bits("learnt", self.learnt);
+        to.flag("cramped", self.is_cramped);
+    }
+
+    pub fn load(from: &Reader<'_>, context: &Context) -> Result<Self, Error> {
+        let mut contender = Self::new(context, Encoder::load(&from.section("encoder"), &context.schema)?)?;
+        contender.tracker.restore(from, context.options.seed)?;
+        context.check_shape(from, contender.tracker.learner().shape(), &contender.encoder)?;
+        Ok(Self {
+            evidence: Evidence::load(&from.section("evidence"), contender.encoder.task)?,
+            growth: Growth::load(&from.section("growth"), &context.schema)?,
+            pending: context.schema.load_rows(from, "pending")?,
+            learnt: from.total("learnt")?,
+            is_cramped: from.flag("cramped")?,
+            ..contender
+        })
+    }
+}
+
+/// The sample for `row`, which was the one at position `at` when it was encoded.
+fn sample<'a>(
+    encoder: &Encoder,
+    context: &Context,
+    (xs, ys): (&'a [f64], &'a [f64]),
+    at: usize,
+    row: &[f64],
+) -> Sample<'a> {
+    let (inputs, outputs) = (encoder.width(), encoder.targets.len());
+    let y = match encoder.task {
+        Task::Regress => Target::Values(&ys[at * outputs..][..outputs]),
+        Task::Classify => Target::Class(Schema::class(row)),
+    };
+    Sample { x: &xs[at * inputs..][..inputs], y, weight: context.weight_of(row) }
+}

@@ -164,7 +164,7 @@ pub struct LearnArgs {
     /// Keep labels and categories apart that differ only in letter case
     #[arg(long)]
     keep_case: bool,
-    /// Take far-out inputs and targets as they are, so that `linear` can extrapolate
+    /// Take far values as they are: compress none, and take none for an error code
     #[arg(long)]
     no_clip: bool,
 }

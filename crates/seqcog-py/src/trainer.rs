@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use seqcog::file::{Contents, File};
-use seqcog::{Column, Kind, Options, Order, Task};
+use seqcog::{Column, DiskShuffle, Kind, Options, Order, Task};
 use serde::Deserialize;
 
 use crate::block::Block;
@@ -88,6 +88,18 @@ impl Trainer {
 
     fn learn(&self, py: Python<'_>, inputs: Block, targets: Block) -> Result<()> {
         self.0.run(py, move |trainer, go_on| inputs.each_example(&targets, go_on, |x, y| trainer.learn(x, y)))
+    }
+
+    /// Learns a whole table from its pairs of blocks, so that its order does not matter at any size.
+    fn learn_table(&self, py: Python<'_>, blocks: &Bound<'_, PyAny>) -> Result<()> {
+        let mut disk = DiskShuffle::default();
+        for pair in blocks.try_iter()? {
+            let (inputs, targets): (Block, Block) = pair?.extract()?;
+            disk = self.0.run(py, move |trainer, go_on| {
+                inputs.each_example(&targets, go_on, |x, y| disk.learn(trainer, x, y)).map(|()| disk)
+            })?;
+        }
+        self.0.run(py, |trainer, go_on| Ok(disk.deal(trainer, |_| go_on())?))
     }
 
     fn finish(&self, py: Python<'_>) -> Result<Model> {

@@ -58,6 +58,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (mut trainer, first) = joined.context("name at least one checkpoint")?;
     let mut checkpoint = args.checkpoint.as_ref().map(|path| (path, trainer.checkpoint()));
     let model = trainer.finish()?;
+    progress.notes(trainer.take_notes());
     drop(progress);
 
     let layout = Layout::recorded_in(&first, &model);

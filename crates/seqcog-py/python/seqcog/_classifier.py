@@ -26,7 +26,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     shuffle : bool
         Whether to learn the rows of each call in a random order.
     clip : bool
-        Whether to limit inputs to 8 deviations from their mean.
+        Whether to compress inputs beyond 8 deviations, and to set error codes such as -9999 aside.
     use : list of str
         Columns of a frame to use even if they look like identifiers.
     balance : bool

@@ -80,8 +80,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Learns the rows in one pass, forgetting any earlier ones."""
         inputs, (targets, note) = Table.of(X), self._targets(y)
         trainer = self._trainer_for(inputs, targets)
-        for block in inputs.blocks_with(targets):
-            trainer.learn(*block)
+        trainer.learn_table(inputs.blocks_with(targets))
         self._adopt(trainer.finish(), trainer, {**note, "named": inputs.names is not None})
         self._sequential = False
         self._warn(first=True)

@@ -128,7 +128,7 @@ class _Job:
 
     @property
     def buffer_rows(self) -> int:
-        return min(_native.SHUFFLE_ROWS, _native.SHUFFLE_BYTES // (8 * (self.columns + 1)))
+        return min(_native.SHUFFLE_ROWS, _native.SHUFFLE_BYTES // (8 * (self.columns + 2)))
 
     @property
     def sample_rows(self) -> int:

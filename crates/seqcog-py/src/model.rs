@@ -63,6 +63,8 @@ impl Model {
             "labels": model.labels().iter().map(|label| &**label).collect::<Vec<_>>(),
             "units": model.units(),
             "rows_seen": model.rows_seen(),
+            "wild_targets": model.wild_targets(),
+            "error_codes": (0..model.inputs().len()).map(|input| Vec::from_iter(model.error_codes(input))).collect::<Vec<_>>(),
             "learner": options.learner,
             "settings": options.settings,
             "seed": options.seed,

@@ -119,3 +119,15 @@ def test_gain_rbf_gains_from_the_rows_beyond_its_sample(kind, target, client, mo
 def test_refusals_give_the_reason(estimator, target, message):
     with pytest.raises(ValueError, match=message):
         seqcog.dask.fit(estimator, dd.from_pandas(rings(50), npartitions=2), target, client="sync")
+
+
+def test_error_codes_on_any_worker_are_kept_and_warned_of(client):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 2)), columns=["a", "b"])
+    frame["y"] = frame.a + 2 * frame.b
+    frame.loc[[3500, 3600], "a"] = 65535
+    frame.loc[2500, "y"] = -9999
+    with pytest.warns(UserWarning, match="error code") as caught:
+        model = seqcog.dask.fit(Regressor("linear"), dd.from_pandas(frame, npartitions=4), "y", client=client)
+    assert "read as blank: [65535.0]" in str(caught[-2].message)
+    assert str(caught[-1].message).endswith("error code: 1")
+    assert_allclose(model.predict(pd.DataFrame({"a": [1, 65535], "b": 1})), [3, 2], atol=0.1)

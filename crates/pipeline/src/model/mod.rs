@@ -20,6 +20,7 @@ pub use self::blend::Blend;
 use self::profile::Profile;
 pub use self::profile::Support;
 use crate::columns::encoder::{Code, Encoder, Feature, Repairs, Scale};
+use crate::columns::screen::{is_surely_code, load_codes, save_codes};
 use crate::model::calibration::Calibration;
 use crate::model::context::Context;
 use crate::model::file::{Contents, File};
@@ -137,11 +138,7 @@ impl Model {
         let archive = Archive::of(|to| {
             self.encoder.save(&mut to.section("encoder"));
             self.blend.save(to);
-            if !self.error_codes.is_empty() {
-                let (columns, values): (Vec<_>, Vec<_>) = self.error_codes.iter().copied().unzip();
-                to.counts("error_code_columns", columns);
-                to.reals("error_codes", &values);
-            }
+            save_codes(&self.error_codes, to);
             self.calibration.save(&mut to.section("calibration"));
             self.profile.save(&mut to.section("profile"));
             self.history.save(&mut to.section("history"));
@@ -156,17 +153,8 @@ impl Model {
         let blend = Blend::load(&from, context.entry)?;
         context.check_shape(&from, blend.main().shape(), &encoder)?;
         from.ensure("encoder", context.schema.task == Some(encoder.task), "is for another task")?;
-        let mut error_codes = Vec::new();
-        if from.has("error_codes") {
-            let values = from.all_reals("error_codes")?;
-            error_codes.extend(
-                from.counts("error_code_columns", values.len(), encoder.codes.len() - 1)?
-                    .into_iter()
-                    .zip(values),
-            );
-        }
         Ok(Self {
-            error_codes,
+            error_codes: load_codes(&from, &context.schema)?,
             calibration: Calibration::load(&from.section("calibration"), encoder.targets.len())?,
             profile: Profile::load(&from.section("profile"), encoder.width(), blend.main().units())?,
             history: History::load(&from.section("history"))?,
@@ -220,10 +208,16 @@ impl Model {
         self.error_codes.iter().filter(move |(column, _)| *column == input).map(|&(_, value)| value)
     }
 
-    /// Blanks those in a stored row.
+    /// Blanks those in a stored row, and any far value that can only be a code, though training never met it.
     pub(crate) fn blank_codes(&self, row: &mut [f64]) {
         for &(column, value) in &self.error_codes {
             row[column] = if row[column] == value { f64::NAN } else { row[column] };
+        }
+        for (cell, code) in row.iter_mut().zip(&self.encoder.codes) {
+            let is_far = matches!(code, Code::Number(scale) if (*cell - scale.centre).abs() > self.clip() * scale.spread);
+            if is_far && self.tail() > 0.0 && is_surely_code(*cell) {
+                *cell = f64::NAN;
+            }
         }
     }
 

@@ -29,7 +29,8 @@ impl Trainer {
     pub fn new_shard(&mut self) -> Result<Self, Error> {
         let encoder = self.encoder()?.clone();
         let (encoder, schema) = encoder.pruned(&self.context.schema);
-        Self::shard(Context { schema, ..self.context.clone() }, encoder)
+        let codes = self.engine.as_ref().map(|engine| engine.screen.input_codes(encoder.codes.len()));
+        Self::shard(Context { schema, ..self.context.clone() }, encoder, &codes.unwrap_or_default())
     }
 
     /// Gives the reason if this trainer could not be merged with any other.
@@ -94,6 +95,7 @@ impl Trainer {
         let known = theirs.champion.tracker.learner().shape().outputs.min(classes.len());
         ours.champion.tracker.merge(&theirs.champion.tracker, &classes[..known])?;
         ours.history.append(&theirs.history);
+        ours.screen.inherit(&theirs.screen.input_codes(self.context.schema.inputs.len()));
         self.context.schema.labels = labels;
         self.context.census.merge(&other.context.census, &classes);
 

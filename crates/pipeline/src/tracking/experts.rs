@@ -153,19 +153,18 @@ impl Experts {
         self.recent_share() > 0.5
     }
 
-    pub fn widen(&mut self, inputs: usize) -> Result<(), Error> {
+    /// Says whether the two that read the inputs had to be replaced, by the kind for many.
+    pub fn widen(&mut self, inputs: usize) -> Result<bool, Error> {
         let shape = self.recent.shape();
-        match inputs.saturating_sub(shape.inputs) {
-            0 => {}
-            _ if inputs > MOST_LINKED && !self.is_wide => {
-                Self { recent: self.recent, quick: self.quick, is_wide: self.is_wide, .. } =
-                    Self::new(Shape { inputs, ..shape }, self.seed)?;
-            }
-            count => [&mut self.recent, &mut self.quick]
-                .into_iter()
-                .try_for_each(|expert| expert.add_inputs(count))?,
+        let outgrown = inputs > shape.inputs.max(MOST_LINKED) && !self.is_wide;
+        if outgrown {
+            Self { recent: self.recent, quick: self.quick, is_wide: self.is_wide, .. } =
+                Self::new(Shape { inputs, ..shape }, self.seed)?;
+        } else if let count @ 1.. = inputs.saturating_sub(shape.inputs) {
+            self.recent.add_inputs(count)?;
+            self.quick.add_inputs(count)?;
         }
-        Ok(())
+        Ok(outgrown)
     }
 
     /// Takes over what `other` knows of the last target's worth. `ratio` converts its squared errors.

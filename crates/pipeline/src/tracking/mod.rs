@@ -74,9 +74,9 @@ impl Tracker {
         &mut *self.learner
     }
 
-    /// Gives the experts the inputs that the learner has gained.
-    pub(crate) fn widen_experts(&mut self) -> Result<(), Error> {
-        self.experts.as_mut().map_or(Ok(()), |experts| experts.widen(self.learner.shape().inputs))
+    /// Gives the experts the inputs that the learner has gained, and says whether that took new experts.
+    pub(crate) fn widen_experts(&mut self) -> Result<bool, Error> {
+        self.experts.as_mut().map_or(Ok(false), |experts| experts.widen(self.learner.shape().inputs))
     }
 
     /// Whether a model of the latest rows has lately done clearly better than the learner.

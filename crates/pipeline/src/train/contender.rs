@@ -21,6 +21,8 @@ pub(crate) struct Contender {
     growth: Growth,
     /// The learner has refused an input that the rows call for.
     pub is_cramped: bool,
+    /// Its inputs have outgrown the experts, whose successors are yet to be briefed.
+    pub has_new_experts: bool,
     /// Rows that wait to be learnt as one chunk.
     pub pending: Rows,
     learnt: u64,
@@ -41,6 +43,7 @@ impl Contender {
             evidence: Evidence::new(encoder.task),
             growth: Growth::default(),
             is_cramped: false,
+            has_new_experts: false,
             pending: Rows::new(context.schema.width()),
             learnt: 0,
             steps: Vec::new(),
@@ -88,10 +91,10 @@ impl Contender {
         let count = changes.iter().map(Change::inputs).sum();
         if count > 0 && self.tracker.learner_mut().add_inputs(count).is_err() {
             self.is_cramped = true;
-        } else {
-            self.tracker.widen_experts()?;
-            changes.into_iter().for_each(|change| change.apply(&mut self.encoder));
+            return Ok(false);
         }
+        self.has_new_experts |= self.tracker.widen_experts()?;
+        changes.into_iter().for_each(|change| change.apply(&mut self.encoder));
         Ok(count > 0)
     }
 
@@ -152,6 +155,7 @@ impl Contender {
     /// Teaches new experts rows that the learner already knows.
     pub fn brief_experts(&mut self, context: &Context, rows: &Rows) -> Result<(), Error> {
         let repairs = self.repairs;
+        self.has_new_experts = false;
         for row in rows.iter() {
             self.encode([row]);
             self.tracker.brief_experts(sample(&self.encoder, context, (&self.xs, &self.ys), 0, row))?;

@@ -129,6 +129,12 @@ impl Engine {
         };
         let outcome = self.learn_under(&mut steward, context, row, timing);
         self.steward = Some(steward);
+        if outcome.is_ok() && self.contenders().any(|contender| contender.has_new_experts) {
+            let remembered = self.believed(context);
+            for contender in self.contenders().filter(|contender| contender.has_new_experts) {
+                contender.brief_experts(context, &remembered)?;
+            }
+        }
         outcome
     }
 

@@ -54,13 +54,19 @@ impl Trainer {
     /// of what it learnt. Such trainers can be [merged](Trainer::merge).
     pub fn like(model: &Model, order: Order) -> Result<Self, Error> {
         let options = Options { order, ..model.context.options.clone() };
-        Self::shard(Context { options, ..model.context.clone() }, model.encoder.clone())
+        Self::shard(Context { options, ..model.context.clone() }, model.encoder.clone(), &model.error_codes)
     }
 
-    /// An empty trainer whose encoder never changes.
-    pub(crate) fn shard(mut context: Context, encoder: Encoder) -> Result<Self, Error> {
+    /// An empty trainer whose encoder never changes, and that reads these `codes` of its inputs as blank.
+    pub(crate) fn shard(
+        mut context: Context,
+        encoder: Encoder,
+        codes: &[(usize, f64)],
+    ) -> Result<Self, Error> {
         context.census = Census::new(&context.schema);
-        Ok(Self { engine: Some(Engine::pinned(&context, encoder)?), ..Self::from_context(context) })
+        let mut engine = Engine::pinned(&context, encoder)?;
+        engine.screen.inherit(codes);
+        Ok(Self { engine: Some(engine), ..Self::from_context(context) })
     }
 
     fn from_context(context: Context) -> Self {

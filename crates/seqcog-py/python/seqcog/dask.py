@@ -5,6 +5,7 @@ Every task is a pure function of bytes and a partition, so Dask may repeat any o
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -103,7 +104,17 @@ def fit(estimator: E, frame: Any, target: str | Sequence[str], *, client: Any = 
     estimator._adopt(model, None if refits else trainer, {**note, "named": inputs.names is not None})
     estimator._sequential = False
     estimator._warn(first=True)
+    _warn_of_codes(estimator._about)
     return estimator
+
+
+def _warn_of_codes(about: dict[str, Any]) -> None:
+    """The workers' own notes, which name rows, stay with them."""
+    for column, codes in zip(about["inputs"], about["error_codes"], strict=True):
+        if codes:
+            warnings.warn(f"`{column['name']}` has error codes, read as blank: {codes}", stacklevel=3)
+    if rows := about["wild_targets"]:
+        warnings.warn(f"rows not learnt, since a target was taken for an error code: {rows:,}", stacklevel=3)
 
 
 @dataclass(frozen=True)

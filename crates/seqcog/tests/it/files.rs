@@ -15,7 +15,7 @@ fn reloaded(file: &File) -> File {
 
 #[test]
 fn a_run_in_parts_gives_the_bytes_of_a_run_in_one() {
-    // The last input is quiet for 300 rows, so that a live run starts again on the way.
+    // The last input is quiet for 300 rows, so that a live run tries a challenger on the way.
     let mut data = stream(Task::Regress, 640, 1);
     data.x[..300].iter_mut().for_each(|x| x[2] *= 1e-3);
     for order in [Order::Shuffled, Order::AsGiven, Order::Live] {

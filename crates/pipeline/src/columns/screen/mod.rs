@@ -15,7 +15,8 @@ use metacog::rows::Rows;
 
 pub(crate) use self::report::{Lines, SetAside};
 use self::suspect::{Case, Suspect, Verdict};
-use self::tail::{Tail, is_surely_code};
+use self::tail::Tail;
+pub(crate) use self::tail::is_surely_code;
 use crate::Kind;
 use crate::columns::schema::Schema;
 
@@ -41,6 +42,8 @@ pub(crate) struct Screen {
     suspects: Vec<Vec<Suspect>>,
     /// Rows observed, which tells a run from a series that has come back.
     clock: u64,
+    /// The codes of inputs, each after its column, that were judged elsewhere: by a shard's template, or another shard.
+    inherited: Vec<(usize, f64)>,
     held: Rows,
     /// Rows that proved real, for the caller to take.
     pub released: Rows,
@@ -57,9 +60,17 @@ impl Screen {
             fences: vec![Tail::OPEN.fences(NOTHING_REAL); columns],
             suspects: vec![Vec::new(); columns],
             clock: 0,
+            inherited: Vec::new(),
             held: rows.clone(),
             released: rows,
             set_aside: SetAside::default(),
+        }
+    }
+
+    /// Takes these values of inputs for codes, with no trial.
+    pub fn inherit(&mut self, codes: &[(usize, f64)]) {
+        for code in codes {
+            self.inherited.extend((!self.inherited.contains(code)).then_some(code));
         }
     }
 
@@ -131,6 +142,12 @@ impl Screen {
         sample: impl Fn() -> Vec<&'a [f64]>,
     ) -> bool {
         self.clock += 1;
+        for &(column, value) in &self.inherited {
+            if row[column] == value {
+                self.set_aside.add(column, value, Schema::number(row));
+                row[column] = f64::NAN;
+            }
+        }
         let mut columns = 0..self.fences.len();
         let mut is_far = false;
         while let Some(column) = columns.find(|&column| self.is_far(column, row[column])) {
@@ -162,7 +179,9 @@ impl Screen {
     /// Blanks the codes among the inputs of a row, which teaches the screen nothing.
     pub fn blank(&self, inputs: &mut [f64]) {
         for (column, cell) in inputs.iter_mut().enumerate() {
-            if self.is_far(column, *cell) && (self.is_code(column, *cell) || is_surely_code(*cell)) {
+            let is_judged =
+                self.is_far(column, *cell) && (self.is_code(column, *cell) || is_surely_code(*cell));
+            if is_judged || self.inherited.contains(&(column, *cell)) {
                 *cell = f64::NAN;
             }
         }
@@ -175,7 +194,7 @@ impl Screen {
 
     /// `rows` as they would be passed.
     pub fn cleaned<'a>(&self, schema: &Schema, rows: &'a Rows) -> Cow<'a, Rows> {
-        if !self.suspects.iter().flatten().any(|suspect| suspect.is_code) {
+        if self.inherited.is_empty() && !self.suspects.iter().flatten().any(|suspect| suspect.is_code) {
             return Cow::Borrowed(rows);
         }
         let mut cleaned = Rows::new(schema.width());
@@ -208,6 +227,8 @@ impl Screen {
             .flat_map(|(column, all)| all.iter().map(move |one| (column, one)));
         all.filter(|(_, suspect)| suspect.is_code && (suspect.rows > 1 || suspect.is_code_like))
             .map(|(column, suspect)| (column, suspect.value))
+            .filter(|code| !self.inherited.contains(code))
+            .chain(self.inherited.iter().copied())
             .collect()
     }
 
@@ -317,6 +338,7 @@ impl Screen {
             suspect.save(&mut to.section(&index.to_string()));
         }
         to.bits("clock", self.clock);
+        save_codes(&self.inherited, to);
         self.held.save(to, "held");
     }
 
@@ -335,8 +357,27 @@ impl Screen {
                 let load = |index: usize| Suspect::load(&from.section(&index.to_string()), schema);
                 *suspects = indices.by_ref().take(count).map(load).collect::<Result<_, _>>()?;
             }
+            screen.inherited = load_codes(from, schema)?;
             (screen.clock, screen.held) = (from.total("clock")?, schema.load_rows(from, "held")?);
         }
         Ok(screen)
     }
+}
+
+/// Writes the codes of inputs, if there are any.
+pub(crate) fn save_codes(codes: &[(usize, f64)], to: &mut Writer<'_>) {
+    if !codes.is_empty() {
+        let (columns, values): (Vec<_>, Vec<_>) = codes.iter().copied().unzip();
+        to.counts("error_code_columns", columns);
+        to.reals("error_codes", &values);
+    }
+}
+
+pub(crate) fn load_codes(from: &Reader<'_>, schema: &Schema) -> Result<Vec<(usize, f64)>, Error> {
+    if !from.has("error_codes") {
+        return Ok(Vec::new());
+    }
+    let values = from.all_reals("error_codes")?;
+    let columns = from.counts("error_code_columns", values.len(), schema.inputs.len().saturating_sub(1))?;
+    Ok(columns.into_iter().zip(values).collect())
 }

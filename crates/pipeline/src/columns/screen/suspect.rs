@@ -21,8 +21,10 @@ const STATE: f64 = -14.0;
 
 /// A value on over this share of the rows, in many spells, is common.
 const COMMON: f64 = 0.2;
-/// A run has lasted if it has this many rows, and is this share of all the rows so far.
-const LASTING: (u64, u64) = (30, 10);
+/// A run has lasted if it is this share of all the rows so far, within bounds. The upper one is more than a
+/// day of minutes, which is a long outage.
+const LASTING_SHARE: u64 = 10;
+const LASTING_ROWS: (u64, u64) = (30, 2000);
 /// The first rows of this many spells, drawn from all, are kept.
 const MOST_SPELLS: usize = 32;
 /// −ln of the chance with which a column may seem to foretell a value by luck.
@@ -101,13 +103,14 @@ impl Suspect {
 
     /// Whether the series has stayed at this value for too long to be expected back.
     pub fn has_lasted(&self, clock: u64) -> bool {
-        !self.is_code_like && self.seen_at == clock && self.run >= LASTING.0.max(clock / LASTING.1)
+        let long = (clock / LASTING_SHARE).clamp(LASTING_ROWS.0, LASTING_ROWS.1);
+        !self.is_code_like && self.seen_at == clock && self.run >= long
     }
 
     pub fn judge(&self, case: &Case<'_>) -> Verdict {
         let Case { tail, suspects, clock, .. } = *case;
         let (repeats, is_plain) = (self.rows > 1, !self.is_code_like);
-        let is_common = self.spells >= LASTING.0 && self.rows as f64 > COMMON * clock as f64;
+        let is_common = self.spells >= LASTING_ROWS.0 && self.rows as f64 > COMMON * clock as f64;
         let is_neighbour = |other: &Self| {
             other.value != self.value && !other.is_code_like && tail.are_neighbours(self.value, other.value)
         };
@@ -142,7 +145,7 @@ impl Suspect {
         columns.retain(|&(column, kind)| column != case.column && kind != Kind::Time);
         let numbers = self.first_rows.iter().map(Schema::number);
         let span = numbers.clone().min().unwrap_or(0)..=numbers.max().unwrap_or(0);
-        let needed = LUCK + ((3 * self.first_rows.len() * columns.len()) as f64).ln();
+        let needed = LUCK + ((3 * self.first_rows.len() * columns.len()).max(1) as f64).ln();
         columns.into_iter().any(|(column, kind)| {
             // A logger that writes a code in every column explains none of them.
             let is_measured = |cell: &f64| {

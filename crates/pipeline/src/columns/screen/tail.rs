@@ -45,7 +45,7 @@ pub(super) fn looks_like_code(value: f64) -> bool {
 }
 
 /// Whether no quantity takes this value by nature, so that even a column which foretells it is only a status.
-pub(super) fn is_surely_code(value: f64) -> bool {
+pub(crate) fn is_surely_code(value: f64) -> bool {
     value.abs() >= FILL || (value < -90.0 && looks_like_code(value))
 }
 

@@ -80,7 +80,7 @@ fn every_classifier_explains_any_row_without_raw_controls() {
         });
         let (explainer, mut row) = (Explainer::new(&model).unwrap(), field(&mut Random::new(5)).0);
         let mut text = format!("{:#}", Summary::of(&model).unwrap());
-        for depth in [Value::Missing, 1.7e308.into(), 1250.0.into()] {
+        for depth in [Value::Missing, 1e29.into(), 1.7e308.into(), 1250.0.into()] {
             row[0] = depth;
             let why = explainer.explain(&row, usize::MAX).unwrap();
             assert!(why.units.iter().map(|unit| unit.share.abs()).sum::<f64>() <= 1.0 + 1e-9);

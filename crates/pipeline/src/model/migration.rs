@@ -31,6 +31,7 @@ pub(super) fn from_version_1(archive: &mut Archive, cells: usize) -> Result<(), 
     let mut to = archive.writer();
     to.real("encoder.tail", 0.0);
     to.real("experts.last_target_lead", 0.0);
+    to.real("experts.latest_error", 0.0);
     to.flag("experts.wide", false);
     to.flag("cramped", false);
     to.bits("displaced", 0);

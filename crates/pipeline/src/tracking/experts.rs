@@ -28,6 +28,11 @@ const LONGEST_RUN: u64 = 50;
 /// weights down. Beyond this many, the experts do without it.
 const MOST_LINKED: usize = 200;
 
+/// The last target's lead is worth at most this many of the latest rows, or one jump would fix it for thousands.
+const LONGEST_LEAD: f64 = 100.0;
+/// The weight of a new row in the error of those latest rows.
+const LATEST_SHARE: f64 = 0.1;
+
 /// A prediction, with what each expert said.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Advice {
@@ -90,6 +95,9 @@ pub(super) struct Experts {
     leads: [f64; 2],
     /// By how much the last target has lately beaten the mix, or the learner when that answered.
     last_target_lead: f64,
+    /// The two's squared errors on the latest rows.
+    latest_error: f64,
+
     /// The running mean squared error of the mix.
     noise: f64,
     /// Rows since a target arrived, and the running mean of that when one does.
@@ -133,6 +141,7 @@ impl Experts {
             weights: [0.0; EXPERTS + 1],
             leads: [0.0; 2],
             last_target_lead: 0.0,
+            latest_error: 0.0,
             noise: 1.0,
             silence: 0,
             usual_silence: 0.0,
@@ -195,6 +204,10 @@ impl Experts {
             (if self.leads[0] > 0.0 { mixed } else { own }, target.error(scores[3]).powi(2));
         self.last_target_lead =
             MIX_FORGETTING * self.last_target_lead + (answered - last).clamp(-1e100, 1e100);
+        if !self.classifies() {
+            self.latest_error += LATEST_SHARE * ((answered + last).min(1e100) - self.latest_error);
+            self.last_target_lead = self.last_target_lead.min(LONGEST_LEAD * self.latest_error);
+        }
         self.leads[0] = MIX_FORGETTING * self.leads[0] + weight * (own - mixed);
     }
 
@@ -305,6 +318,7 @@ impl Experts {
         to.reals("steady", &self.steady.export());
         to.reals("leads", &self.leads);
         to.real("last_target_lead", self.last_target_lead);
+        to.real("latest_error", self.latest_error);
         to.real("noise", self.noise);
         to.bits("silence", self.silence);
         to.real("usual_silence", self.usual_silence);
@@ -319,6 +333,7 @@ impl Experts {
             last_error: from.all_reals("last_error")?,
             leads: from.reals("leads", 2)?.try_into().unwrap_or_default(),
             last_target_lead: from.real("last_target_lead")?,
+            latest_error: from.real("latest_error")?,
             noise: from.positives("noise", 1)?[0],
             silence: from.total("silence")?,
             usual_silence: from.real("usual_silence")?,

@@ -60,6 +60,7 @@ impl Engine {
     pub fn start(context: &mut Context, rows: &Rows) -> Result<Self, Error> {
         let (task, mut screen) = (context.task_for(rows), Screen::new(&context.schema));
         let is_live = context.options.order == Order::Live;
+        screen.is_ordered = context.options.order != Order::Shuffled;
         if context.options.clip && !is_live {
             screen.preview(&context.schema, task, rows, std::iter::empty());
         }
@@ -79,6 +80,7 @@ impl Engine {
     /// Looks for error codes in rows that it is about to be given.
     pub fn preview(&mut self, context: &Context, rows: &Rows) {
         if context.options.clip {
+            self.screen.is_ordered = context.options.order != Order::Shuffled;
             self.screen.preview(&context.schema, self.champion.encoder.task, rows, self.remembered.iter());
         }
     }
@@ -91,6 +93,7 @@ impl Engine {
         timing: Timing<'_>,
     ) -> Result<bool, Error> {
         let sample = || self.remembered.iter().collect();
+        self.screen.is_ordered = context.options.order != Order::Shuffled;
         let is_believed = self.screen.pass(&context.schema, self.champion.encoder.task, row, sample);
         // What was predicted for this row is out of date once earlier rows have been given back.
         let is_current = self.screen.released.is_empty();
@@ -217,7 +220,8 @@ impl Engine {
         let task = context.task_for(&self.remembered.to_rows());
         self.screen.reopen();
         self.rescreen_for(context, task);
-        let (remembered, waiting) = (self.believed(context), self.champion.pending.take());
+        let (remembered, waiting) =
+            (steward.without_silence(context, self.believed(context)), self.champion.pending.take());
         let waiting = self.screen.cleaned(&context.schema, &waiting);
         // Rows that are still waiting will be learnt, and counted, in their turn.
         let numbers: BTreeSet<_> = waiting.iter().map(Schema::number).collect();

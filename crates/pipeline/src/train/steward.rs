@@ -54,6 +54,22 @@ impl Steward {
         context.options.order == Order::Live && rows.saturating_sub(self.woke_at) <= RECENT as u64
     }
 
+    /// A feed that was dead repeated one row, which says nothing of the scales or the rule of the live one.
+    pub fn without_silence(&self, context: &Context, rows: Rows) -> Rows {
+        let cells = context.schema.inputs.len();
+        let is_copy = |at: &usize| {
+            let (first, row) = (rows.row(0), rows.row(*at));
+            let is_same = |(a, b): (&f64, &f64)| a.total_cmp(b).is_eq();
+            context.schema.same_targets(first, row) && first[..cells].iter().zip(row).all(is_same)
+        };
+        let (dead, live): (Vec<_>, Vec<_>) = (0..rows.len()).partition(is_copy);
+        if self.woke_at > 0 && dead.len() as u64 >= SILENCE && live.len() as u64 >= SILENCE {
+            rows.select(&live)
+        } else {
+            rows
+        }
+    }
+
     /// Whether to do so now: each time that those rows have doubled, and on the last of them.
     pub fn settles_at(&self, rows: u64) -> bool {
         let since = rows.saturating_sub(self.woke_at);
@@ -81,7 +97,7 @@ impl Steward {
         if (has_grown || tainted) && self.succession.is_open(rows, true) {
             self.succession.start(context, champion, Cause::Hindsight, remembered, rows)?;
         } else if self.succession.is_open(rows, false)
-            && (champion.is_cramped || survey.finds_stale(&champion.encoder, RECENT))
+            && (std::mem::take(&mut champion.is_cramped) || survey.finds_stale(&champion.encoder, RECENT))
         {
             self.succession.start(context, champion, Cause::Stale, remembered, rows)?;
         }

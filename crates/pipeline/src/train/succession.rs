@@ -24,6 +24,8 @@ const LEAST_AGE_TO_FORGET: u64 = 10_000;
 const WORTH_FORGETTING: f64 = 0.1;
 /// The remembered rows may hold no such event, so its gain must also be this share of the targets' variance.
 const WORTH_THE_RISK: f64 = 0.01;
+/// They clearly lack one if the targets of all rows spread over this many times as far as theirs.
+const LUCKY_SPREAD: f64 = 2.0;
 
 /// Why a challenger is started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,6 +93,12 @@ impl Succession {
             at >= first_recent || (cause != Cause::Drift && !is_kept_back(context, row))
         });
         let briefing: Vec<_> = briefing.map(|(_, row)| row).collect();
+        // A target that stands still has paused, and follows no new rule.
+        if cause == Cause::Drift
+            && briefing.windows(2).all(|pair| context.schema.same_targets(pair[0], pair[1]))
+        {
+            return Ok(());
+        }
         let share = champion.tracker.learner_mut().lend_memory();
         let challenger =
             context.fit_encoder(remembered, champion.encoder.task).and_then(|mut encoder: Encoder| {
@@ -152,19 +160,21 @@ impl Succession {
             };
             (deficit, count) = (deficit + loss(&challenger)? - loss(champion)?, count + 1.0);
         }
-        let variances = champion
-            .encoder
-            .targets
-            .iter()
-            .zip(&context.census.target_deviations)
-            .map(|(scale, deviation)| (deviation / scale.spread).powi(2));
+        let (mut variance, mut unremembered) = (0.0, 0.0);
+        let scales = champion.encoder.targets.iter().zip(&challenger.encoder.targets);
+        for ((ours, theirs), deviation) in scales.zip(&context.census.target_deviations) {
+            variance += (deviation / ours.spread).powi(2);
+            unremembered += ((deviation - LUCKY_SPREAD * theirs.spread).max(0.0) / ours.spread).powi(2);
+        }
         let is_worth_it = match cause {
             Cause::Drift => {
-                contest.lead()
-                    > (WORTH_FORGETTING * deficit / count.max(1.0))
-                        .max(WORTH_THE_RISK * variances.sum::<f64>())
+                contest.lead() > (WORTH_FORGETTING * deficit / count.max(1.0)).max(WORTH_THE_RISK * variance)
             }
-            Cause::Stale | Cause::Hindsight => deficit <= 0.0,
+            // Here the targets' variance may be that of a code.
+            Cause::Hindsight if context.census.wild_targets > 0 => deficit <= 0.0,
+            Cause::Stale | Cause::Hindsight => {
+                deficit <= 0.0 && contest.lead() > WORTH_THE_RISK * unremembered
+            }
         };
         if winner == Winner::Champion || !is_worth_it {
             return self.rest(champion, rows).map(|()| None);

@@ -42,6 +42,10 @@ pub(crate) struct Screen {
     suspects: Vec<Vec<Suspect>>,
     /// Rows observed, which tells a run from a series that has come back.
     clock: u64,
+    /// How many of the rows to come have been observed already, in a preview.
+    previewed: u64,
+    /// Whether the order of the rows means anything, so that consecutive ones form a run.
+    pub is_ordered: bool,
     /// The codes of inputs, each after its column, that were judged elsewhere: by a shard's template, or another shard.
     inherited: Vec<(usize, f64)>,
     held: Rows,
@@ -60,6 +64,8 @@ impl Screen {
             fences: vec![Tail::OPEN.fences(NOTHING_REAL); columns],
             suspects: vec![Vec::new(); columns],
             clock: 0,
+            previewed: 0,
+            is_ordered: true,
             inherited: Vec::new(),
             held: rows.clone(),
             released: rows,
@@ -85,14 +91,16 @@ impl Screen {
     ) {
         let sample: Vec<_> =
             known.chain(rows.iter().step_by(rows.len().div_ceil(SAMPLE_ROWS).max(1))).collect();
+        // Rows that are still waiting from an earlier preview come first.
+        let fresh: Vec<_> = rows.iter().skip(self.previewed as usize).collect();
         let start = self.clock;
-        self.clock += rows.len() as u64;
-        self.weigh(schema, task, rows.iter().collect(), &sample, start);
+        (self.clock, self.previewed) = (start + fresh.len() as u64, rows.len() as u64);
+        self.weigh(schema, task, fresh, &sample, Some(start));
     }
 
     /// Sets the fences from `rows` that have been passed, and returns those that newly prove to hold a code.
     pub fn review<'a>(&mut self, schema: &Schema, task: Task, rows: &[&'a [f64]]) -> Vec<&'a [f64]> {
-        self.weigh(schema, task, rows.to_vec(), rows, 0);
+        self.weigh(schema, task, rows.to_vec(), rows, None);
         let mut codes = Vec::new();
         for (column, suspects) in self.suspects.iter_mut().enumerate() {
             for suspect in suspects.iter_mut().filter(|suspect| suspect.is_code) {
@@ -114,13 +122,24 @@ impl Screen {
     }
 
     /// Adds `rows` to the evidence, in their order from the time `start`, and judges every suspect.
-    fn weigh(&mut self, schema: &Schema, task: Task, mut rows: Vec<&[f64]>, sample: &[&[f64]], start: u64) {
+    /// Rows with no start have been passed, and count only if they were not far then.
+    fn weigh(
+        &mut self,
+        schema: &Schema,
+        task: Task,
+        mut rows: Vec<&[f64]>,
+        sample: &[&[f64]],
+        start: Option<u64>,
+    ) {
         (0..self.tails.len()).for_each(|column| self.fit_tail(schema, task, column, sample));
         if rows.iter().any(|row| (0..self.fences.len()).any(|column| self.is_far(column, row[column]))) {
             rows.sort_by_key(|row| Schema::number(row));
-            for (row, clock) in rows.into_iter().zip(start + 1..) {
+            for (row, clock) in rows.into_iter().zip(start.unwrap_or(0) + 1..) {
                 let mut columns = 0..self.fences.len();
-                while let Some(column) = columns.find(|&column| self.is_news(column, row)) {
+                let is_unheard = |known: &Suspect| start.is_some() || known.last_row < Schema::number(row);
+                while let Some(column) = columns.find(|&column| {
+                    self.is_far(column, row[column]) && self.find(column, row[column]).is_none_or(is_unheard)
+                }) {
                     self.observe(column, row, clock);
                     // A far mode must be recognised before it crowds out the codes.
                     if self.suspects[column].len() > MOST_SUSPECTS {
@@ -141,7 +160,12 @@ impl Screen {
         row: &mut [f64],
         sample: impl Fn() -> Vec<&'a [f64]>,
     ) -> bool {
-        self.clock += 1;
+        let is_previewed = self.previewed > 0;
+        if is_previewed {
+            self.previewed -= 1
+        } else {
+            self.clock += 1
+        }
         for &(column, value) in &self.inherited {
             if row[column] == value {
                 self.set_aside.add(column, value, Schema::number(row));
@@ -152,7 +176,7 @@ impl Screen {
         let mut is_far = false;
         while let Some(column) = columns.find(|&column| self.is_far(column, row[column])) {
             is_far = true;
-            if self.is_news(column, row) {
+            if !is_previewed || self.find(column, row[column]).is_none() {
                 self.observe(column, row, self.clock);
                 let is_due =
                     |suspect: &Suspect| suspect.rows.is_power_of_two() || suspect.has_lasted(self.clock);
@@ -251,12 +275,6 @@ impl Screen {
         self.suspects.get(column)?.iter().find(|suspect| suspect.value == value)
     }
 
-    /// Whether a cell is far, and not yet part of the evidence.
-    fn is_news(&self, column: usize, row: &[f64]) -> bool {
-        self.is_far(column, row[column])
-            && self.find(column, row[column]).is_none_or(|known| known.last_row < Schema::number(row))
-    }
-
     fn fit_tail(&mut self, schema: &Schema, task: Task, column: usize, sample: &[&[f64]]) {
         let is_quantity =
             schema.inputs.get(column).map_or(task == Task::Regress, |input| input.kind == Kind::Number);
@@ -267,12 +285,13 @@ impl Screen {
 
     fn observe(&mut self, column: usize, row: &[f64], clock: u64) {
         let known = self.suspects[column].iter().position(|suspect| suspect.value == row[column]);
-        let starts_spell = known.is_none_or(|at| self.suspects[column][at].seen_at + 1 < clock);
+        let starts_spell =
+            !self.is_ordered || known.is_none_or(|at| self.suspects[column][at].seen_at + 1 < clock);
         let kept = || self.suspects.iter().flatten().map(|suspect| suspect.first_rows.len()).sum::<usize>();
         let (room, suspects) = (starts_spell && kept() * row.len() < MOST_CELLS, &mut self.suspects[column]);
         suspects.extend(known.is_none().then(|| Suspect::new(row[column], row.len())));
         let at = known.unwrap_or(suspects.len() - 1);
-        suspects[at].observe(row, clock, room);
+        suspects[at].observe(row, clock, starts_spell, room);
     }
 
     /// Weighs the column's suspects. The fences move past those that are real, and the rows of any
@@ -338,6 +357,7 @@ impl Screen {
             suspect.save(&mut to.section(&index.to_string()));
         }
         to.bits("clock", self.clock);
+        to.bits("previewed", self.previewed);
         save_codes(&self.inherited, to);
         self.held.save(to, "held");
     }
@@ -357,6 +377,7 @@ impl Screen {
                 let load = |index: usize| Suspect::load(&from.section(&index.to_string()), schema);
                 *suspects = indices.by_ref().take(count).map(load).collect::<Result<_, _>>()?;
             }
+            screen.previewed = from.total("previewed")?;
             screen.inherited = load_codes(from, schema)?;
             (screen.clock, screen.held) = (from.total("clock")?, schema.load_rows(from, "held")?);
         }

@@ -89,8 +89,8 @@ impl Suspect {
     }
 
     /// Adds a row to the evidence, and keeps it if there is `room`.
-    pub fn observe(&mut self, row: &[f64], clock: u64, room: bool) {
-        if self.rows == 0 || self.seen_at + 1 < clock {
+    pub fn observe(&mut self, row: &[f64], clock: u64, starts_spell: bool, room: bool) {
+        if starts_spell {
             let slot = Random::new(self.spells).reservoir_slot(self.spells, MOST_SPELLS);
             if let Some(slot) = slot.filter(|&slot| room || slot < self.first_rows.len()) {
                 self.first_rows.put(slot, row);
@@ -114,6 +114,7 @@ impl Suspect {
         let is_neighbour = |other: &Self| {
             other.value != self.value && !other.is_code_like && tail.are_neighbours(self.value, other.value)
         };
+        let neighbours: Vec<_> = suspects.iter().filter(|other| is_plain && is_neighbour(other)).collect();
         let weights = [
             (self.is_code_like, HINT),
             (self.is_code_like && tail.has_foreign_sign(self.value), HINT),
@@ -122,8 +123,14 @@ impl Suspect {
         ];
         let found: f64 = weights.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum();
         let odds = PRIOR + tail.surprise(self.value).min(MOST_SURPRISE) + found;
+        // Two slips of the decimal point can lie near each other, but they seldom come running.
+        let is_in_mode = match neighbours[..] {
+            [] => false,
+            [other] => odds <= 0.0 || other.last_row.abs_diff(self.last_row) == 1,
+            _ => true,
+        };
         match odds > 0.0 {
-            _ if (is_plain && suspects.iter().any(is_neighbour)) || self.has_lasted(clock) => Verdict::Real,
+            _ if is_in_mode || self.has_lasted(clock) => Verdict::Real,
             true if !is_surely_code(self.value) && self.is_explained(case) => Verdict::Real,
             true => Verdict::Code,
             false => Verdict::Doubtful,
@@ -151,7 +158,7 @@ impl Suspect {
             let is_measured = |cell: &f64| {
                 !cell.is_nan()
                     && (kind == Kind::Text
-                        || !(is_surely_code(*cell) || *cell == self.value && self.is_code_like))
+                        || !(is_surely_code(*cell) || self.is_code_like && looks_like_code(*cell)))
             };
             let own: Vec<_> = self.first_rows.iter().map(|row| row[column]).filter(is_measured).collect();
             // Nor does a counter or a drifting input, when a sensor begins to fail: so compare with rows of that time.

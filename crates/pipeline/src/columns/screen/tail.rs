@@ -35,13 +35,16 @@ const CUSTOMARY: [f64; 12] = [
 /// Fill values such as 9.97e36 and the largest `f32` lie above this.
 const FILL: f64 = 1e30;
 
-/// Whether people choose this number for a code: 99, −9, 999.9, 8888, 65535 and the like.
+/// Whether people choose this number for a code: 99, −9, 999.9, 8888, 997, 65535 and the like.
 pub(super) fn looks_like_code(value: f64) -> bool {
     let digits: Vec<_> = value.to_string().bytes().filter(u8::is_ascii_digit).collect();
     let fewest = if digits.first() == Some(&b'9') { 2 - usize::from(value < 0.0) } else { 3 };
     let repeats_a_digit =
         digits.len() >= fewest && value.abs() >= 9.0 && digits.iter().all(|&digit| digit == digits[0]);
-    repeats_a_digit || value.abs() >= FILL || CUSTOMARY.contains(&value)
+    // Surveys count their codes down from the nines.
+    let is_near_nines = value.fract() == 0.0
+        && matches!(&digits[..], [nines @ .., b'7' | b'8'] if !nines.is_empty() && nines.iter().all(|&digit| digit == b'9'));
+    repeats_a_digit || is_near_nines || value.abs() >= FILL || CUSTOMARY.contains(&value)
 }
 
 /// Whether no quantity takes this value by nature, so that even a column which foretells it is only a status.

@@ -81,3 +81,12 @@ fn a_stream_of_a_thousand_inputs_learns_with_defaults() {
     });
     assert_below(stream_miss(&rows, 500), 0.3, "the last rows");
 }
+
+#[test]
+fn a_pause_calls_up_no_challenger() {
+    let mut rows = waves(3000, 1);
+    rows[1000..].iter_mut().for_each(|row| row.y = 0.0);
+    let mut stream = stream(&rows, Options::default());
+    play(&mut stream, &rows);
+    assert!(!stream.take_notes().iter().any(|note| note.contains("only the latest rows")));
+}

@@ -77,3 +77,19 @@ fn shards_keep_the_codes_of_their_template_and_of_each_other() {
     let merged = merged.finish().unwrap();
     assert_eq!([0, 1].map(|input| Vec::from_iter(merged.error_codes(input))), [[999.0], [65535.0]]);
 }
+
+#[test]
+fn far_values_do_not_vouch_for_each_other_if_they_are_two_slips_or_all_codes() {
+    let cases: [(&str, &[(usize, f64)]); 2] = [
+        ("two slips", &[(100, 22_310.0), (700, 17_120.0)]),
+        ("a family", &[(100, -9999.0), (300, -9999.0), (500, -9998.0), (700, -9997.0)]),
+    ];
+    for (case, spoilt) in cases {
+        let mut rows = waves(1000, 1);
+        spoilt.iter().for_each(|&(row, value)| rows[row].y = value);
+        assert_eq!(fit(&rows, Options::learner("linear")).wild_targets(), spoilt.len() as u64, "{case}");
+    }
+    let mut rows = waves(1000, 1);
+    rows.iter_mut().step_by(50).for_each(|row| (row.x[0], row.y) = (999.0.into(), 9999.0));
+    assert_eq!(fit(&rows, Options::learner("linear")).wild_targets(), 20, "codes in two columns");
+}

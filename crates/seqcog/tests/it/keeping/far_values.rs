@@ -83,3 +83,33 @@ fn an_input_that_is_nearly_always_zero_keeps_its_meaning() {
     let wet = [20.0, 40.0, 60.0, 80.0].map(|rain| row(rain, 0.5));
     assert_below(model_miss(&fit(&rows, Options::default()), &wet), 4.0, "wet rows");
 }
+
+#[test]
+fn a_fee_is_explained_in_a_file_that_is_sorted_by_its_cause() {
+    let rows = table(1000, 1, |at, random| {
+        let mut row = wave(random);
+        row.x.push(if (500..540).contains(&at) { "surgery" } else { "visit" }.into());
+        if (500..540).contains(&at) { Row::new(row.x, 30_000.0, 0.0) } else { row }
+    });
+    assert_eq!(fit(&rows, Options::learner("linear")).wild_targets(), 0);
+}
+
+#[test]
+fn a_common_far_value_stays_real_over_many_batches() {
+    let rows = table(6000, 1, |_, random| {
+        let row = wave(random);
+        if random.unit() < 0.3 { Row::new(row.x, 5000.0, 0.0) } else { row }
+    });
+    let mut trainer = trainer(&rows, Options::learner("linear"));
+    for batch in rows.chunks(1000) {
+        teach(&mut trainer, batch);
+        assert_eq!(trainer.snapshot_while(|_| true).unwrap().wild_targets(), 0);
+    }
+}
+
+#[test]
+fn a_stream_stops_repeating_the_last_target_once_it_has_learnt_a_jump() {
+    let mut rows = waves(3500, 1);
+    rows[1000..].iter_mut().for_each(|row| (row.y, row.truth) = (row.y + 3000.0, row.truth + 3000.0));
+    assert_below(stream_miss(&rows, 3000), 0.5, "the last rows");
+}

@@ -135,3 +135,12 @@ fn a_checkpoint_of_format_1_takes_a_new_level_and_keeps_what_it_knew() {
     assert_below((own(&stream, "black") - 3.0).abs(), 0.2, "the new level");
     assert_below((own(&stream, "red") - red).abs(), 0.1, "an old one");
 }
+
+#[test]
+fn a_long_dead_spell_does_not_set_the_scales() {
+    let rows = table(1600, 1, |at, random| match wave(random) {
+        _ if at < 1000 => Row::new([0.0.into(); 2], 0.0, 0.0),
+        row => Row { y: row.y + 1000.0, truth: row.truth + 1000.0, ..row },
+    });
+    assert_below(stream_miss(&rows, 1400), 0.2, "400 rows after waking");
+}

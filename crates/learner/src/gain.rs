@@ -24,6 +24,13 @@ pub trait GainNetwork: Cognitive {
     /// The rows must then be counted afresh.
     fn wake_inputs(&mut self, _rows: &[Sample<'_>]) {}
 
+    /// The squared distance from each of `rows` to each of `others`, row after row, as the units
+    /// measure it. The default is Euclidean.
+    fn squared_distances(&self, rows: &[Sample<'_>], others: &[Sample<'_>]) -> Vec<f64> {
+        let between = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum();
+        rows.iter().flat_map(|row| others.iter().map(move |other| between(row.x, other.x))).collect()
+    }
+
     /// Hands `work` the target and outputs of each of `rows` in turn.
     fn predict_each(&self, rows: Lent<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64]));
 

@@ -42,7 +42,8 @@ impl<N: GainNetwork + Clone> GainController<N> {
         let (shape, mut network) = (self.shape(), self.network.clone());
         let budget = network.units_within(room, shape.outputs).min(self.config.max_units);
         if budget > 0 {
-            Review::new(&mut network, &mut self.memory, &mut self.random, self.config.unit_price, budget)
+            let Self { memory, random, config, .. } = self;
+            Review::new(&mut network, memory, random, config.unit_price, budget, self.centres)
                 .replay(&mut Predictions::new(shape, 1));
             self.challenger =
                 Some(Box::new(Challenger { network, contest: Contest::new(self.seen, MARGIN) }));

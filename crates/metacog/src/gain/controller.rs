@@ -9,6 +9,7 @@ use super::GainConfig;
 use super::challenge::Challenger;
 use super::config::{Limits, Shares};
 use super::memory::{Memory, stream};
+use super::pooling::Centres;
 use super::review::{Review, least_gain};
 use crate::predictions::Predictions;
 
@@ -36,6 +37,7 @@ const NEAR: f64 = 0.9;
 pub struct GainController<N> {
     pub(super) network: N,
     pub(super) config: GainConfig,
+    pub(super) centres: Centres,
     pub(super) limits: Limits,
     pub(super) shares: Shares,
     pub(super) challenger: Option<Box<Challenger<N>>>,
@@ -69,6 +71,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
         Ok(Self {
             network,
             config,
+            centres: Centres::Rows,
             limits,
             shares: Shares::WHOLE,
             challenger: None,
@@ -87,6 +90,16 @@ impl<N: GainNetwork + Clone> GainController<N> {
             tried: Vec::new(),
             wanting: Vec::new(),
         })
+    }
+
+    /// Centres every unit on the mean of five remembered rows with different inputs, so that the model
+    /// holds no training row. With fewer such rows there are no units, and none is ever added on trust.
+    ///
+    /// Call it before learning, and again before [`Learner::restore`]: it is not saved. A saved
+    /// learner, unlike its model, still holds the remembered rows.
+    #[must_use]
+    pub fn with_pooled_centres(self) -> Self {
+        Self { centres: Centres::Pooled, ..self }
     }
 
     /// The network as it now stands.
@@ -266,7 +279,8 @@ impl<N: GainNetwork + Clone> GainController<N> {
         });
 
         // A review may be far off, so that row gets a unit now if no unit can serve it.
-        if let Some((is_young, _, slot)) = neediest.filter(|_| network.units() < self.limits.units) {
+        let may_grow = self.centres == Centres::Rows && network.units() < self.limits.units;
+        if let Some((is_young, _, slot)) = neediest.filter(|_| may_grow) {
             let row = memory.get(slot);
             if network.assess(row).familiarity < if is_young { NEAR } else { FAR } {
                 network.grow_all(&[row]);
@@ -353,7 +367,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
 
     fn reviewer(&mut self) -> Review<'_, N> {
         let Self { network, memory, random, config, limits, .. } = self;
-        Review::new(network, memory, random, config.unit_price, limits.units)
+        Review::new(network, memory, random, config.unit_price, limits.units, self.centres)
     }
 
     fn close_review(&mut self) {

@@ -17,7 +17,7 @@ mod challenge;
 mod config;
 mod controller;
 mod memory;
-
+mod pooling;
 mod review;
 
 pub use config::{ByteSize, GainConfig};

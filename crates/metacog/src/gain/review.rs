@@ -1,9 +1,10 @@
 //! Going over the remembered rows: which count, which are offered as units, and at what price.
 
 use learner::gain::{GainNetwork, shortfall, slack, target_variance};
-use learner::{Action, Random, Shape, Step, Target, Task};
+use learner::{Action, Random, Sample, Shape, Step, Target, Task};
 
 use super::memory::Memory;
+use super::pooling::{self, Centres};
 use crate::predictions::Predictions;
 
 /// The most rounds of growth once all rows are in.
@@ -38,6 +39,7 @@ pub(super) struct Review<'a, N> {
     unit_price: f64,
     least_gain: f64,
     budget: usize,
+    centres: Centres,
     /// Whether the network could solve its sums at the last refit.
     solved: bool,
 }
@@ -49,6 +51,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
         random: &'a mut Random,
         unit_price: f64,
         budget: usize,
+        centres: Centres,
     ) -> Self {
         network.dismiss_all();
         memory.counted.fill(false);
@@ -59,6 +62,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
             random,
             unit_price,
             budget,
+            centres,
             solved: true,
         }
     }
@@ -66,7 +70,7 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     /// Builds the network anew, from ever more of the rows. Each is predicted before it is let in.
     pub fn replay(mut self, predictions: &mut Predictions) -> Vec<Step> {
         let all = self.memory.len();
-        self.network.reset(&self.memory.first(all), self.budget);
+        self.reset();
         let mut steps = Vec::with_capacity(all);
         for end in stages(all) {
             let (start, units) = (steps.len(), self.network.units());
@@ -86,6 +90,17 @@ impl<'a, N: GainNetwork> Review<'a, N> {
         // Earlier predictions came from a network that was much worse than this one.
         predictions.keep_latest(all.div_ceil(2));
         steps
+    }
+
+    /// Has the network pick its form to suit the memory.
+    fn reset(&mut self) {
+        let (blank, mut rows) =
+            (vec![0.0; self.network.shape().inputs], self.memory.first(self.memory.len()));
+        // The form holds the mean of the inputs, which would give so few rows away.
+        if self.centres == Centres::Pooled && !pooling::can_pool(&rows) {
+            rows.iter_mut().for_each(|row| row.x = &blank);
+        }
+        self.network.reset(&rows, self.budget);
     }
 
     /// Holds rounds on all rows while the network still grows much, then prunes and refits.
@@ -146,10 +161,19 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     fn grow(&mut self, marks: &[Mark], most: usize) {
         self.recount(marks);
         let (units, price) = (self.network.units(), self.price(marks));
-        let candidates = self.draw(marks, (units * 3 / 4).clamp(32, 160));
+        let drawn = self.draw(marks, (units * 3 / 4).clamp(32, 160));
+        let mut candidates = self.memory.select(&drawn);
+        let means;
+        if self.centres == Centres::Pooled && units < most {
+            let sample = self.memory.first(marks.len().min(pooling::SEARCHED));
+            means = pooling::means(self.network, &candidates, &sample);
+            let pooled = candidates.iter().zip(&means);
+            candidates =
+                pooled.filter_map(|(&row, mean)| Some(Sample { x: mean.as_ref()?, ..row })).collect();
+        }
         if units < most && !candidates.is_empty() {
             let counting = self.memory.select(&slots(marks, |slot, _| self.memory.counted[slot]));
-            self.network.grow_best(&counting, &self.memory.select(&candidates), price, most - units);
+            self.network.grow_best(&counting, &candidates, price, most - units);
         }
     }
 

@@ -5,6 +5,7 @@ use linalg_core::dense::{Matrix, View, product};
 use linalg_core::kernels::{dot, rescale};
 
 use super::gaussians::Gaussians;
+use super::layer::BLOCK;
 
 /// Scaled inputs are cut off here, far beyond any unit's reach, so that distances keep their digits.
 const REACH: f64 = 1e3;
@@ -50,6 +51,25 @@ impl Metric {
         let mut spare = vec![0.0; scaled.values().len()];
         self.mix_in_place(scaled.values_mut(), self.inputs(), &mut spare);
         scaled
+    }
+
+    /// `‖z − z′‖²` from each of `rows` to each of `others`, row after row.
+    pub fn squared_distances(&self, rows: &[Sample<'_>], others: &[Sample<'_>]) -> Vec<f64> {
+        let squares = |z: &Matrix| Vec::from_iter((0..z.rows()).map(|row| dot(z.row(row), z.row(row))));
+        let points = self.mix(self.scale_all(rows));
+        let (own, mut distances) = (squares(&points), vec![0.0; rows.len() * others.len()]);
+        for (first, block) in (0..).step_by(BLOCK).zip(others.chunks(BLOCK)) {
+            let block = self.mix(self.scale_all(block));
+            let (theirs, products) = (squares(&block), points.view().times(block.t()));
+            for (row, distances) in distances.chunks_mut(others.len()).enumerate() {
+                for (distance, (theirs, product)) in
+                    distances[first..].iter_mut().zip(theirs.iter().zip(products.row(row)))
+                {
+                    *distance = (own[row] + theirs - 2.0 * product).max(0.0);
+                }
+            }
+        }
+        distances
     }
 
     /// Turns u into z, for points that start `stride` apart.

@@ -107,6 +107,10 @@ impl GainNetwork for GainRbf {
         }
     }
 
+    fn squared_distances(&self, rows: &[Sample<'_>], others: &[Sample<'_>]) -> Vec<f64> {
+        self.layer.metric.squared_distances(rows, others)
+    }
+
     fn predict_each(&self, rows: Lent<'_, '_>, work: &mut dyn FnMut(Target<'_>, &mut [f64])) {
         self.layer.predict_each(&self.fit.weights, rows, work);
     }

@@ -2,6 +2,7 @@
 
 mod algebra;
 mod limits;
+mod pooling;
 mod solve;
 mod streams;
 

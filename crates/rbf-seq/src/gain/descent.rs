@@ -8,6 +8,12 @@ const HISTORY: usize = 5;
 /// A step that promises less than this share of the loss is not worth a pass over the rows.
 const TOLERANCE: f64 = 1e-4;
 
+/// The curvature condition: a step along which the slope falls by less than this share is not kept in the history.
+const LEAST_CURVATURE: f64 = 1e-9;
+
+/// Backtracking keeps at least this share of a step, the usual safeguard on interpolation.
+const LEAST_BACKTRACK: f64 = 0.1;
+
 /// Lowers a convex loss with at most `steps + 1` calls of `measure`, and never raises it.
 ///
 /// `measure` gives the loss and its slope: minus half its gradient. `curvature` is near half its Hessian.
@@ -32,14 +38,14 @@ pub(super) fn descend(
         let (next_loss, next_slope) = measure(&next);
         if next_loss < loss {
             slope.add(-1.0, &next_slope);
-            if step.dot(&slope) > 1e-9 * promised {
+            if step.dot(&slope) > LEAST_CURVATURE * promised {
                 history.push((step, slope));
                 history.drain(..history.len().saturating_sub(HISTORY));
             }
             (*point, loss, slope, length) = (next, next_loss, next_slope, 1.0);
         } else {
             // To the lowest point of the parabola through what is known.
-            length *= (promised / (next_loss - loss + 2.0 * promised)).max(0.1);
+            length *= (promised / (next_loss - loss + 2.0 * promised)).max(LEAST_BACKTRACK);
         }
     }
 }

@@ -102,8 +102,8 @@ impl Metric {
         self.mix_in_place(points, padded, spare);
     }
 
-    /// Multiplies every squared distance by `factor`.
-    pub fn sharpened(mut self, factor: f64) -> Self {
+    /// Multiplies every squared distance by `factor`, which divides the squared width of the units by it.
+    pub fn narrowed(mut self, factor: f64) -> Self {
         self.scales.iter_mut().for_each(|scale| *scale *= factor.sqrt());
         self
     }

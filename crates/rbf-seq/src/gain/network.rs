@@ -15,7 +15,10 @@ use super::relevance::Columns;
 use super::{GainModel, pilot, waking};
 
 /// The ridge before any has been chosen.
-const FIRST_RIDGE: f64 = 0.2;
+const FIRST_RIDGE: f64 = pilot::PRIOR.ridge;
+
+/// An input whose deviation has changed by this factor casts doubt on the metric. Sampling alone seldom does that.
+const SCALE_DRIFT: f64 = 1.5;
 
 /// The most units under a controller that adds them one by one and sets no budget.
 const UNIT_CAP: usize = 1000;
@@ -93,7 +96,7 @@ impl GainNetwork for GainRbf {
     fn is_stale(&mut self, rows: &[Sample<'_>], budget: usize, suspected: bool) -> bool {
         let deviations = Columns::of(self.shape.inputs, rows).deviations;
         let mut pairs = deviations.iter().zip(&self.deviations);
-        if !suspected && pairs.all(|(now, then)| now.max(*then) <= 1.5 * now.min(*then)) {
+        if !suspected && pairs.all(|(now, then)| now.max(*then) <= SCALE_DRIFT * now.min(*then)) {
             return false;
         }
         self.deviations = deviations;

@@ -1,5 +1,7 @@
 //! Chooses the metric and the ridge, by small pilot fits that are judged on left-out rows.
 
+use std::ops::RangeInclusive;
+
 use learner::gain::{shortfall, target_variance};
 use learner::{Sample, Shape, Target, Task};
 use linalg_core::dense::{Matrix, View, add_product};
@@ -12,53 +14,86 @@ use super::relevance::{Stretch, screen, standardise};
 
 /// The ridges tried, for rows of weight 1.
 const RIDGES: [f64; 9] = [1e-4, 4e-4, 0.0016, 0.0064, 0.025, 0.1, 0.4, 1.6, 6.4];
+/// The precisions tried are this factor apart, within a range that runs from a nearly linear fit to a lookup table.
+const PRECISION_STEP: f64 = 2.0;
+const PRECISIONS: RangeInclusive<f64> = 0.01..=100.0;
 
-/// The precision g, or inverse squared width, and the ridge λ that few rows are drawn towards. The mapped
-/// rows have a total variance of g.
-const USUAL: Setting = Setting { precision: 0.35, ridge: 0.2 };
+/// The centre of a log-normal prior on the precision g, or inverse squared width, and the ridge λ. It decides
+/// when rows are few. The mapped rows have a total variance of g.
+pub(super) const PRIOR: Setting = Setting { precision: 0.35, ridge: 0.2 };
+/// The prior's variance for ln g and ln λ. Good ridges differ more between data sets than good widths do.
+const PRIOR_VARIANCE: Setting = Setting { precision: 1.5, ridge: 6.0 };
+/// The log-likelihood is `−TEMPERING · rows · ln(loss)`: half the Gaussian one, as left-out errors are not independent.
+const TEMPERING: f64 = 0.25;
 
+/// A pilot has a unit for this many remembered rows, so that its cost keeps in step with the replay's.
+const ROWS_PER_PILOT_UNIT: usize = 96;
+const PILOT_UNITS: RangeInclusive<usize> = 96..=160;
+/// It is fitted to this many rows for each unit, and to no fewer in all than make its loss steady.
+const FITTED_ROWS_PER_UNIT: usize = 16;
+const STEADY_ROWS: usize = 1000;
 /// Fewer rows than this cannot tell settings apart.
 const FEWEST_ROWS: usize = 12;
 
-/// The most inputs that get a full metric.
-pub(super) const MOST_MIXED: usize = 64;
+/// Added to the mean loss before its log is taken, so that rows that are all but solved do not steer the search.
+/// For values it is a share of the targets' variance.
+const NEGLIGIBLE_HINGE_LOSS: f64 = 0.01;
+const NEGLIGIBLE_VARIANCE: f64 = 2e-5;
 
-/// The most times that the metric is stretched in each way.
+/// The most inputs that get a full metric, which takes their square in space and in time for each row.
+pub(super) const MOST_MIXED: usize = 64;
+/// The most times that the metric is stretched in each way. Each costs a fit.
 const STRETCHES: usize = 4;
 
-/// A fall in the log of the loss that is too small to act on.
-const SLIGHT: f64 = 0.01;
+/// A metric made from the pilot's rows lowers the log of their left-out loss even if it is no better. This
+/// selection bias is taken as `(BIAS + inputs · BIAS_PER_…) / rows`, in the manner of Akaike's criterion.
+const BIAS: f64 = 8.0;
+const BIAS_PER_SCALED_INPUT: f64 = 0.25;
+const BIAS_PER_MIXED_INPUT: f64 = 1.75;
+
+/// The final network is expected to reach at most one unit for this many rows.
+const ROWS_PER_FINAL_UNIT: f64 = 8.0;
+/// The precision grows as this power of the units: K units in d dimensions lie `K^(−1/d)` apart, so it suits d ≈ 7.
+const NARROWING: f64 = 0.3;
+
+/// The metric is rounded to steps of one part in this many. Its last digits are noise, which would make the
+/// network depend on the last digits of its rows. Without them the mixing matrix is also exact in single precision.
+const RESOLUTION: f64 = 256.0;
+
+/// A test for a stale metric takes at most this many rows: half to choose a rival, and half to judge.
+const STALENESS_ROWS: usize = 8192;
+/// The rival must lower the log of the loss by enough to repay a rebuild, and by so many standard errors more.
+const STALENESS_MARGIN: f64 = 0.1;
+const STALENESS_SIGNIFICANCE: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy)]
-struct Setting {
+pub(super) struct Setting {
     precision: f64,
-    ridge: f64,
+    pub ridge: f64,
 }
 
 /// A metric and a ridge for a network of up to `budget` units on `rows`, which are in random order.
 pub(super) fn choose(shape: Shape, rows: &[Sample<'_>], budget: usize) -> (Metric, f64) {
     let pilot = Pilot::new(shape, rows, budget);
-    let start = standardise(shape, rows);
-    let (metric, setting) = pilot.search(start.clone(), rows.len(), budget).unwrap_or((start.clone(), USUAL));
+    let start = standardise(shape.inputs, rows);
+    let (metric, setting) = pilot.search(start.clone(), rows.len(), budget).unwrap_or((start.clone(), PRIOR));
 
-    // The last digits of a pilot are noise, which would make the network depend on the last digits
-    // of its rows. Without them the mixing matrix is also exact in single precision.
-    let coarse = |value: f64| (value * 256.0).round() / 256.0;
-    let coarse_ratio = |ratio: f64| coarse(ratio.ln()).exp();
-    let mut metric = metric.sharpened(setting.precision);
+    let coarse = |value: f64| (value * RESOLUTION).round() / RESOLUTION;
+    let mut metric = metric.narrowed(setting.precision);
     for (scale, &first) in metric.scales.iter_mut().zip(&start.scales).filter(|(_, first)| **first > 0.0) {
-        *scale = first * coarse_ratio(*scale / first);
+        *scale = first * coarse((*scale / first).ln()).exp();
     }
     metric.mixing.iter_mut().flat_map(Matrix::values_mut).for_each(|entry| *entry = coarse(*entry));
-    (metric, coarse_ratio(setting.ridge) * pilot.mean_weight)
+    (metric, setting.ridge * pilot.mean_weight)
 }
 
 /// Whether a metric chosen on half of `rows` clearly beats `present` on the other half.
 pub(super) fn can_beat(present: &Metric, shape: Shape, rows: &[Sample<'_>], budget: usize) -> bool {
-    let (first, second) = rows[..rows.len().min(8192)].split_at(rows.len().min(8192) / 2);
+    let rows = &rows[..rows.len().min(STALENESS_ROWS)];
+    let (first, second) = rows.split_at(rows.len() / 2);
     let judge = Pilot::new(shape, second, budget);
     let loss = |metric: Metric| judge.fit(metric, 1.0).map(|fit| fit.loss);
-    let needed = 0.1 + 3.0 / (judge.rows.len() as f64).sqrt();
+    let needed = STALENESS_MARGIN + STALENESS_SIGNIFICANCE / (judge.rows.len() as f64).sqrt();
     loss(present.clone())
         .zip(loss(choose(shape, first, budget).0))
         .is_some_and(|(old, new)| old - new > needed)
@@ -80,128 +115,101 @@ struct Pilot<'a> {
 /// One fit to those rows.
 struct Fit {
     layer: Layer,
-    precision: f64,
-    /// ln of the mean leave-one-out loss at each of [`RIDGES`], and the least of them.
-    losses: [f64; RIDGES.len()],
+    /// Its precision with the most probable ridge, and the log of their posterior, up to a constant.
+    setting: Setting,
+    log_posterior: f64,
+    /// ln of the mean leave-one-out loss, at the ridge where that is least.
     loss: f64,
-    /// The weights and the effective number of parameters at the best ridge.
+    /// The weights and the effective degrees of freedom at that ridge.
     weights: Matrix,
     freedom: f64,
 }
 
 impl<'a> Pilot<'a> {
     fn new(shape: Shape, rows: &'a [Sample<'a>], budget: usize) -> Self {
-        let units = (rows.len() / 96).clamp(96, 160).min(rows.len()).min(budget);
-        let rows = &rows[..rows.len().min((16 * units).max(1000))];
+        let units = (rows.len() / ROWS_PER_PILOT_UNIT).clamp(*PILOT_UNITS.start(), *PILOT_UNITS.end());
+        let units = units.min(rows.len()).min(budget);
+        let rows = &rows[..rows.len().min((FITTED_ROWS_PER_UNIT * units).max(STEADY_ROWS))];
         let count = rows.len().max(1) as f64;
         let mean_weight = (rows.iter().map(|row| row.weight).sum::<f64>() / count).max(1e-9);
         let roots: Vec<_> = rows.iter().map(|row| (row.weight / mean_weight).sqrt()).collect();
         let targets = Matrix::from_fn(rows.len(), shape.outputs, |row, o| roots[row] * rows[row].y.coded(o));
         let negligible = match shape.task {
-            Task::Classify => 0.01,
-            Task::Regress => 2e-5 * target_variance(rows, shape.outputs),
+            Task::Classify => NEGLIGIBLE_HINGE_LOSS,
+            Task::Regress => NEGLIGIBLE_VARIANCE * target_variance(rows, shape.outputs),
         };
         Self { rows, units, mean_weight, roots, targets, negligible }
     }
 
-    /// Finds a precision, then reshapes the metric while that pays, then settles both settings.
+    /// Finds a precision, reshapes the metric while that pays, and finds the precision again.
     /// The network will have `all_rows` rows. The metric returned has precision 1.
     fn search(&self, metric: Metric, all_rows: usize, budget: usize) -> Option<(Metric, Setting)> {
         let inputs = metric.inputs();
-        let mut fits = self.climb(self.fit(metric.sharpened(USUAL.precision), USUAL.precision)?, 3.0);
-        let mut fit = fits.swap_remove(self.favourite(&fits));
-        drop(fits);
+        let bias = |per_input: f64| (BIAS + per_input * inputs as f64) / self.rows.len() as f64;
+        let mut fit = self.climb(self.fit(metric.narrowed(PRIOR.precision), PRIOR.precision)?);
 
-        // A metric made from these rows biases their left-out loss, by luck and with each input.
-        let selection_bias =
-            |luck: f64, each_input: f64| (luck + each_input * inputs as f64) / self.rows.len() as f64;
         let screened = screen(&fit.layer.metric, self.rows, self.targets.columns());
-        self.adopt(&mut fit, screened, selection_bias(2.0, 0.2));
-        let mixes = (2..=MOST_MIXED.min(budget)).contains(&inputs);
-        let ways =
-            [(Stretch::Inputs, selection_bias(8.0, 0.25)), (Stretch::Directions, selection_bias(8.0, 1.75))];
-        for (stretch, selection_bias) in ways.into_iter().take(1 + usize::from(mixes)) {
-            for _ in 0..STRETCHES {
-                let stretched = stretch.apply(fit.layer.metric.clone(), &self.gradients(&fit));
-                if self.adopt(&mut fit, stretched, selection_bias) < SLIGHT + 0.4 * selection_bias {
-                    break;
-                }
-            }
+        self.adopt(&mut fit, screened, bias(BIAS_PER_SCALED_INPUT));
+        self.stretch(&mut fit, Stretch::Inputs, bias(BIAS_PER_SCALED_INPUT));
+        if (2..=MOST_MIXED.min(budget)).contains(&inputs) {
+            self.stretch(&mut fit, Stretch::Directions, bias(BIAS_PER_MIXED_INPUT));
         }
 
-        let fits = self.climb(fit, 2.0);
-        let (best, mut setting) = (&fits[self.favourite(&fits)], self.average(&fits));
-        // A pilot that uses all its freedom is held back by its few units. More can be narrower, and
-        // leave more of the smoothing to the ridge.
-        let strain = best.freedom / self.units as f64;
-        let growth = (budget as f64).min(all_rows as f64 / 8.0) / self.units as f64;
-        let surplus = growth.max(1.0).powf(strain * strain);
-        setting.precision *= surplus.powf(0.3);
-        setting.ridge *= surplus.sqrt();
-        Some((best.layer.metric.clone().sharpened(1.0 / best.precision), setting))
+        let Fit { layer, setting, freedom, .. } = self.climb(fit);
+        // A pilot that uses all its degrees of freedom is held back by its few units, and more can be narrower.
+        let saturation = freedom / self.units as f64;
+        let growth = (budget as f64).min(all_rows as f64 / ROWS_PER_FINAL_UNIT) / self.units as f64;
+        let precision = setting.precision * growth.max(1.0).powf(NARROWING * saturation * saturation);
+        Some((layer.metric.narrowed(1.0 / setting.precision), Setting { precision, ..setting }))
     }
 
-    /// Refits with `metric` at the same precision, and keeps that if the loss falls by more than
-    /// `needed`. Returns by how much more.
-    fn adopt(&self, fit: &mut Fit, metric: Option<Metric>, needed: f64) -> f64 {
+    /// Stretches the metric for as long as the loss falls by more than `bias`.
+    fn stretch(&self, fit: &mut Fit, stretch: Stretch, bias: f64) {
+        for _ in 0..STRETCHES {
+            let stretched = stretch.apply(fit.layer.metric.clone(), &self.gradients(fit));
+            if !self.adopt(fit, stretched, bias) {
+                break;
+            }
+        }
+    }
+
+    /// Refits with `metric` at the same precision, and keeps that if the loss falls by more than `bias`.
+    /// Returns whether it did.
+    fn adopt(&self, fit: &mut Fit, metric: Option<Metric>, bias: f64) -> bool {
         let spread = |metric: &Metric| {
             let points = metric.mix(metric.scale_all(self.rows));
             points.dot(&points)
         };
         let next = metric.and_then(|metric| {
             let factor = spread(&fit.layer.metric) / spread(&metric);
-            factor.is_normal().then(|| self.fit(metric.sharpened(factor), fit.precision))?
+            factor.is_normal().then(|| self.fit(metric.narrowed(factor), fit.setting.precision))?
         });
-        match next.filter(|next| fit.loss - next.loss > needed) {
-            Some(next) => std::mem::replace(fit, next).loss - fit.loss - needed,
-            None => 0.0,
-        }
+        next.filter(|next| fit.loss - next.loss > bias).map(|next| *fit = next).is_some()
     }
 
-    /// Fits at precisions `ratio` apart, on each side of `start`, until they stop improving.
-    fn climb(&self, start: Fit, ratio: f64) -> Vec<Fit> {
-        let mut fits = vec![start];
-        for factor in [ratio, 1.0 / ratio] {
-            let mut from = 0;
-            while self.favourite(&fits) == from && (0.01..=100.0).contains(&(fits[from].precision * factor)) {
-                let metric = fits[from].layer.metric.clone().sharpened(factor);
-                let Some(next) = self.fit(metric, fits[from].precision * factor) else { break };
-                from = fits.len();
-                fits.push(next);
+    /// Steps the precision up, or failing that down, while the posterior rises.
+    fn climb(&self, mut best: Fit) -> Fit {
+        let start = best.setting.precision;
+        for factor in [PRECISION_STEP, 1.0 / PRECISION_STEP] {
+            while PRECISIONS.contains(&(best.setting.precision * factor))
+                && let Some(next) =
+                    self.fit(best.layer.metric.clone().narrowed(factor), best.setting.precision * factor)
+                && next.log_posterior > best.log_posterior
+            {
+                best = next;
+            }
+            if best.setting.precision != start {
+                break;
             }
         }
-        fits
+        best
     }
 
-    /// Each of a fit's settings with the log of its plausibility: its evidence and a prior around [`USUAL`].
-    fn preferences(&self, fit: &Fit) -> impl Iterator<Item = (Setting, f64)> {
-        let (evidence, precision) = (self.rows.len().min(600) as f64 / 4.0, fit.precision);
-        RIDGES.into_iter().zip(fit.losses).map(move |(ridge, loss)| {
-            let oddity =
-                (precision / USUAL.precision).ln().powi(2) + (ridge / USUAL.ridge).ln().powi(2) / 4.0;
-            (Setting { precision, ridge }, -evidence * loss - oddity / 3.0)
-        })
-    }
-
-    fn preference(&self, fit: &Fit) -> f64 {
-        self.preferences(fit).map(|(_, preference)| preference).fold(f64::MIN, f64::max)
-    }
-
-    fn favourite(&self, fits: &[Fit]) -> usize {
-        learner::best_class(&fits.iter().map(|fit| self.preference(fit)).collect::<Vec<_>>()).unwrap_or(0)
-    }
-
-    /// The geometric mean of all settings by plausibility, which is steadier than the best one.
-    fn average(&self, fits: &[Fit]) -> Setting {
-        let top = self.preference(&fits[self.favourite(fits)]);
-        let (mut total, mut precision, mut ridge) = (0.0, 0.0, 0.0);
-        for (setting, preference) in fits.iter().flat_map(|fit| self.preferences(fit)) {
-            let share = (preference - top).exp();
-            total += share;
-            precision += share * setting.precision.ln();
-            ridge += share * setting.ridge.ln();
-        }
-        Setting { precision: (precision / total).exp(), ridge: (ridge / total).exp() }
+    /// The log of the posterior of a setting whose `loss` is as in [`Fit`], up to a constant.
+    fn log_posterior(&self, Setting { precision, ridge }: Setting, loss: f64) -> f64 {
+        let squares = (precision / PRIOR.precision).ln().powi(2) / PRIOR_VARIANCE.precision
+            + (ridge / PRIOR.ridge).ln().powi(2) / PRIOR_VARIANCE.ridge;
+        -TEMPERING * self.rows.len() as f64 * loss - squares / 2.0
     }
 
     /// Fits with `metric`, which has that precision.
@@ -228,7 +236,12 @@ impl<'a> Pilot<'a> {
         }
         let best = learner::best_class(&losses.map(|loss| -loss))?;
         let (weights, freedom) = (path.weights(RIDGES[best]), path.freedom(RIDGES[best]));
-        let fit = Fit { layer, precision, losses, loss: losses[best], weights, freedom };
+        let settings = RIDGES.map(|ridge| Setting { precision, ridge });
+        let posteriors: Vec<_> =
+            settings.iter().zip(losses).map(|(&setting, loss)| self.log_posterior(setting, loss)).collect();
+        let mode = learner::best_class(&posteriors)?;
+        let (setting, log_posterior) = (settings[mode], posteriors[mode]);
+        let fit = Fit { layer, setting, log_posterior, loss: losses[best], weights, freedom };
         losses.iter().all(|loss| loss.is_finite()).then_some(fit)
     }
 

@@ -16,6 +16,8 @@ const AGREEMENT: f64 = 1.5;
 const STEP: f64 = 2.0;
 /// The variance of one mapped input, for a network with too few units to show its own.
 const USUAL_VARIANCE: f64 = 0.1;
+/// An offset from the origin of under this many deviations is rounding.
+const UNMOVED: f64 = 1e-6;
 
 /// A scale for each ignored input that the errors on `rows` depend on: either they lean with it, or
 /// they are larger wherever it has left its origin.
@@ -39,7 +41,8 @@ pub(super) fn scales(layer: &Layer, weights: &Matrix, rows: &[Sample<'_>]) -> Ve
     let matters = |&input: &usize| {
         let (mut sums, mut count) = (vec![(0.0, 0.0); errors.columns()], 0.0);
         let offsets = rows.iter().map(|row| row.x[input] - metric.origin[input]).enumerate();
-        for (row, offset) in offsets.filter(|(_, offset)| offset.abs() > 1e-6 * columns.deviations[input]) {
+        for (row, offset) in offsets.filter(|(_, offset)| offset.abs() > UNMOVED * columns.deviations[input])
+        {
             let (residuals, loss) = errors.row(row).split_at(weights.columns());
             let terms =
                 residuals.iter().map(|residual| residual * offset.signum()).chain([loss[0] - mean_loss]);
@@ -60,7 +63,7 @@ pub(super) fn scales(layer: &Layer, weights: &Matrix, rows: &[Sample<'_>]) -> Ve
     let deviation = if variance.is_normal() { variance } else { USUAL_VARIANCE }.sqrt();
     let scale = |input: usize| {
         let squares = rows.iter().map(|row| (row.x[input] - metric.origin[input]).powi(2));
-        let moved = squares.filter(|&square| square > (1e-6 * columns.deviations[input]).powi(2));
+        let moved = squares.filter(|&square| square > (UNMOVED * columns.deviations[input]).powi(2));
         let (total, count) =
             moved.fold((0.0_f64, 0.0), |(total, count), square| (total + square, count + 1.0));
         STEP * deviation / ((total / count).sqrt() * metric.gain(input))

@@ -26,13 +26,12 @@ fn centres_on_rows(learner: &Gain, data: &Dataset) -> usize {
 }
 
 #[test]
-fn no_centre_is_a_row_and_it_still_learns() {
+fn no_centre_is_ever_a_row() {
     // Every row comes six times, and one is an outlier.
     let mut data = quadrants(300, 3, 0.0, 1);
     data.x[200] = vec![9.0; 3];
     let data = data.select((0..1800).map(|row| row / 6));
-    let exact = trained(&data, remembering(1000));
-    assert!(centres_on_rows(&exact, &data) > 0);
+    assert!(centres_on_rows(&trained(&data, remembering(1000)), &data) > 0);
 
     let mut learner = pooled(&data, remembering(1000));
     for (row, sample) in data.samples().into_iter().enumerate() {
@@ -41,9 +40,18 @@ fn no_centre_is_a_row_and_it_still_learns() {
         }
     }
     learner.finish();
+    assert!(learner.units() > 4);
     assert_eq!(centres_on_rows(&learner, &data), 0);
-    let [pooled, exact] = [learner, exact].map(|learner| quadrants(1000, 3, 0.0, 2).score(&learner).unwrap());
-    assert!(pooled > 0.9 && pooled > exact - 0.02, "{pooled} against {exact}");
+}
+
+#[test]
+fn pooling_costs_little_accuracy() {
+    let (data, test) = (quadrants(1500, 3, 0.05, 1), quadrants(2000, 3, 0.0, 2));
+    let mut learner = pooled(&data, GainConfig::default());
+    learner.finish_with(&data.samples(), &mut Vec::new()).unwrap();
+    let exact = trained(&data, GainConfig::default());
+    let [pooled, exact] = [learner, exact].map(|learner| test.score(&learner).unwrap());
+    assert!(pooled > 0.95 && pooled > exact - 0.015, "{pooled} against {exact}");
 }
 
 #[test]

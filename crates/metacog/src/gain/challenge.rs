@@ -29,7 +29,10 @@ impl<N: GainNetwork + Clone> GainController<N> {
         let (limit, outputs) = (self.config.max_memory.0, self.shape().outputs);
         let holds =
             |&share: &f64| self.network.units_within(twentieths(share, limit), outputs) >= self.units();
-        let network = (LEAST_KEPT.1..11).map(f64::from).find(holds).unwrap_or(Shares::WHOLE.network);
+        let network = (LEAST_KEPT.1..Shares::WHOLE.network as u8)
+            .map(f64::from)
+            .find(holds)
+            .unwrap_or(Shares::WHOLE.network);
         let rows = (Shares { network, rows: 0.0, ..Shares::WHOLE }.spare() - LOAN).max(LEAST_KEPT.0);
         let shares = Shares { rows, network, ..Shares::WHOLE };
         self.share_out(shares, outputs).map_or(0.0, |()| shares.spare())

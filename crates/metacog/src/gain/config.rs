@@ -31,6 +31,12 @@ impl Default for GainConfig {
 const FEWEST_ROWS: usize = 16;
 const FEWEST_UNITS: usize = 1;
 
+/// A block holds at most one part in this many of the rows seen or remembered, so that the weights never lag far.
+pub(super) const BLOCK_SHARE: usize = 16;
+
+/// The most predictions kept for calibration: enough for a 95% interval to have 50 beyond it.
+const MOST_RECORDS: usize = 1000;
+
 /// Set aside for the structs themselves and the names in a saved state.
 const OVERHEAD: usize = 1000;
 
@@ -98,15 +104,15 @@ impl GainConfig {
         let within = |bytes: u64| {
             // The last word of a slot covers its flag, and its share of a block's lists of slots.
             let slots = twentieths(shares.rows, bytes) / (8 * (inputs + target + 2));
-            let rows = (slots - slots.div_ceil(17)).min(self.max_rows);
+            let rows = (slots - slots.div_ceil(BLOCK_SHARE + 1)).min(self.max_rows);
             let units = network.units_within(twentieths(shares.network, bytes), outputs).min(self.max_units);
             // The records share with a row of outputs and the size of each class.
             let records = (twentieths(shares.predictions, bytes).saturating_sub(24 * outputs)
                 / (8 * (outputs + target)))
-                .min(1000);
+                .min(MOST_RECORDS);
             (rows >= FEWEST_ROWS && units >= FEWEST_UNITS && records > 0).then_some(Limits {
                 rows,
-                block: rows / 16,
+                block: rows / BLOCK_SHARE,
                 units,
                 records,
             })

@@ -7,30 +7,55 @@ use learner::{
 
 use super::GainConfig;
 use super::challenge::Challenger;
-use super::config::{Limits, Shares};
+use super::config::{BLOCK_SHARE, Limits, Shares};
 use super::memory::{Memory, stream};
 use super::pooling::Centres;
 use super::review::{Review, least_gain};
 use crate::predictions::Predictions;
 
-/// Once the memory is full, one new row in this many is remembered, at the least.
+/// Once the memory is full, one new row in this many is remembered, at the least, so that it follows the stream.
 const TURNOVER: u64 = 8;
 
-/// A mean loss this many times the expected is a surprise.
-const SURPRISE: f64 = 1.5;
-/// A loss this many times the usual ends a block that has this many rows.
-const SHOCK: f64 = 12.0;
-const SHOCK_ROWS: usize = 8;
+/// Rebuilds are this factor apart, so that the earlier ones cost a third of the last in all. Up to `CHEAP_ROWS`
+/// they cost little and the metric is still unsure, so there is one at each doubling.
+const REBUILD_RATIO: u64 = 4;
+const CHEAP_ROWS: u64 = 1000;
 
-/// After an input is added, high errors call for a review this many rows later, and at each doubling of those.
+/// A block has a row for this many units, so that its solve costs about as much as its sums. A small network's
+/// block is still long enough for matrix products to pay.
+const UNITS_PER_BLOCK_ROW: usize = 2;
+const SHORT_BLOCK: usize = 16;
+/// A chunk of this many of the longest blocks spreads the caller's own costs.
+const BLOCKS_PER_CHUNK: usize = 4;
+
+/// A loss this many times the expected is an outlier. It ends a block that has `OUTLIER_ROWS` rows, and one for
+/// each `SQUARED_UNITS_PER_ROW` of the squared units, since the solve costs their cube.
+const OUTLIER: f64 = 12.0;
+const OUTLIER_ROWS: usize = 8;
+const SQUARED_UNITS_PER_ROW: usize = 2000;
+
+/// Drift is a loss since the last review of this many times the expected, as in a CUSUM test. The threshold on
+/// the excess is the expected loss of this share of a review period.
+const DRIFT_RATIO: f64 = 1.5;
+const DRIFT_THRESHOLD: f64 = 0.125;
+/// The expected loss is at least this share of the least gain: after a faultless record, one mistake is no drift.
+const LEAST_EXPECTED: f64 = 0.2;
+/// A review costs in proportion to the memory, so two are at least one part in this many of it apart.
+const REVIEW_GAP: u64 = 8;
+
+/// After an input is added, high errors call for a review this many rows later, when a test can show that it
+/// matters, and at each doubling of those. Past one part in `NEW_INPUT_SPAN` of the memory, the usual reviews do.
 const NEW_INPUT_ROWS: u64 = 200;
-/// A class with no more rows than this is young.
-const YOUNG_CLASS: usize = 16;
+const NEW_INPUT_SPAN: u64 = 4;
 
-/// A badly predicted row gets a unit on trust if its familiarity is below `FAR`, or for a young
-/// class, below `NEAR`.
-const FAR: f64 = 0.05;
-const NEAR: f64 = 0.9;
+/// A class with no more rows than this is young: too few for a review to draw one of them as a candidate.
+const YOUNG_CLASS: usize = 16;
+/// A young class cuts the length of a block by this factor.
+const YOUNG_HASTE: usize = 16;
+/// The novelty criterion: a badly predicted row gets a unit on trust if no unit fires on it above this. For a
+/// young class, only a unit almost on the row stands in the way.
+const NOVEL: f64 = 0.05;
+const NOVEL_IF_YOUNG: f64 = 0.9;
 
 /// Wraps a [`GainNetwork`] into a [`Learner`]. The [module](super) describes how.
 #[derive(Debug, Clone)]
@@ -54,7 +79,7 @@ pub struct GainController<N> {
     /// The number of rows seen when an input was added, while that is recent.
     widened: Option<u64>,
     /// The loss on new rows since the last review, and what one row was then expected to add.
-    debt: f64,
+    loss_since_review: f64,
     expected_loss: f64,
     /// Room for one row's outputs.
     pub(super) outputs: Vec<f64>,
@@ -84,7 +109,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
             reviewed: 0,
             rebuilt: 0,
             widened: None,
-            debt: 0.0,
+            loss_since_review: 0.0,
             expected_loss: 0.0,
             outputs: vec![0.0; shape.outputs],
             tried: Vec::new(),
@@ -190,11 +215,10 @@ impl<N: GainNetwork + Clone> GainController<N> {
         }
     }
 
-    /// The row counts at which rebuilds are due: the size of the memory, a quarter of it, and so
-    /// on down. The first few hundred rows can afford one at each doubling.
+    /// The row counts at which rebuilds are due: the size of the memory, a quarter of it, and so on down.
     fn rebuilds(&self) -> impl Iterator<Item = u64> + use<N> {
         std::iter::successors(self.remembers_all().then_some(self.limits.rows as u64), |&rows| {
-            (rows > 1).then_some(rows / if rows > 1000 { 4 } else { 2 })
+            (rows > 1).then_some(rows / if rows > CHEAP_ROWS { REBUILD_RATIO } else { 2 })
         })
     }
 
@@ -209,14 +233,14 @@ impl<N: GainNetwork + Clone> GainController<N> {
             self.predictions.push(&self.outputs, sample.y);
         }
         let loss = shortfall(sample.y, &mut self.outputs);
-        self.debt += loss;
+        self.loss_since_review += loss;
         let winner = self.score_challenger(sample, loss)?;
 
         if self.rebuilds().any(|due| due == self.seen) {
             self.rebuild();
         } else if let Some(winner) = winner {
             self.end_contest(winner);
-        } else if self.block_is_full() || self.is_shock(loss) {
+        } else if self.block_is_full() || self.is_outlier(loss) {
             // Sums that cannot be solved are counted afresh at once.
             if self.learn_block() { self.review_if_due() } else { self.review(true) }
         }
@@ -231,18 +255,19 @@ impl<N: GainNetwork + Clone> GainController<N> {
     }
 
     /// A row that is far worse than usual ends a long block early, since the rows may have moved.
-    fn is_shock(&self, loss: f64) -> bool {
-        // The solve costs units³, so a large network waits for more rows all the same.
-        self.waiting >= SHOCK_ROWS.max(self.units().pow(2) / 2000) && loss > SHOCK * self.expected_loss
+    fn is_outlier(&self, loss: f64) -> bool {
+        let fewest = OUTLIER_ROWS.max(self.units().pow(2) / SQUARED_UNITS_PER_ROW);
+        self.waiting >= fewest && loss > OUTLIER * self.expected_loss
     }
 
     /// A block spreads the cost of one solve over many rows, but is short next to the rows seen.
     /// A new class ends it early, at its first, second, fourth... row.
     fn block_is_full(&self) -> bool {
-        let length = (self.seen as usize / 16).min((self.units() / 2).max(16)).min(self.limits.block);
+        let longest = (self.seen as usize / BLOCK_SHARE).min(self.limits.block);
+        let length = (self.units() / UNITS_PER_BLOCK_ROW).max(SHORT_BLOCK).min(longest);
         let class_size = self.memory.class_size(self.memory.len() - 1);
         let is_young = class_size.is_some_and(|size| size <= YOUNG_CLASS && size.is_power_of_two());
-        self.waiting >= if is_young { length / 16 } else { length }
+        self.waiting >= if is_young { length / YOUNG_HASTE } else { length }
     }
 
     /// Learns the waiting rows, and any of as many older skipped rows that are no longer right.
@@ -282,7 +307,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
         let may_grow = self.centres == Centres::Rows && network.units() < self.limits.units;
         if let Some((is_young, _, slot)) = neediest.filter(|_| may_grow) {
             let row = memory.get(slot);
-            if network.assess(row).familiarity < if is_young { NEAR } else { FAR } {
+            if network.assess(row).familiarity < if is_young { NOVEL_IF_YOUNG } else { NOVEL } {
                 network.grow_all(&[row]);
             }
         }
@@ -306,34 +331,31 @@ impl<N: GainNetwork + Clone> GainController<N> {
     }
 
     /// Whether the rows since the last review were predicted clearly worse than expected.
-    fn is_surprised(&self) -> bool {
-        let allowance = SURPRISE * (self.seen - self.reviewed) as f64 + self.review_period() as f64 / 8.0;
-        self.debt > allowance * self.expected_loss
+    fn has_drifted(&self) -> bool {
+        let since = (self.seen - self.reviewed) as f64;
+        let allowance = DRIFT_RATIO * since + DRIFT_THRESHOLD * self.review_period() as f64;
+        self.loss_since_review > allowance * self.expected_loss
     }
 
     fn review_if_due(&mut self) {
         let since = self.seen - self.reviewed;
-        let rebuild_is_near =
-            self.rebuilds().any(|due| (self.seen..self.seen + self.seen / 8).contains(&due));
-        // A review costs in proportion to the memory, so even surprises must leave room between two.
-        let is_affordable = since > self.memory.len() as u64 / 8 && !rebuild_is_near;
+        let is_affordable = since > self.memory.len() as u64 / REVIEW_GAP;
         let is_due = |widened: u64| {
             self.seen >= widened + NEW_INPUT_ROWS.max(2 * self.reviewed.saturating_sub(widened))
         };
-        let misses_input =
-            self.widened.is_some_and(is_due) && self.debt > SURPRISE * since as f64 * self.expected_loss;
-        if misses_input || (is_affordable && (since > self.review_period() || self.is_surprised())) {
+        let misses_input = self.widened.is_some_and(is_due)
+            && self.loss_since_review > DRIFT_RATIO * since as f64 * self.expected_loss;
+        if misses_input || (is_affordable && (since > self.review_period() || self.has_drifted())) {
             self.review(true);
         }
     }
 
     /// A challenger is of use only if `more_rows` are to come.
     fn review(&mut self, more_rows: bool) {
-        let (surprised, rows) = (self.is_surprised(), self.memory.first(self.memory.len()));
+        let (drifted, rows) = (self.has_drifted(), self.memory.first(self.memory.len()));
         self.network.wake_inputs(&rows);
         let may_challenge = more_rows && self.shares == Shares::WHOLE;
-        if (self.remembers_all() || may_challenge)
-            && self.network.is_stale(&rows, self.limits.units, surprised)
+        if (self.remembers_all() || may_challenge) && self.network.is_stale(&rows, self.limits.units, drifted)
         {
             if self.remembers_all() {
                 self.rebuild();
@@ -371,10 +393,11 @@ impl<N: GainNetwork + Clone> GainController<N> {
     }
 
     fn close_review(&mut self) {
-        self.widened.take_if(|widened| self.seen.saturating_sub(*widened) > self.memory.len() as u64 / 4);
-        // After a faultless record, one mistake is still no surprise.
-        let least = least_gain(&self.memory, self.shape()) / 5.0;
-        (self.reviewed, self.debt, self.expected_loss) =
+        self.widened.take_if(|widened| {
+            self.seen.saturating_sub(*widened) > self.memory.len() as u64 / NEW_INPUT_SPAN
+        });
+        let least = LEAST_EXPECTED * least_gain(&self.memory, self.shape());
+        (self.reviewed, self.loss_since_review, self.expected_loss) =
             (self.seen, 0.0, self.predictions.mean_loss().max(least));
     }
 
@@ -421,7 +444,7 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
     fn chunk_size(&self) -> usize {
         match self.limits.rows.saturating_sub(self.memory.len()) {
             room @ 1.. if self.remembers_all() => room,
-            _ => 4 * self.limits.block,
+            _ => BLOCKS_PER_CHUNK * self.limits.block,
         }
     }
 
@@ -490,7 +513,7 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
         to.bits("rows_seen", self.seen);
         to.bits("reviewed_at", self.reviewed);
         to.bits("rebuilt_at", self.rebuilt);
-        to.real("loss_since_review", self.debt);
+        to.real("loss_since_review", self.loss_since_review);
         to.real("expected_loss", self.expected_loss);
         self.widened.into_iter().for_each(|widened| to.bits("widened_at", widened));
         self.save_loan(to);
@@ -515,7 +538,8 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
         from.ensure("rows_seen", fits, "does not match the memory")?;
         (self.reviewed, self.rebuilt) = (from.total("reviewed_at")?, from.total("rebuilt_at")?);
         from.ensure("reviewed_at", (self.rebuilt..=self.seen).contains(&self.reviewed), "is out of order")?;
-        (self.debt, self.expected_loss) = (from.real("loss_since_review")?, from.real("expected_loss")?);
+        (self.loss_since_review, self.expected_loss) =
+            (from.real("loss_since_review")?, from.real("expected_loss")?);
         self.widened = from.has("widened_at").then(|| from.total("widened_at")).transpose()?;
         self.outputs = vec![0.0; shape.outputs];
         Ok(())

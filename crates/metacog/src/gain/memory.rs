@@ -6,6 +6,9 @@ use learner::{Error, Random, Reader, Sample, Shape, Target, Writer};
 
 use crate::rows::Samples;
 
+/// At most half the slots hold a rare class, so this many draws all but surely find one that does not.
+const DRAWS: usize = 16;
+
 /// A generator of its own for each `index`.
 pub(super) fn stream(seed: u64, index: u64) -> Random {
     Random::new(seed.wrapping_mul(0x2545_f491_4f6c_dd1d).wrapping_add(index))
@@ -85,8 +88,8 @@ impl Memory {
         for newer in keep..self.len() {
             let is_rare = |slot| self.class_size(slot).is_some_and(|size| size <= rare);
             if is_rare(newer) || random.unit() < chance {
-                // At most half the slots are rare.
-                let older = (0..16).map(|_| random.below(keep)).find(|&slot| !is_rare(slot)).unwrap_or(newer);
+                let older =
+                    (0..DRAWS).map(|_| random.below(keep)).find(|&slot| !is_rare(slot)).unwrap_or(newer);
                 self.swap(older, newer);
             }
             if let Target::Class(class) = self.get(newer).y {

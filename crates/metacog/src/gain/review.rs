@@ -1,5 +1,7 @@
 //! Going over the remembered rows: which count, which are offered as units, and at what price.
 
+use std::ops::RangeInclusive;
+
 use learner::gain::{GainNetwork, shortfall, slack, target_variance};
 use learner::{Action, Random, Sample, Shape, Step, Target, Task};
 
@@ -7,17 +9,49 @@ use super::memory::Memory;
 use super::pooling::{self, Centres};
 use crate::predictions::Predictions;
 
-/// The most rounds of growth once all rows are in.
-const MOST_ROUNDS: usize = 3;
+/// The least fall in loss that is worth a unit: a twentieth of the loss of one row on the boundary between
+/// two classes, or this share of the targets' variance, which is estimated from so many rows.
+const LEAST_HINGE_GAIN: f64 = 0.1;
+const LEAST_VARIANCE_GAIN: f64 = 1e-3;
+const VARIANCE_ROWS: usize = 1000;
+/// At this many units the price reaches the mean loss of a row, which is about what a unit gains from noise.
+const NOISE_UNITS: f64 = 100.0;
+/// Units are pruned below this share of the price: hysteresis, so that one on the edge does not come and go.
+const PRUNING_SHARE: f64 = 0.5;
 
-/// The looks at each row that a round's refit may take.
+/// A round offers this many candidates for each unit, within these bounds, so that trying them costs about
+/// as much as the refit does.
+const CANDIDATES_PER_UNIT: f64 = 0.75;
+const CANDIDATES: RangeInclusive<usize> = 32..=160;
+/// A round may pass the budget by one part in this many, so that good units can displace poor ones.
+const OVERSHOOT: usize = 8;
+
+/// The looks at each row that a refit may take: few in a round, as another refit follows, and more at the end.
 const PASSES: usize = 3;
+const FINAL_PASSES: usize = 6;
+/// A refit leaves out rows with this much slack, like shrinking in an SVM solver. One in `SHRUNK_STRIDE` of them
+/// stays, so that the weights cannot stray where the others lie.
+const SHRINKING_SLACK: f64 = 1.0;
+const SHRUNK_STRIDE: usize = 8;
+
+/// Units are grown back, at most so many times, if pruning raised the loss by this factor and their price on top.
+const MOST_REGROWTHS: usize = 3;
+const PRUNING_TOLERANCE: f64 = 1.1;
+
+/// No stage of a replay is halved to fewer rows than this, which are too few to choose units by.
+const SHORTEST_STAGE: usize = 16;
+/// The last stage holds one row in this many. They are predicted by a network that is nearly the final
+/// one, as calibration needs.
+const LAST_STAGE: usize = 5;
 
 /// The least fall in loss that is worth a unit, even on rows with no noise.
 pub(super) fn least_gain(memory: &Memory, shape: Shape) -> f64 {
     match shape.task {
-        Task::Classify => 0.1,
-        Task::Regress => 1e-3 * target_variance(&memory.first(memory.len().min(1000)), shape.outputs),
+        Task::Classify => LEAST_HINGE_GAIN,
+        Task::Regress => {
+            LEAST_VARIANCE_GAIN
+                * target_variance(&memory.first(memory.len().min(VARIANCE_ROWS)), shape.outputs)
+        }
     }
 }
 
@@ -103,44 +137,36 @@ impl<'a, N: GainNetwork> Review<'a, N> {
         self.network.reset(&rows, self.budget);
     }
 
-    /// Holds rounds on all rows while the network still grows much, then prunes and refits.
-    /// Returns whether the network could solve for its weights.
+    /// Holds a round on all rows, then prunes and refits. Returns whether the network could solve for its weights.
     pub fn converge(&mut self) -> bool {
-        let all = self.memory.len();
-        let mut price = f64::MAX;
-        for _ in 0..MOST_ROUNDS {
-            let (units, marks) = (self.network.units(), self.mark(all, |_, _, _| {}));
-            price = price.min(self.price(&marks));
-            self.round(&marks);
-            if self.network.units() <= units + units / 7 {
-                break;
-            }
-        }
+        let marks = self.mark(self.memory.len(), |_, _, _| {});
+        let price = self.price(&marks);
+        self.round(&marks);
         self.prune(price);
         self.solved
     }
 
-    /// Prunes at half the price, so that a unit on the edge does not come and go, and refits.
+    /// Prunes and refits. The units of the last round, admitted at `price`, are not judged at a higher one.
     fn prune(&mut self, price: f64) {
         let (all, units) = (self.memory.len(), self.network.units());
         let marks = self.mark(all, |_, _, _| {});
         self.recount(&marks);
         let price = price.min(self.price(&marks));
-        self.network.prune_worst(price / 2.0, self.budget);
-        self.refit(&marks, 2 * PASSES);
+        self.network.prune_worst(PRUNING_SHARE * price, self.budget);
+        self.refit(&marks, FINAL_PASSES);
 
         // A unit's worth is judged on the rows that count. If it served its own rows so well that they
         // were skipped, it looked worthless: so look again, and grow back what is missed.
         let total = |marks: &[Mark]| marks.iter().map(|mark| mark.loss).sum::<f64>();
-        let allowed = 1.1 * total(&marks) + price * (1 + units - self.network.units()) as f64;
+        let allowed = PRUNING_TOLERANCE * total(&marks) + price * (1 + units - self.network.units()) as f64;
         if marks.iter().any(|mark| mark.slack >= 0.0) {
-            for _ in 0..MOST_ROUNDS {
+            for _ in 0..MOST_REGROWTHS {
                 let marks = self.mark(all, |_, _, _| {});
                 if total(&marks) <= allowed {
                     break;
                 }
                 self.grow(&marks, self.budget);
-                self.solved = self.network.refit(&self.memory.first(all), 2 * PASSES);
+                self.solved = self.network.refit(&self.memory.first(all), FINAL_PASSES);
             }
         }
     }
@@ -161,7 +187,8 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     fn grow(&mut self, marks: &[Mark], most: usize) {
         self.recount(marks);
         let (units, price) = (self.network.units(), self.price(marks));
-        let drawn = self.draw(marks, (units * 3 / 4).clamp(32, 160));
+        let count = (CANDIDATES_PER_UNIT * units as f64) as usize;
+        let drawn = self.draw(marks, count.clamp(*CANDIDATES.start(), *CANDIDATES.end()));
         let mut candidates = self.memory.select(&drawn);
         let means;
         if self.centres == Centres::Pooled && units < most {
@@ -179,14 +206,13 @@ impl<'a, N: GainNetwork> Review<'a, N> {
 
     /// Grows, and refits to the marked rows.
     fn round(&mut self, marks: &[Mark]) {
-        // Going over the budget for a while lets good units displace poor ones.
-        self.grow(marks, self.budget + self.budget.div_ceil(8));
+        self.grow(marks, self.budget + self.budget.div_ceil(OVERSHOOT));
         self.refit(marks, PASSES);
     }
 
-    /// Rows far past the margin are unlikely to matter, so only a few of them keep watch for the rest.
+    /// Refits to the rows near the margin, and a sample of the others.
     fn refit(&mut self, marks: &[Mark], passes: usize) {
-        let near = slots(marks, |slot, mark| mark.slack < 1.0 || slot % 8 == 0);
+        let near = slots(marks, |slot, mark| mark.slack < SHRINKING_SLACK || slot % SHRUNK_STRIDE == 0);
         self.solved = self.network.refit(&self.memory.select(&near), passes);
     }
 
@@ -216,10 +242,10 @@ impl<'a, N: GainNetwork> Review<'a, N> {
     /// the price passes that as the number of units K grows, and growth stops.
     ///
     /// ```text
-    /// price = θ (least gain + v (0.05 + K / 100))
+    /// price = θ (least gain + v K / NOISE_UNITS)
     /// ```
     fn price(&self, marks: &[Mark]) -> f64 {
-        let share = 0.05 + self.network.units() as f64 / 100.0;
+        let share = self.network.units() as f64 / NOISE_UNITS;
         let total: f64 = marks.iter().map(|mark| mark.weight * self.least_gain + mark.loss * share).sum();
         self.unit_price * total / marks.len() as f64
     }
@@ -229,11 +255,12 @@ fn slots(marks: &[Mark], wanted: impl Fn(usize, Mark) -> bool) -> Vec<usize> {
     (0..marks.len()).filter(|&slot| wanted(slot, marks[slot])).collect()
 }
 
-/// The number of rows let in by each stage of a replay. The first stages double; the last is short,
-/// so that its rows are predicted by a network that is nearly the final one.
+/// The number of rows let in by each stage of a replay. The first stages double, and the last is short.
 fn stages(all: usize) -> Vec<usize> {
-    let halves = std::iter::successors(Some(all / 2), |&end| Some(end / 2)).take_while(|&end| end >= 16);
-    let mut ends: Vec<_> = halves.chain([all * 4 / 5, all]).filter(|&end| end > 0).collect();
+    let halves =
+        std::iter::successors(Some(all / 2), |&end| Some(end / 2)).take_while(|&end| end >= SHORTEST_STAGE);
+    let mut ends: Vec<_> =
+        halves.chain([all - all.div_ceil(LAST_STAGE), all]).filter(|&end| end > 0).collect();
     ends.sort_unstable();
     ends
 }

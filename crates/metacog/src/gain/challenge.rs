@@ -29,7 +29,10 @@ impl<N: GainNetwork + Clone> GainController<N> {
         let (limit, outputs) = (self.config.max_memory.0, self.shape().outputs);
         let holds =
             |&share: &f64| self.network.units_within(twentieths(share, limit), outputs) >= self.units();
-        let network = (LEAST_KEPT.1..11).map(f64::from).find(holds).unwrap_or(Shares::WHOLE.network);
+        let network = (LEAST_KEPT.1..Shares::WHOLE.network as u8)
+            .map(f64::from)
+            .find(holds)
+            .unwrap_or(Shares::WHOLE.network);
         let rows = (Shares { network, rows: 0.0, ..Shares::WHOLE }.spare() - LOAN).max(LEAST_KEPT.0);
         let shares = Shares { rows, network, ..Shares::WHOLE };
         self.share_out(shares, outputs).map_or(0.0, |()| shares.spare())
@@ -42,7 +45,8 @@ impl<N: GainNetwork + Clone> GainController<N> {
         let (shape, mut network) = (self.shape(), self.network.clone());
         let budget = network.units_within(room, shape.outputs).min(self.config.max_units);
         if budget > 0 {
-            Review::new(&mut network, &mut self.memory, &mut self.random, self.config.unit_price, budget)
+            let Self { memory, random, config, .. } = self;
+            Review::new(&mut network, memory, random, config.unit_price, budget, self.centres)
                 .replay(&mut Predictions::new(shape, 1));
             self.challenger =
                 Some(Box::new(Challenger { network, contest: Contest::new(self.seen, MARGIN) }));

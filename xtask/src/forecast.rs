@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// The learner in the NARX model
-    #[arg(long, value_name = "NAME", default_value = registry::DEFAULT)]
+    #[arg(long, value_name = "NAME", default_value = seqcog::forecast::DEFAULT_LEARNER)]
     learner: String,
 }
 

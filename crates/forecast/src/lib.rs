@@ -55,6 +55,9 @@ use pipeline::registry::{self, Settings};
 pub const MIN_VALUES: usize = 6;
 /// The steps to forecast when nothing suggests a number.
 pub const DEFAULT_HORIZON: usize = 10;
+
+/// The learner used when none is named. A forecast is fed back, which calls for a smooth one.
+pub const DEFAULT_LEARNER: &str = "gain-rbf";
 /// The most steps that are forecast.
 pub const MAX_HORIZON: usize = 100_000;
 /// The longest seasonal period or lag, in steps.
@@ -85,7 +88,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (learner, settings) = (registry::DEFAULT.into(), Settings::new());
+        let (learner, settings) = (DEFAULT_LEARNER.into(), Settings::new());
         Self { learner, settings, seed: 0, interval: 0.9, periods: None, lags: None }
     }
 }

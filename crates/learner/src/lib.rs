@@ -6,6 +6,7 @@
 //! belong to the caller.
 
 pub mod archive;
+pub mod cells;
 pub mod cognitive;
 mod description;
 mod error;
@@ -18,6 +19,7 @@ mod step;
 mod traits;
 
 pub use archive::{Archive, Reader, Writer};
+pub use cells::CellKind;
 pub use cognitive::{Assessment, Cognitive, Lent};
 pub use description::{Activation, Condition, Description, Gaussian, Hidden, Neuron, Rule};
 pub use error::Error;

@@ -1,4 +1,4 @@
-use crate::{Description, Error, Reader, Sample, Shape, Step, Target, Writer};
+use crate::{CellKind, Description, Error, Reader, Sample, Shape, Step, Target, Writer};
 
 /// Anything that maps inputs to outputs.
 pub trait Predictor: Send + Sync {
@@ -19,6 +19,18 @@ pub trait Predictor: Send + Sync {
         shape.check_batch(xs, outputs)?;
         let mut rows = xs.chunks(shape.inputs.max(1)).zip(outputs.chunks_mut(shape.outputs.max(1)));
         rows.try_for_each(|(x, outputs)| self.predict(x, outputs))
+    }
+
+    /// τ, if `softmax(τ · scores)` are true probabilities by construction. Otherwise the caller fits it.
+    fn sharpness(&self) -> Option<f64> {
+        None
+    }
+
+    /// Writes how large an error to expect in each of the `outputs` that it gave at `x`, up to a factor.
+    /// It is 1 if all rows are alike.
+    fn spreads(&self, _x: &[f64], _outputs: &[f64], spreads: &mut [f64]) -> Result<(), Error> {
+        spreads.fill(1.0);
+        Ok(())
     }
 }
 
@@ -45,9 +57,14 @@ macro_rules! predict_with {
 }
 
 /// A frozen predictor. It holds no buffer of rows, though unit centres may be training rows.
-pub trait Model: Predictor {
+pub trait Model: Predictor + std::any::Any {
     /// Every parameter, in the coordinates of the inputs it was given.
     fn describe(&self) -> Description;
+
+    /// Whether it has parts, such as trees, that [`Model::describe`] has no form for.
+    fn has_other_parts(&self) -> bool {
+        false
+    }
 
     /// Writes each unit's firing at `x`, in the order of [`Model::describe`]: the number that
     /// multiplies its output weights.
@@ -79,6 +96,14 @@ pub trait Learner: Predictor {
         chunk.iter().try_for_each(|&sample| self.learn(sample).map(|step| steps.push(step)))
     }
 
+    /// Takes rows whose effect is not needed before the next call that learns or finishes.
+    ///
+    /// A learner may put them and their steps off until then, and fit them together. That need not give
+    /// what learning them one by one would.
+    fn defer(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
+        self.learn_chunk(chunk, steps)
+    }
+
     /// The chunk length from which [`Learner::learn_chunk`] would now run at its best speed.
     fn chunk_size(&self) -> usize {
         1
@@ -98,6 +123,14 @@ pub trait Learner: Predictor {
     ///
     /// What was learnt is kept. To restore the learner afterwards, build it with all its inputs.
     fn add_inputs(&mut self, _count: usize) -> Result<(), Error> {
+        Err(Error::FixedInputs)
+    }
+
+    /// Says that every row from now on ends with a table's own cells, of these `kinds`, and where each
+    /// target's true zero lies. A later call may add cells, or give a kind to one that has been blank.
+    ///
+    /// Inputs that are [added](Learner::add_inputs) later go before the cells.
+    fn read_cells(&mut self, _kinds: &[CellKind], _zeros: &[f64]) -> Result<(), Error> {
         Err(Error::FixedInputs)
     }
 
@@ -139,7 +172,8 @@ pub trait Learner: Predictor {
     }
 }
 
-/// Predictions that did not see their own rows, with the right answers.
+/// Predictions that did not see their own rows, with the right answers. Values are in units of their
+/// row's [spread](Predictor::spreads).
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HeldOut {
     /// The outputs, one row after another.

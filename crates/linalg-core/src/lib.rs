@@ -30,7 +30,7 @@ mod vector;
 pub use error::Error;
 pub use least_squares::{Anchor, LeastSquares, RidgeFit, RidgePath};
 pub use scratch::with_scratch;
-pub use simd::{SimdLevel, simd_level, with_simd_level};
+pub use simd::{SimdLevel, simd_level, vectorised, with_simd_level};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -95,6 +95,13 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
+/// Runs plain loops that are compiled for the instruction set in use. Only what is inlined gets it, so mark
+/// the closure and all that it calls `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    dispatch!(|_simd| work())
+}
+
 /// Makes a closure `FnOnce`. Any other kind is called through a shim that need not be inlined, and
 /// then every vector instruction in it becomes a call.
 #[inline(always)]

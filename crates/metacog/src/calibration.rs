@@ -52,6 +52,11 @@ impl Default for RunningSharpness {
 }
 
 impl RunningSharpness {
+    /// Goes on from a τ that was fitted to some hundreds of rows.
+    pub fn starting_at(sharpness: f64) -> Self {
+        Self { sharpness, curvature: 20.0 }
+    }
+
     /// The present τ.
     pub fn value(&self) -> f64 {
         self.sharpness

@@ -19,7 +19,7 @@ pub enum Error {
     UnknownSetting { learner: &'static str, name: String, known: String },
     #[error("`{name}` cannot be {value}: {problem}")]
     BadSetting { name: String, value: String, problem: String },
-    #[error("`{learner}` cannot do {task}; choose another learner, such as `gain-rbf`")]
+    #[error("`{learner}` cannot do {task}; choose another learner, such as `auto`")]
     UnsupportedTask { learner: &'static str, task: Task },
 
     #[error("there must be at least one input column and one target")]

@@ -1,8 +1,9 @@
 //! Named rows into predictions, for any learner. Programs reach it through the `seqcog` crate.
 //!
-//! Each folder uses only those before it: [`registry`], `columns`, `model`, [`tracking`], `train`,
+//! Each folder uses only those before it: [`auto`], [`registry`], `columns`, `model`, [`tracking`], `train`,
 //! and then `stream`, `shard` and [`evaluation`].
 
+pub mod auto;
 mod columns;
 mod error;
 pub mod evaluation;
@@ -22,6 +23,7 @@ pub use columns::value::{Column, Kind, Value, position_of};
 pub use error::Error;
 pub use learner::{self, Task};
 pub use model::history::Stretch;
+pub use model::overlap::Overlap;
 pub use model::prediction::Prediction;
 pub use model::{Batch, Model, Role, Support, file};
 pub use options::{Options, Order};
@@ -30,3 +32,4 @@ pub use shard::refit;
 pub use stream::{Stream, StreamOptions};
 pub use train::disk::DiskShuffle;
 pub use train::trainer::Trainer;
+pub use tree;

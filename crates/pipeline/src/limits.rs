@@ -9,6 +9,9 @@ pub const MAX_FEATURES: usize = 10_000;
 /// Rarer ones count as unseen.
 pub const MAX_LEVELS: usize = 400;
 
+/// Levels of a category that `auto` and `gain-trees` tell apart.
+pub const MAX_CELL_LEVELS: usize = 100_000;
+
 /// Bytes in a class label. A category level that is longer counts as unseen.
 pub const MAX_LABEL_BYTES: usize = 1000;
 

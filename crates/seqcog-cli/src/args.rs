@@ -120,7 +120,7 @@ pub struct PlaceArgs {
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Learning")]
 pub struct LearnerArgs {
-    /// One of `seqcog learners` [default: gain-rbf]
+    /// One of `seqcog learners` [default: auto]
     #[arg(long, value_name = "NAME")]
     pub learner: Option<String>,
     /// Change one of the learner's settings; may be repeated

@@ -3,8 +3,10 @@
 use learner::{Error, Reader, Writer};
 use metacog::rows::Rows;
 
-use crate::columns::encoder::Repairs;
+use crate::columns::encoder::{Encoder, Repairs};
 use crate::columns::schema::Schema;
+use crate::columns::sketch::Sketch;
+use learner::cells::{FEWEST_TO_SHOW, rounded_outwards};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Census {
@@ -19,9 +21,12 @@ pub(crate) struct Census {
     measured: u64,
     pub target_means: Vec<f64>,
     pub target_deviations: Vec<f64>,
+    /// Whether each target has been below 0.
+    pub negatives: Vec<bool>,
     /// The least and greatest value of each input; the wrong way round until it has had one.
     pub lows: Vec<f64>,
     pub highs: Vec<f64>,
+    pub sketch: Sketch,
 }
 
 impl Census {
@@ -35,6 +40,8 @@ impl Census {
             measured: 0,
             target_means: vec![0.0; schema.targets.len()],
             target_deviations: vec![0.0; schema.targets.len()],
+            negatives: vec![false; schema.targets.len()],
+            sketch: Sketch::default(),
             lows: vec![f64::MAX; schema.inputs.len()],
             highs: vec![f64::MIN; schema.inputs.len()],
         }
@@ -48,7 +55,8 @@ impl Census {
 
     /// Takes the means and ranges of these rows alone.
     pub fn measure_afresh(&mut self, schema: &Schema, rows: &Rows) {
-        Self { measured: self.measured, lows: self.lows, highs: self.highs, .. } = Self::new(schema);
+        Self { measured: self.measured, negatives: self.negatives, lows: self.lows, highs: self.highs, .. } =
+            Self::new(schema);
         rows.iter().for_each(|row| self.measure(schema, row));
     }
 
@@ -61,6 +69,10 @@ impl Census {
         {
             (*mean, *deviation) = pooled((*mean, *deviation), (value, 0.0), share);
         }
+        self.negatives
+            .iter_mut()
+            .zip(schema.target_values(row))
+            .for_each(|(any, &value)| *any |= value < 0.0);
         // A comparison with a missing cell is false, which leaves the range alone.
         for ((low, high), &cell) in self.lows.iter_mut().zip(&mut self.highs).zip(row) {
             *low = if cell < *low { cell } else { *low };
@@ -75,12 +87,19 @@ impl Census {
         self.class_counts[class] += rows;
     }
 
-    /// Drops the range of each input that is `private`.
-    pub fn forget_ranges(&mut self, private: impl Iterator<Item = bool>) {
-        let ranges = self.lows.iter_mut().zip(&mut self.highs).zip(private);
-        ranges
-            .filter(|(_, private)| *private)
-            .for_each(|((low, high), _)| (*low, *high) = (f64::MAX, f64::MIN));
+    /// Leaves what others may see, in a model with this `encoder`.
+    pub fn publish(&mut self, encoder: &Encoder) {
+        for ((low, high), code) in self.lows.iter_mut().zip(&mut self.highs).zip(&encoder.codes) {
+            if code.is_private() {
+                (*low, *high) = (f64::MAX, f64::MIN);
+            } else if encoder.gives_cells && low < high {
+                (*low, *high) = rounded_outwards(*low, *high);
+            }
+        }
+        // Each counter stands for several rows.
+        let counters =
+            (self.rows / FEWEST_TO_SHOW as u64).checked_ilog2().map_or(0, |bits| 1 << bits.min(16));
+        self.sketch = self.sketch.folded(counters);
     }
 
     /// `classes[i]` is this census's number for the other's class `i`.
@@ -89,6 +108,8 @@ impl Census {
         self.measured += other.measured;
         self.rows_without_target += other.rows_without_target;
         self.repairs += other.repairs;
+        self.sketch.merge(&other.sketch);
+        self.negatives.iter_mut().zip(&other.negatives).for_each(|(any, theirs)| *any |= theirs);
         self.wild_targets += other.wild_targets;
         classes.iter().zip(&other.class_counts).for_each(|(&class, &rows)| self.add_to_class(class, rows));
         let share = other.measured as f64 / self.measured.max(1) as f64;
@@ -129,6 +150,8 @@ impl Census {
         to.bits("measured", self.measured);
         to.reals("target_means", &self.target_means);
         to.reals("target_deviations", &self.target_deviations);
+        to.counts("negatives", self.negatives.iter().map(|&any| any.into()));
+        self.sketch.save(to);
         to.reals("lows", &self.lows);
         to.reals("highs", &self.highs);
     }
@@ -149,6 +172,12 @@ impl Census {
             class_counts: from.totals("class_counts", from.count("classes", learner::MAX_CLASSES)?)?,
             target_means,
             target_deviations: from.reals("target_deviations", schema.targets.len())?,
+            negatives: from
+                .counts("negatives", schema.targets.len(), 1)?
+                .into_iter()
+                .map(|any| any == 1)
+                .collect(),
+            sketch: Sketch::load(from)?,
             lows: from.reals("lows", schema.inputs.len())?,
             highs: from.reals("highs", schema.inputs.len())?,
         })

@@ -9,4 +9,5 @@ pub mod encoder;
 
 pub mod schema;
 pub mod screen;
+pub mod sketch;
 pub mod value;

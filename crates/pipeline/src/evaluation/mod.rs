@@ -1,6 +1,7 @@
 //! How good a learner or a model is on the user's own rows.
 
 mod dataset;
+mod folds;
 mod prequential;
 mod scorer;
 mod scores;
@@ -8,7 +9,7 @@ mod scores;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use learner::{Random, Task};
+use learner::Task;
 use metacog::rows::Rows;
 use serde::Serialize;
 
@@ -26,7 +27,8 @@ use crate::{DiskShuffle, Error, Model, Options, Trainer};
 /// Which rows to train on, and which to score.
 #[derive(Debug, Clone, Copy)]
 pub enum Protocol<'a> {
-    /// Score each of this many parts with a model of the others. The parts have equal shares of each class.
+    /// Score each of this many parts with a model of the others. The parts have equal shares of each class,
+    /// and copies of a row stay in one.
     CrossValidation(usize),
     /// Train on every row, and score these, whose columns must be in the same order.
     Test(&'a Dataset),
@@ -66,9 +68,13 @@ pub fn evaluate(
         Protocol::CrossValidation(_) if data.len() < 2 => return Err(Error::TooFewRows(data.len())),
         Protocol::CrossValidation(folds) => {
             learner::require::within("folds", folds, 2..=1000)?;
-            let fold_of = folds_of(&classes, folds, first.seed);
+            let fold_of = folds::of(data, &classes, folds, first.seed)?;
+            let folds = fold_of.iter().max().map_or(0, |last| last + 1);
+            if folds < 2 {
+                return Err(Error::TooFewRows(folds));
+            }
             let split = |fold| (0..data.len()).partition(|&row| fold_of[row] != fold);
-            (data, (0..folds.min(data.len())).map(split).collect())
+            (data, (0..folds).map(split).collect())
         }
     };
 
@@ -168,16 +174,6 @@ fn survey(data: &Dataset, options: &Options) -> Result<(Task, Vec<usize>), Error
     let task =
         schema.task.or(options.balance.then_some(Task::Classify)).unwrap_or_else(|| schema.task_for(&rows));
     Ok((task, rows.iter().map(|row| if task == Task::Classify { Schema::class(row) } else { 0 }).collect()))
-}
-
-/// Deals the rows of each class, in a random order, round the folds.
-fn folds_of(classes: &[usize], folds: usize, seed: u64) -> Vec<usize> {
-    let mut order: Vec<_> = (0..classes.len()).collect();
-    Random::new(seed).shuffle(&mut order);
-    order.sort_by_key(|&row| classes[row]);
-    let mut fold_of = vec![0; classes.len()];
-    order.into_iter().enumerate().for_each(|(dealt, row)| fold_of[row] = dealt % folds);
-    fold_of
 }
 
 /// `work(0)` to `work(jobs − 1)`, in that order.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use learner::{Model, Reader, Writer};
+use learner::{Model, Reader, Shape, Writer};
 
 use crate::Error;
 use crate::registry::{self, Entry};
@@ -20,8 +20,17 @@ pub struct Blend {
 
 impl Blend {
     pub(crate) fn new(main: Box<dyn Model>, recent: Option<(f64, Box<dyn Model>)>) -> Self {
-        let recent = recent.filter(|(share, recent)| *share > 0.0 && recent.shape() == main.shape());
+        // The recent model reads the scaled inputs, and no cells after them.
+        let fits = |shape: Shape| {
+            shape.inputs <= main.shape().inputs && Shape { inputs: shape.inputs, ..main.shape() } == shape
+        };
+        let recent = recent.filter(|(share, recent)| *share > 0.0 && fits(recent.shape()));
         Self { main: main.into(), recent: recent.map(|(share, recent)| (share, recent.into())) }
+    }
+
+    /// The same with another model in the place of the learner's own.
+    pub(crate) fn with_main(&self, main: impl Model) -> Self {
+        Self { main: Arc::new(main), recent: self.recent.clone() }
     }
 
     /// The learner's own model.
@@ -39,7 +48,8 @@ impl Blend {
         self.main.predict_batch(xs, outputs)?;
         if let Some((share, recent)) = &self.recent {
             let mut theirs = vec![0.0; outputs.len()];
-            recent.predict_batch(xs, &mut theirs)?;
+            let scaled = xs.chunks(self.main.shape().inputs).flat_map(|x| &x[..recent.shape().inputs]);
+            recent.predict_batch(&scaled.copied().collect::<Vec<_>>(), &mut theirs)?;
             outputs.iter_mut().zip(theirs).for_each(|(output, theirs)| *output += share * (theirs - *output));
         }
         Ok(())

@@ -86,9 +86,15 @@ pub(crate) struct Calibration {
 }
 
 impl Calibration {
-    pub fn fit(held_out: &HeldOut, task: Task, outputs: usize) -> Self {
+    pub fn fit(held_out: &HeldOut, blend: &super::Blend) -> Self {
+        let Shape { task, outputs, .. } = blend.main().shape();
         if task == Task::Classify {
-            return Self { sharpness: fit_sharpness(held_out, outputs), error_sizes: Vec::new(), errors: 0 };
+            let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
+            return Self {
+                sharpness: known.unwrap_or_else(|| fit_sharpness(held_out, outputs)),
+                error_sizes: Vec::new(),
+                errors: 0,
+            };
         }
         let errors = held_out.outputs.len() / outputs;
         let (kept, mut error_sizes) = (errors.min(MOST_QUANTILES), Vec::new());
@@ -101,7 +107,7 @@ impl Calibration {
         Self { sharpness: 1.0, error_sizes, errors: errors as u64 }
     }
 
-    /// Half the width of a conformal interval, in scaled units.
+    /// Half the width of a conformal interval, in scaled units and for a spread of 1.
     pub fn half_width(&self, output: usize, level: f64) -> Option<f64> {
         let kept = self.errors.min(MOST_QUANTILES as u64) as usize;
         conformal_quantile(

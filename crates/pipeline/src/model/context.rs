@@ -6,7 +6,7 @@ use metacog::rows::Rows;
 use crate::columns::census::Census;
 use crate::columns::encoder::{Encoder, Survey};
 use crate::columns::schema::Schema;
-use crate::registry::{Entry, Settings};
+use crate::registry::{Entry, InputRange, Settings};
 use crate::{Error, Options, Order};
 
 #[derive(Debug, Clone)]
@@ -42,9 +42,26 @@ impl Context {
         Encoder::fit(&self.survey(rows, task))
     }
 
+    /// Whether `balance` is met by the choice of label alone, which leaves the probabilities true.
+    pub fn balances_labels(&self) -> bool {
+        self.options.balance && self.entry.inputs == InputRange::Cells
+    }
+
+    /// The least that each target may be predicted to be.
+    pub fn floors(&self) -> impl Iterator<Item = f64> {
+        self.census
+            .negatives
+            .iter()
+            .map(|&any| if any || self.entry.inputs != InputRange::Cells { f64::MIN } else { 0.0 })
+    }
+
     /// How much a stored row counts.
     pub fn weight_of(&self, row: &[f64]) -> f64 {
-        if self.options.balance { self.census.balancing_weight(Schema::class(row)) } else { 1.0 }
+        if self.options.balance && !self.balances_labels() {
+            self.census.balancing_weight(Schema::class(row))
+        } else {
+            1.0
+        }
     }
 
     pub fn settings_for(&self, task: Task) -> &Settings {
@@ -69,7 +86,7 @@ impl Context {
             Task::Classify => shape.outputs <= self.schema.labels.len(),
             Task::Regress => shape.outputs == encoder.targets.len(),
         };
-        let fits = outputs_fit && shape.task == encoder.task && shape.inputs == encoder.width();
+        let fits = outputs_fit && shape.task == encoder.task && shape.inputs == encoder.length();
         Ok(from.ensure("learner", fits, "does not fit the columns")?)
     }
 }

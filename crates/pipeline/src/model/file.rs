@@ -136,8 +136,10 @@ impl File {
             header.columns.into_iter().map(|ColumnV1 { name, kind, .. }| Column { name, kind }).collect();
         let mut schema = Schema::new(inputs, levels, header.targets, header.task, header.keep_case)?;
         schema.labels = Dictionary::of(header.keep_case, &header.labels);
+        let entry = registry::find(&header.learner)?;
+        let schema = schema.suited_to(entry.inputs);
         Ok(Context {
-            entry: registry::find(&header.learner)?,
+            entry,
             census: Census::load(&self.archive.reader().section("census"), &schema)?,
             settings: header.settings,
             schema,

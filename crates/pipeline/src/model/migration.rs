@@ -25,6 +25,7 @@ pub(super) fn from_version_1(archive: &mut Archive, cells: usize) -> Result<(), 
         if let Ok(rows) = archive.reader().section(census).total("rows") {
             let targets = archive.reader().section(census).all_reals("target_means")?.len();
             archive.writer().section(census).bits("measured", rows);
+            archive.writer().section(census).counts("negatives", vec![1; targets]);
             archive.writer().section(census).reals("target_deviations", &vec![0.0; targets]);
         }
     }

@@ -7,18 +7,20 @@ pub mod file;
 pub mod history;
 mod migration;
 pub mod novelty;
+pub mod overlap;
 pub mod prediction;
 mod profile;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use learner::{Archive, HeldOut, Tally, Task};
+use learner::{Archive, HeldOut, Predictor, Tally, Task};
 use metacog::rows::Rows;
 
 pub use self::blend::Blend;
 use self::profile::Profile;
 pub use self::profile::Support;
+use crate::auto::AutoModel;
 use crate::columns::encoder::{Code, Encoder, Feature, Repairs, Scale};
 use crate::columns::screen::{is_surely_code, load_codes, save_codes};
 use crate::model::calibration::Calibration;
@@ -26,10 +28,10 @@ use crate::model::context::Context;
 use crate::model::file::{Contents, File};
 use crate::model::history::{History, Stretch};
 use crate::model::novelty::beyond_range;
-use crate::model::prediction::Interpreter;
+use crate::model::prediction::{Interpreter, spreads};
 use crate::quantile::{around, check_level};
-use crate::registry::{Entry, Settings};
-use crate::{Column, Error, Prediction, Value};
+use crate::registry::{Entry, InputRange, Settings};
+use crate::{Column, Error, Kind, Prediction, Value};
 
 /// Predicts rows in the user's own names and units. It holds no buffer of training rows, though
 /// the centres of units may be training rows.
@@ -95,10 +97,11 @@ impl Model {
         history: History,
     ) -> Result<Self, Error> {
         let profile = Profile::of(remembered, encoder, blend.main())?;
+        let (encoder, blend) = with_named_levels(context, encoder.clone(), blend);
         let (encoder, schema) = encoder.pruned(&context.schema);
         let mut context = Context { schema, ..context.clone() };
-        context.census.forget_ranges(encoder.codes.iter().map(Code::is_private));
-        let calibration = Calibration::fit(held_out, encoder.task, blend.main().shape().outputs);
+        context.census.publish(&encoder);
+        let calibration = Calibration::fit(held_out, &blend);
         Ok(Self { context, encoder, blend, calibration, error_codes: Vec::new(), profile, history })
     }
 
@@ -122,10 +125,19 @@ impl Model {
         if self.task() == Task::Classify {
             return Err(Error::IntervalNeedsRegression);
         }
-        let interval = |(output, (&value, scale)): (usize, (&f64, &Scale))| {
-            Some(around(value, self.calibration.half_width(output, level)? * scale.spread))
+        let interval = |(output, ((&value, scale), floor)): (usize, ((&f64, &Scale), f64))| {
+            let spread = prediction.spreads.get(output).unwrap_or(&scale.spread);
+            let (low, high) = around(value, self.calibration.half_width(output, level)? * spread);
+            Some((low.max(floor), high))
         };
-        Ok(prediction.values.iter().zip(&self.encoder.targets).enumerate().filter_map(interval).collect())
+        Ok(prediction
+            .values
+            .iter()
+            .zip(&self.encoder.targets)
+            .zip(self.context.floors())
+            .enumerate()
+            .filter_map(interval)
+            .collect())
     }
 
     /// Writes a model file atomically, and returns its size in bytes.
@@ -152,6 +164,12 @@ impl Model {
         let encoder = Encoder::load(&from.section("encoder"), &context.schema)?;
         let blend = Blend::load(&from, context.entry)?;
         context.check_shape(&from, blend.main().shape(), &encoder)?;
+        let cells = AutoModel::of(blend.main()).map(|auto| auto.trees.shape().inputs);
+        from.ensure(
+            "encoder",
+            cells.is_none_or(|cells| encoder.gives_cells && cells == encoder.codes.len()),
+            "does not fit the trees",
+        )?;
         from.ensure("encoder", context.schema.task == Some(encoder.task), "is for another task")?;
         Ok(Self {
             error_codes: load_codes(&from, &context.schema)?,
@@ -189,7 +207,15 @@ impl Model {
             Code::Time(..) if code.is_used() => Role::Time,
             Code::Time(..) => Role::Stamp,
         };
-        self.encoder.codes.iter().map(role).collect()
+        let mut roles: Vec<_> = self.encoder.codes.iter().map(role).collect();
+        for input in self.auto().into_iter().flat_map(|auto| auto.trees.inputs_used()) {
+            roles[input] = match self.inputs()[input].kind {
+                Kind::Text => Role::Category,
+                Kind::Time => Role::Time,
+                Kind::Number | Kind::Unknown => Role::Number,
+            };
+        }
+        roles
     }
 
     /// The levels of an input column that it tells apart.
@@ -312,6 +338,22 @@ impl Model {
         self.blend.main()
     }
 
+    /// Its trees and Gaussians, if it is of `auto` or `gain-trees`. The trees' inputs are the columns, and their
+    /// levels are numbered as in [`Model::levels`].
+    pub fn auto(&self) -> Option<&AutoModel> {
+        AutoModel::of(self.network())
+    }
+
+    /// Whether its label is the one that is most probable for its [frequency](Model::class_frequencies).
+    pub fn balances_labels(&self) -> bool {
+        self.context.balances_labels()
+    }
+
+    /// The least that each regression target may be predicted to be.
+    pub fn floors(&self) -> Vec<f64> {
+        self.context.floors().take(self.encoder.targets.len()).collect()
+    }
+
     /// The network with the short-memory model that a stream which followed drift mixes into it.
     pub fn blend(&self) -> &Blend {
         &self.blend
@@ -342,7 +384,7 @@ impl Model {
         self.calibration.sharpness
     }
 
-    /// The network's inputs for a row.
+    /// The network's inputs for a row: its [features](Model::features), and then its cells if the learner reads those.
     pub fn encode(&self, inputs: &[Value<'_>]) -> Result<Vec<f64>, Error> {
         let mut batch = self.batch();
         batch.push(inputs).map(|()| batch.xs)
@@ -356,27 +398,6 @@ impl Model {
     /// For each rule, how it fared on a sample of the training rows. Empty for other kinds of unit.
     pub fn support(&self) -> &[Support] {
         &self.profile.support
-    }
-
-    /// A mark if the row, with these targets, is one of a few training rows that the model can recognise.
-    ///
-    /// Give the distinct marks of a table to [`Model::trained_share`].
-    pub fn recognise(&self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<Option<usize>, Error> {
-        let mut row = self.encode(inputs)?;
-        if self.task() == Task::Classify {
-            row.extend(targets.first().and_then(|&label| self.class_of(label)).map(|class| class as f64));
-        }
-        for ((&target, name), scale) in targets.iter().zip(self.targets()).zip(&self.encoder.targets) {
-            row.push(scale.apply(target.number(name)?));
-        }
-        Ok(self.profile.recognise(&row))
-    }
-
-    /// About what share of a table of `rows` rows was trained on, if it gave `marks` distinct marks.
-    pub fn trained_share(&self, marks: usize, rows: u64) -> f64 {
-        let trained = marks as f64 / self.profile.marks().max(1) as f64 * self.rows_seen() as f64;
-        // A single mark may be a row that the two tables happen to share.
-        if marks < 2.min(self.profile.marks()) { 0.0 } else { (trained / rows.max(1) as f64).min(1.0) }
     }
 }
 
@@ -397,7 +418,7 @@ impl Batch<'_> {
         let start = self.xs.len();
         let repairs = encoder.encode(&self.row, &mut self.xs);
         let novelty = beyond_range(&self.row, encoder, &context.census)
-            .max(profile.clusters.novelty(&self.xs[start..]));
+            .max(profile.clusters.novelty(&self.xs[start..][..encoder.width()]));
         self.rows.push((novelty, repairs));
         Ok(())
     }
@@ -408,12 +429,34 @@ impl Batch<'_> {
         let width = blend.main().shape().outputs;
         let mut outputs = vec![0.0; self.rows.len() * width];
         blend.predict_batch(&self.xs, &mut outputs)?;
+        let interpreter = Interpreter { context, encoder, withheld: &[], sharpness: calibration.sharpness };
+        let decode = |(at, ((novelty, repairs), x))| {
+            let outputs = &outputs[at * width..][..width];
+            Ok(Prediction {
+                spreads: spreads(blend.main(), encoder, x, outputs)?,
+                ..interpreter.decode(outputs, novelty, repairs)
+            })
+        };
+        let predictions =
+            self.rows.drain(..).zip(self.xs.chunks(encoder.length())).enumerate().map(decode).collect();
         self.xs.clear();
-        let Context { schema, census, .. } = context;
-        let interpreter =
-            Interpreter { schema, encoder, census, withheld: &[], sharpness: calibration.sharpness };
-        let decode =
-            |(at, (novelty, repairs))| interpreter.decode(&outputs[at * width..][..width], novelty, repairs);
-        Ok(self.rows.drain(..).enumerate().map(decode).collect())
+        predictions
     }
+}
+
+/// Has the encoder keep the names of the levels that the learner's model tells apart by its cells, and numbers
+/// them there as they will be once the other names are gone.
+fn with_named_levels(context: &Context, mut encoder: Encoder, blend: Blend) -> (Encoder, Blend) {
+    let Some(mut auto) = AutoModel::of(blend.main()).cloned() else {
+        // Another learner's levels cannot be numbered anew, so they all stay.
+        for (column, levels) in
+            context.schema.levels.iter().enumerate().filter(|_| context.entry.inputs == InputRange::Cells)
+        {
+            encoder.add_levels(column, 0..levels.len());
+        }
+        return (encoder, blend);
+    };
+    auto.trees.visit_levels(|column, level| encoder.add_levels(column, level.iter().copied()));
+    auto.trees.renumber_levels(|column, level| encoder.pruned_level(column, level));
+    (encoder, blend.with_main(auto))
 }

@@ -8,7 +8,8 @@ use crate::columns::encoder::Encoder;
 use crate::columns::schema::Schema;
 use crate::model::novelty::Clusters;
 
-/// Rows that can be recognised again.
+/// The most checksums in a model of format 1.
+
 const MARKS: usize = 64;
 
 /// How a rule fared on the rows where it fired most strongly.
@@ -25,33 +26,21 @@ pub struct Support {
 pub(crate) struct Profile {
     pub clusters: Clusters,
     pub support: Vec<Support>,
-    /// Checksums of a few encoded rows, in ascending order.
+    /// In a model of format 1, checksums of a few encoded rows, in ascending order.
     marks: Vec<usize>,
 }
 
 impl Profile {
     pub fn of(rows: &Rows, encoder: &Encoder, network: &dyn learner::Model) -> Result<Self, Error> {
-        let (mut xs, mut marks) = (Vec::new(), Vec::new());
-        for row in rows.iter() {
-            let start = xs.len();
+        let mut xs = Vec::new();
+        for (at, row) in rows.iter().enumerate() {
             encoder.encode(row, &mut xs);
-            let mut whole = xs[start..].to_vec();
-            whole.extend((encoder.task == Task::Classify).then(|| Schema::class(row) as f64));
-            encoder.encode_targets(row, &mut whole);
-            marks.push(checksum(&whole));
+            xs.truncate((at + 1) * encoder.width());
         }
-        marks.sort_unstable();
-        // A row that repeats would turn up in fresh data too.
-        let marks = marks
-            .chunk_by(|a, b| a == b)
-            .filter(|run| run.len() == 1)
-            .map(|run| run[0])
-            .take(MARKS)
-            .collect();
         Ok(Self {
             clusters: Clusters::fit(&xs, encoder.width()),
             support: support(rows, &xs, encoder, network)?,
-            marks,
+            marks: Vec::new(),
         })
     }
 
@@ -95,7 +84,9 @@ fn support(
     encoder: &Encoder,
     network: &dyn learner::Model,
 ) -> Result<Vec<Support>, Error> {
-    let Hidden::Rules(rules) = network.describe().hidden else { return Ok(Vec::new()) };
+    let Some(Hidden::Rules(rules)) = (!encoder.gives_cells).then(|| network.describe().hidden) else {
+        return Ok(Vec::new());
+    };
     let (mut firings, mut sums) = (vec![0.0; rules.len()], vec![(0.0_f64, 0.0); rules.len()]);
     for (row, x) in rows.iter().zip(xs.chunks(encoder.width())) {
         network.firings(x, &mut firings)?;

@@ -20,7 +20,7 @@ use serde_json::Value;
 use crate::Error;
 
 /// The learner used when none is named.
-pub const DEFAULT: &str = "gain-rbf";
+pub const DEFAULT: &str = "auto";
 
 /// Values by setting name.
 pub type Settings = serde_json::Map<String, Value>;
@@ -103,6 +103,8 @@ pub enum InputRange {
     Standard,
     /// From −1 to 1.
     Symmetric,
+    /// As `Standard`, and then the table's own [cells](Learner::read_cells).
+    Cells,
 }
 
 impl Entry {

@@ -39,7 +39,7 @@ use metacog::rows::Rows;
 use rbf_seq::gain::GainModel;
 
 use crate::columns::census::Census;
-use crate::columns::encoder::Code;
+
 use crate::columns::schema::{Schema, check_length};
 use crate::columns::screen::Screen;
 use crate::columns::value::spelling;
@@ -142,6 +142,7 @@ impl Refit {
         self.model.blank_codes(&mut row);
         row.extend([(self.census.rows + 1) as f64, class.unwrap_or(0) as f64]);
         self.census.count(&row);
+        self.census.sketch.add(inputs.iter().chain(targets));
         Ok(Some(row))
     }
 
@@ -198,10 +199,10 @@ impl Refit {
         let step = self.newton_step()?;
         let mut model = self.model_after(&step, share)?;
         if !held_out.targets.is_empty() {
-            model.calibration = Calibration::fit(&held_out, model.task(), self.outputs());
+            model.calibration = Calibration::fit(&held_out, &model.blend);
         }
         model.context.census = self.census.clone();
-        model.context.census.forget_ranges(model.encoder.codes.iter().map(Code::is_private));
+        model.context.census.publish(&model.encoder);
         Ok(model)
     }
 

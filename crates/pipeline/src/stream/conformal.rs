@@ -49,7 +49,11 @@ impl Conformal {
         to.real("correction", self.correction);
     }
 
+    /// A checkpoint of format 1 has none for spreads.
     pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
+        if !from.has("errors") {
+            return Ok(Self::default());
+        }
         let mut conformal = Self { correction: from.real("correction")?, ..Self::default() };
         from.all_reals("errors")?.into_iter().for_each(|error| conformal.observe(error, None));
         Ok(conformal)

@@ -15,8 +15,8 @@ use crate::limits::{MAX_DELAY, MAX_FEATURES};
 use crate::model::context::Context;
 use crate::model::file::File;
 use crate::model::novelty::beyond_range;
-use crate::model::prediction::Interpreter;
-use crate::quantile::check_level;
+use crate::model::prediction::{Interpreter, spreads};
+use crate::quantile::{around, check_level};
 use crate::tracking::Advice;
 use crate::train::engine::{Engine, Timing};
 use crate::{Column, Error, Model, Options, Order, Prediction, Trainer, Value};
@@ -30,7 +30,7 @@ pub struct StreamOptions {
     pub last_label: bool,
     /// Hold each target back until this many more rows have been predicted.
     pub delay: usize,
-    /// The share of regression targets that the intervals of [`Stream::half_widths`] should hold.
+    /// The share of regression targets that [`Stream::intervals`] should hold.
     pub interval: Option<f64>,
 }
 
@@ -59,8 +59,10 @@ pub struct Stream {
     options: StreamOptions,
     waiting: WaitingRows,
     sharpness: RunningSharpness,
-    /// One for each target.
+    /// One for each target's errors, and then one for each's errors over their spreads.
     conformal: Vec<Conformal>,
+    /// Those of the latest prediction.
+    intervals: Vec<(f64, f64)>,
     /// Drifts noticed, over all the trackers that there have been.
     drifts: u64,
 }
@@ -88,13 +90,14 @@ impl Stream {
         if let Some(engine) = &mut trainer.engine {
             engine.set_tracking(&trainer.context, options.track, options.last_label)?;
         }
-        let conformal = vec![Conformal::default(); trainer.targets().len()];
+        let conformal = vec![Conformal::default(); 2 * trainer.targets().len()];
         Ok(Self {
             trainer,
             options,
             waiting: WaitingRows::default(),
             sharpness: RunningSharpness::default(),
             conformal,
+            intervals: Vec::new(),
             drifts: 0,
         })
     }
@@ -104,13 +107,32 @@ impl Stream {
         let mut row = Vec::with_capacity(self.trainer.context.schema.width());
         let labelled = self.trainer.admit(inputs, targets, &mut row)?;
         let (prediction, advice) = self.answer(&row[..inputs.len()])?;
+        let half_widths: Vec<_> = self
+            .conformal
+            .iter()
+            .map_while(|conformal| conformal.half_width(self.options.interval?))
+            .collect();
+        let interval = |(target, (&value, floor)): (usize, (&f64, f64))| {
+            let scaled = half_widths.get(targets.len() + target).zip(prediction.spreads.get(target));
+            let (low, high) = around(
+                value,
+                scaled.map(|(half, spread)| half * spread).or(half_widths.get(target).copied())?,
+            );
+            Some((low.max(floor), high))
+        };
+        self.intervals = prediction
+            .values
+            .iter()
+            .zip(self.trainer.context.floors())
+            .enumerate()
+            .filter_map(interval)
+            .collect();
         if labelled {
             self.trainer.context.census.count(&row);
-            let half_widths = self.half_widths().collect();
             let promise = advice.map(|advice| Promise {
                 advice,
                 generation: self.trainer.engine.as_ref().map_or(0, |engine| engine.generation),
-                values: prediction.values.clone(),
+                values: [&prediction.values[..], &prediction.spreads].concat(),
                 half_widths,
             });
             self.waiting.push(Waiting { arrived: self.trainer.rows_taken(), row, promise });
@@ -133,18 +155,20 @@ impl Stream {
     /// A stream with a delay refuses.
     pub fn add_inputs(&mut self, inputs: impl IntoIterator<Item = impl Into<Column>>) -> Result<(), Error> {
         require::that("delay", self.options.delay, self.options.delay == 0, "0 for inputs to be added")?;
-        let Trainer { context: Context { schema, census, .. }, deck, engine, .. } = &mut self.trainer;
+        let Trainer { context, deck, engine, .. } = &mut self.trainer;
         let added: Vec<Column> = inputs.into_iter().map(Into::into).collect();
-        let (at, count) = (schema.inputs.len(), added.len());
+        let (at, count) = (context.schema.inputs.len(), added.len());
         if at + count > MAX_FEATURES {
             return Err(Error::TooManyFeatures(at + count));
         }
-        schema.inputs.extend(added);
+        context.schema.inputs.extend(added);
+        let widened = engine.iter_mut().try_for_each(|engine| engine.widen(context, count));
+        widened.inspect_err(|_| context.schema.inputs.truncate(at))?;
+        let Context { schema, census, .. } = context;
         schema.levels.resize(at + count, Dictionary::new(schema.keep_case));
         census.lows.resize(at + count, f64::MAX);
         census.highs.resize(at + count, f64::MIN);
         deck.rows.widen(at, count, f64::NAN);
-        engine.iter_mut().for_each(|engine| engine.widen(count));
         Ok(())
     }
 
@@ -155,30 +179,35 @@ impl Stream {
         Ok(self.answer(&row)?.0)
     }
 
-    /// Half the width of the interval around the next prediction of each target. There are none
-    /// unless [`StreamOptions::interval`] is set and some errors have been seen.
+    /// An interval for each target of the row that [`Stream::step`] last predicted, as wide as that row needs.
+    /// There are none unless [`StreamOptions::interval`] is set and some errors have been seen.
+    pub fn intervals(&self) -> &[(f64, f64)] {
+        &self.intervals
+    }
+
+    /// Half the width of an interval around the next prediction of each target, whatever its row.
     pub fn half_widths(&self) -> impl Iterator<Item = f64> {
-        self.conformal.iter().filter_map(|conformal| conformal.half_width(self.options.interval?))
+        self.conformal[..self.conformal.len() / 2]
+            .iter()
+            .filter_map(|conformal| conformal.half_width(self.options.interval?))
     }
 
     fn answer(&self, row: &[f64]) -> Result<(Prediction, Option<Advice>), Error> {
         let Some(engine) = self.trainer.engine.as_ref().filter(|engine| engine.remembered.shown() > 0) else {
             return Ok((Prediction::default(), None));
         };
-        let (Context { schema, census, .. }, encoder) = (&self.trainer.context, &engine.champion.encoder);
-        let (mut row, mut x) = (row.to_vec(), Vec::with_capacity(encoder.width()));
+        let (context, encoder, tracker) =
+            (&self.trainer.context, &engine.champion.encoder, &engine.champion.tracker);
+        let (mut row, mut x) = (row.to_vec(), Vec::with_capacity(encoder.length()));
         engine.screen.blank(&mut row);
         let repairs = encoder.encode(&row, &mut x);
-        let advice = engine.champion.tracker.advise(&x)?;
-        let interpreter = Interpreter {
-            schema,
-            encoder,
-            census,
-            withheld: self.waiting.class_counts(),
-            sharpness: self.sharpness.value(),
-        };
+        let advice = tracker.advise(&x)?;
+        let sharpness =
+            tracker.learner().sharpness().filter(|_| advice.is_own()).unwrap_or(self.sharpness.value());
+        let interpreter = Interpreter { context, encoder, withheld: self.waiting.class_counts(), sharpness };
         let mut prediction =
-            interpreter.decode(advice.outputs(), beyond_range(&row, encoder, census), repairs);
+            interpreter.decode(advice.outputs(), beyond_range(&row, encoder, &context.census), repairs);
+        prediction.spreads = spreads(tracker.learner(), encoder, &x, advice.own())?;
         // While a far value repeats, the learner is kept from it, but it is the best guess for the next row.
         for (value, column) in prediction
             .values
@@ -212,13 +241,20 @@ impl Stream {
         self.drifts +=
             u64::from(engine.generation == generation && engine.champion.tracker.drifts() > drifts);
         if let Some(promise) = promise.filter(|_| is_believed) {
-            if promise.values.is_empty() {
-                self.sharpness.observe(promise.advice.outputs(), Schema::class(&row));
-            }
-            let pairs = promise.values.iter().zip(context.schema.target_values(&row));
-            for (output, (conformal, (value, truth))) in self.conformal.iter_mut().zip(pairs).enumerate() {
-                let promised = self.options.interval.zip(promise.half_widths.get(output).copied());
-                conformal.observe((value - truth).abs().min(1e300), promised);
+            let truths = context.schema.target_values(&row);
+            let Some((values, spreads)) = promise.values.split_at_checked(truths.len()) else {
+                if !promise.advice.is_own() || engine.champion.tracker.learner().sharpness().is_none() {
+                    self.sharpness.observe(promise.advice.outputs(), Schema::class(&row));
+                }
+                return Ok(());
+            };
+            let errors = values.iter().zip(truths).map(|(value, truth)| (value - truth).abs());
+            let errors = errors.clone().chain(errors.zip(spreads).map(|(error, spread)| error / spread));
+            for (at, (conformal, error)) in self.conformal.iter_mut().zip(errors).enumerate() {
+                conformal.observe(
+                    error.min(1e300),
+                    self.options.interval.zip(promise.half_widths.get(at).copied()),
+                );
             }
         }
         Ok(())
@@ -316,7 +352,7 @@ impl Stream {
             return Self::from_trainer(trainer, options);
         }
         let waiting = WaitingRows::load(&from.section("waiting"), &trainer.deck.rows.take())?;
-        let conformal = (0..trainer.targets().len())
+        let conformal = (0..2 * trainer.targets().len())
             .map(|target| Conformal::load(&from.section(&format!("conformal.{target}"))));
         Ok(Self {
             waiting,

@@ -20,6 +20,7 @@ pub(super) struct Promise {
     pub advice: Advice,
     /// That of the champion whose advice it is.
     pub generation: u64,
+    /// The values, and then any spreads.
     pub values: Vec<f64>,
     pub half_widths: Vec<f64>,
 }

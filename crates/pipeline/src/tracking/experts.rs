@@ -51,6 +51,11 @@ impl Advice {
         &self.rows[..self.outputs]
     }
 
+    /// Whether the learner answered alone.
+    pub(crate) fn is_own(&self) -> bool {
+        self.experts().is_none()
+    }
+
     /// What a frozen model would have said.
     pub(crate) fn steady(&self) -> &[f64] {
         self.rows.get(self.outputs..2 * self.outputs).unwrap_or(self.outputs())
@@ -216,7 +221,7 @@ impl Experts {
         if outputs == 0 || outputs != self.recent.shape().outputs {
             return Ok(Advice::alone(learner));
         }
-        let mut rows = vec![0.0; (2 + EXPERTS) * outputs];
+        let (x, mut rows) = (&x[..self.recent.shape().inputs], vec![0.0; (2 + EXPERTS) * outputs]);
         let (mixes, scores) = rows.split_at_mut(2 * outputs);
         scores[..outputs].copy_from_slice(&learner);
         self.recent.predict(x, &mut scores[outputs..2 * outputs])?;
@@ -251,6 +256,7 @@ impl Experts {
     }
 
     pub fn learn(&mut self, sample: Sample<'_>, advice: Option<&Advice>) -> Result<(), Error> {
+        let sample = Sample { x: &sample.x[..self.recent.shape().inputs.min(sample.x.len())], ..sample };
         let repeats =
             matches!(sample.y, Target::Class(class) if self.last_target.get(class).is_some_and(|&y| y > 0.0));
         self.run = if repeats { self.run + 1 } else { 0 };

@@ -24,17 +24,27 @@ mod alarm;
 
 mod experts;
 
-use learner::{Archive, Learner, Reader, Sample, Step, Target, Writer};
+use learner::{Archive, CellKind, Learner, Reader, Sample, Shape, Step, Target, Writer};
 
 pub use self::experts::Advice;
 use self::experts::Experts;
 use crate::Error;
 pub use crate::model::Blend;
 
+/// What follows a chunk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Then {
+    MoreRows,
+    Predict,
+    Finish,
+}
+
 /// A learner, with shorter memories beside it.
 pub struct Tracker {
     learner: Box<dyn Learner>,
     experts: Option<Experts>,
+    /// The cells at the end of each row, which only the learner reads.
+    cells: usize,
 }
 
 impl Tracker {
@@ -46,13 +56,26 @@ impl Tracker {
 
     /// The learner alone.
     pub(crate) fn idle(learner: Box<dyn Learner>) -> Self {
-        Self { learner, experts: None }
+        Self { learner, experts: None, cells: 0 }
+    }
+
+    /// As [`Learner::read_cells`].
+    pub(crate) fn read_cells(&mut self, kinds: &[CellKind], zeros: &[f64]) -> Result<(), Error> {
+        self.learner.read_cells(kinds, zeros)?;
+        self.cells = kinds.len();
+        Ok(())
+    }
+
+    /// That of the experts.
+    fn shape(&self) -> Shape {
+        let shape = self.learner.shape();
+        Shape { inputs: shape.inputs - self.cells, ..shape }
     }
 
     /// `last_label` says whether the two experts that go by the last target take part.
     pub(crate) fn set_tracking(&mut self, on: bool, last_label: bool, seed: u64) -> Result<(), Error> {
         if on != self.is_tracking() {
-            self.experts = on.then(|| Experts::new(self.learner.shape(), seed)).transpose()?;
+            self.experts = on.then(|| Experts::new(self.shape(), seed)).transpose()?;
         }
         self.experts.iter_mut().for_each(|experts| experts.uses_last_label = last_label);
         Ok(())
@@ -76,7 +99,8 @@ impl Tracker {
 
     /// Gives the experts the inputs that the learner has gained, and says whether that took new experts.
     pub(crate) fn widen_experts(&mut self) -> Result<bool, Error> {
-        self.experts.as_mut().map_or(Ok(false), |experts| experts.widen(self.learner.shape().inputs))
+        let inputs = self.shape().inputs;
+        self.experts.as_mut().map_or(Ok(false), |experts| experts.widen(inputs))
     }
 
     /// Whether a model of the latest rows has lately done clearly better than the learner.
@@ -146,23 +170,26 @@ impl Tracker {
         if self.is_tracking() { 1 } else { self.learner.chunk_size() }
     }
 
-    /// Learns rows in order and then, if `last`, finishes.
+    /// Learns rows in order, as far as `then` calls for.
     pub(crate) fn learn_chunk(
         &mut self,
         chunk: &[Sample<'_>],
         steps: &mut Vec<Step>,
-        last: bool,
+        then: Then,
     ) -> Result<(), Error> {
         let mut rest = chunk;
         while let (true, Some((&sample, later))) = (self.is_tracking(), rest.split_first()) {
             steps.push(self.learn_advised(sample, Some(&self.advise(sample.x)?))?);
             rest = later;
         }
-        match rest {
-            _ if last => self.learner.finish_with(rest, steps)?,
-            [] => {}
-            &[sample] => steps.push(self.learner.learn(sample)?),
-            _ => self.learner.learn_chunk(rest, steps)?,
+        match (then, rest) {
+            (Then::Finish, _) => self.learner.finish_with(rest, steps)?,
+            (_, []) => {}
+            (_, &[sample]) if self.cells == 0 => steps.push(self.learner.learn(sample)?),
+            _ => self.learner.defer(rest, steps)?,
+        }
+        if then == Then::Predict && self.cells > 0 {
+            self.learner.learn_chunk(&[], steps)?;
         }
         Ok(())
     }
@@ -181,7 +208,7 @@ impl Tracker {
     /// Takes the state that [`Tracker::save`] wrote. The learner must be new, with the same settings.
     pub fn restore(&mut self, from: &Reader<'_>, seed: u64) -> Result<(), Error> {
         self.learner.restore(&from.section("learner"))?;
-        let load = || Experts::load(&from.section("experts"), self.learner.shape(), seed);
+        let load = || Experts::load(&from.section("experts"), self.shape(), seed);
         self.experts = from.flag("tracking")?.then(load).transpose()?;
         Ok(())
     }

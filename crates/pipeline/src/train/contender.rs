@@ -9,7 +9,7 @@ use crate::columns::encoder::{Change, Encoder, Growth, Repairs, Survey};
 use crate::columns::schema::Schema;
 use crate::model::calibration::Evidence;
 use crate::model::context::Context;
-use crate::tracking::{Advice, Tracker};
+use crate::tracking::{Advice, Then, Tracker};
 
 /// The most bytes of stored or encoded rows in one chunk.
 const CHUNK_BYTES: usize = 24_000_000;
@@ -38,7 +38,8 @@ pub(crate) struct Contender {
 
 impl Contender {
     pub fn new(context: &Context, encoder: Encoder) -> Result<Self, Error> {
-        let tracker = Tracker::idle(context.learner_for(&encoder)?);
+        let mut tracker = Tracker::idle(context.learner_for(&encoder)?);
+        declare_cells(context, &encoder, &mut tracker)?;
         Ok(Self {
             evidence: Evidence::new(encoder.task),
             growth: Growth::default(),
@@ -70,7 +71,7 @@ impl Contender {
         for row in rows {
             rival.push(context, row)?;
         }
-        rival.flush(context, false)?;
+        rival.flush(context, Then::Predict)?;
         (rival.steps, rival.repairs) = Default::default();
         Ok(rival)
     }
@@ -79,6 +80,10 @@ impl Contender {
     pub fn grow(&mut self, context: &Context, row: &[f64]) -> Result<Vec<usize>, Error> {
         let (woken, changes) =
             self.growth.observe(row, &context.schema, context.entry.inputs, &mut self.encoder);
+        if !changes.is_empty() {
+            // A column that was blank has shown its kind.
+            declare_cells(context, &self.encoder, &mut self.tracker)?;
+        }
         self.adopt(changes).map(|_| woken)
     }
 
@@ -102,7 +107,7 @@ impl Contender {
     pub fn push(&mut self, context: &Context, row: &[f64]) -> Result<(), Error> {
         // Waiting for one more row keeps the last chunk for finishing.
         if self.pending.len() >= self.chunk_rows() {
-            self.flush(context, false)?;
+            self.flush(context, Then::MoreRows)?;
         }
         self.pending.push(row);
         Ok(())
@@ -120,18 +125,27 @@ impl Contender {
         let sample = sample(&self.encoder, context, (&self.xs, &self.ys), 0, row);
         self.steps.push(self.tracker.learn_advised(sample, advice)?);
         if let Some(advice) = advice {
-            self.evidence.record(advice.steady(), sample.y);
+            let mut spreads = vec![1.0; if self.encoder.gives_cells { self.ys.len() } else { 0 }];
+            if spreads.is_empty() || advice.own().len() != spreads.len() {
+                self.evidence.record(advice.steady(), sample.y);
+            } else {
+                self.tracker.learner().spreads(sample.x, advice.own(), &mut spreads)?;
+                let [outputs, targets] = [advice.steady(), &self.ys].map(|values| {
+                    Vec::from_iter(values.iter().zip(&spreads).map(|(value, spread)| value / spread))
+                });
+                self.evidence.record(&outputs, Target::Values(&targets));
+            }
         }
         self.learnt += 1;
         Ok(())
     }
 
     pub fn flush_if_waiting(&mut self, context: &Context) -> Result<(), Error> {
-        if self.pending.is_empty() { Ok(()) } else { self.flush(context, false) }
+        if self.pending.is_empty() { Ok(()) } else { self.flush(context, Then::Predict) }
     }
 
-    /// Learns the rows that are waiting, and then, if `last`, finishes.
-    pub fn flush(&mut self, context: &Context, last: bool) -> Result<(), Error> {
+    /// Hands over the rows that are waiting.
+    pub fn flush(&mut self, context: &Context, then: Then) -> Result<(), Error> {
         let mut rows = self.pending.take();
         self.encode(rows.iter());
         let sample = |(at, row)| sample(&self.encoder, context, (&self.xs, &self.ys), at, row);
@@ -145,7 +159,7 @@ impl Contender {
                 self.evidence.record(&outputs, sample.y);
             }
         }
-        self.tracker.learn_chunk(&samples, &mut self.steps, last)?;
+        self.tracker.learn_chunk(&samples, &mut self.steps, then)?;
         self.learnt += samples.len() as u64;
         rows.clear();
         self.pending = rows;
@@ -167,7 +181,7 @@ impl Contender {
     /// What it predicts for a row, and the learner's own loss there: 0 or 1 for a class, and for values the
     /// squared error in the units of `referee`'s targets.
     pub fn assess(&self, context: &Context, row: &[f64], referee: &Encoder) -> Result<(Advice, f64), Error> {
-        let mut x = Vec::with_capacity(self.encoder.width());
+        let mut x = Vec::with_capacity(self.encoder.length());
         self.encoder.encode(row, &mut x);
         let advice = self.tracker.advise(&x)?;
         let loss = if self.encoder.task == Task::Classify {
@@ -182,17 +196,19 @@ impl Contender {
         Ok((advice, loss))
     }
 
-    /// Adds `count` columns that have had no value yet, and so do not reach the learner.
-    pub fn widen(&mut self, count: usize) {
+    /// Adds `count` columns that have had no value yet.
+    pub fn widen(&mut self, context: &Context, count: usize) -> Result<(), Error> {
+        declare_cells(context, &self.encoder, &mut self.tracker)?;
         self.pending.widen(self.encoder.codes.len(), count, f64::NAN);
         self.encoder.add_columns(count);
+        Ok(())
     }
 
     fn chunk_rows(&self) -> usize {
         let most = self.pending.fitting(CHUNK_BYTES, self.tracker.chunk_size());
         // Predictions before a chunk calibrate the model, so they must come from nearly as good a one.
         let rows = if self.judges_itself { most } else { most.min(1 + (self.learnt / 8) as usize) };
-        if rows > RECENT { rows.min(CHUNK_BYTES / (8 * self.encoder.width())) } else { rows }
+        if rows > RECENT { rows.min(CHUNK_BYTES / (8 * self.encoder.length())) } else { rows }
     }
 
     fn encode<'a>(&mut self, rows: impl IntoIterator<Item = &'a [f64]>) {
@@ -237,10 +253,19 @@ fn sample<'a>(
     at: usize,
     row: &[f64],
 ) -> Sample<'a> {
-    let (inputs, outputs) = (encoder.width(), encoder.targets.len());
+    let (inputs, outputs) = (encoder.length(), encoder.targets.len());
     let y = match encoder.task {
         Task::Regress => Target::Values(&ys[at * outputs..][..outputs]),
         Task::Classify => Target::Class(Schema::class(row)),
     };
     Sample { x: &xs[at * inputs..][..inputs], y, weight: context.weight_of(row) }
+}
+
+/// Tells a learner that reads cells what they now are.
+fn declare_cells(context: &Context, encoder: &Encoder, tracker: &mut Tracker) -> Result<(), Error> {
+    if !encoder.gives_cells {
+        return Ok(());
+    }
+    let (kinds, zeros) = encoder.cells(&context.schema);
+    tracker.read_cells(&kinds, &zeros)
 }

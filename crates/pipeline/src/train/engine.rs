@@ -20,7 +20,7 @@ use crate::columns::schema::Schema;
 use crate::columns::screen::Screen;
 use crate::model::context::Context;
 use crate::model::history::History;
-use crate::tracking::Advice;
+use crate::tracking::{Advice, Then};
 use crate::{Error, Model, Order};
 
 pub(crate) struct Engine {
@@ -267,7 +267,7 @@ impl Engine {
 
     /// Learns the rows that are waiting, and then, if `last`, finishes.
     pub fn flush(&mut self, context: &mut Context, last: bool) -> Result<(), Error> {
-        self.champion.flush(context, last)?;
+        self.champion.flush(context, if last { Then::Finish } else { Then::Predict })?;
         self.account(context);
         self.history.resize(self.champion.tracker.learner().units());
         Ok(())
@@ -307,12 +307,18 @@ impl Engine {
             .chain([&mut self.champion])
     }
 
-    /// Adds `count` input columns that have had no value yet.
-    pub fn widen(&mut self, count: usize) {
+    /// Adds the last `count` input columns of the `context`, which have had no value yet. After an error it has not.
+    pub fn widen(&mut self, context: &Context, count: usize) -> Result<(), Error> {
         let at = self.champion.encoder.codes.len();
+        self.champion.widen(context, count)?;
         self.screen.widen(at, count);
         self.remembered.widen(at, count);
-        self.contenders().for_each(|contender| contender.widen(count));
+        if let Some(Steward { succession, .. }) = &mut self.steward
+            && succession.challenger().is_some_and(|challenger| challenger.widen(context, count).is_err())
+        {
+            succession.dismiss(&mut self.champion)?;
+        }
+        Ok(())
     }
 
     /// A model of what has been learnt.

@@ -43,6 +43,7 @@ impl Trainer {
         let targets = targets.into_iter().map(Into::into).collect();
         let schema = Schema::new(inputs, levels, targets, options.task, options.keep_case)?;
         let entry = registry::find(&options.learner)?;
+        let schema = schema.suited_to(entry.inputs);
         entry.check(&options.settings, schema.task)?;
         let options = Options { learner: entry.name.into(), ..options };
         let settings = entry.tasks.iter().map(|&task| Ok((task, entry.resolve(task, &options.settings)?)));
@@ -99,6 +100,9 @@ impl Trainer {
     ) -> Result<bool, Error> {
         let labelled = self.context.schema.admit(inputs, targets, self.rows_taken() + 1, row)?;
         self.context.census.rows_without_target += u64::from(!labelled);
+        if labelled {
+            self.context.census.sketch.add(inputs.iter().chain(targets));
+        }
         Ok(labelled)
     }
 

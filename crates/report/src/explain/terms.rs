@@ -100,7 +100,12 @@ impl Term {
         match form {
             Form::Number(scale) => Self {
                 tail: model.tail() * scale.spread,
-                ..scaled(Reading::Number, scale, model.clip(), model.learner().inputs == InputRange::Standard)
+                ..scaled(
+                    Reading::Number,
+                    scale,
+                    model.clip(),
+                    model.learner().inputs != InputRange::Symmetric,
+                )
             },
             Form::Elapsed(scale) => scaled(Reading::Time, scale, 1.0, false),
             Form::Level(level) => {

@@ -5,8 +5,6 @@
 mod learnt;
 mod scores;
 
-use std::collections::BTreeSet;
-
 use learner::{Random, best_class};
 
 use crate::explain::Summary;
@@ -25,7 +23,7 @@ pub struct Report<'a> {
     /// A fair sample of the rows. The scores go by all of them.
     drawn: Vec<Drawn>,
     random: Random,
-    marks: BTreeSet<usize>,
+    overlap: pipeline::Overlap<'a>,
     novel: u64,
 }
 
@@ -49,7 +47,7 @@ impl<'a> Report<'a> {
             scorer,
             drawn: vec![],
             random: Random::new(0),
-            marks: BTreeSet::new(),
+            overlap: model.overlap(),
             novel: 0,
         })
     }
@@ -62,7 +60,7 @@ impl<'a> Report<'a> {
         if self.scorer.rows() == before {
             return Ok(());
         }
-        self.marks.extend(model.recognise(inputs, targets)?);
+        self.overlap.add(inputs, targets)?;
         self.novel += u64::from(prediction.novelty > 1.0);
 
         let width = self.summary.terms.len() + 2 * self.summary.network.intercept.len();
@@ -88,7 +86,7 @@ impl<'a> Report<'a> {
 
     /// Reasons not to trust the scores. They head the page too.
     pub fn warnings(&self) -> Vec<String> {
-        let trained = match self.model.trained_share(self.marks.len(), self.rows()) {
+        let trained = match self.overlap.trained_share() {
             0.0 => None,
             0.9.. => Some("these rows".to_owned()),
             share => Some(format!("about {} of these rows", percent(share))),

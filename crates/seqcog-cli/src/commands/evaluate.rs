@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
@@ -132,18 +131,18 @@ fn score_model(path: &Path, args: &Args) -> Result<()> {
     };
     let (model, mut source) = Source::with_model(path, &args.data, &args.training.read, &place)?;
     source.parser.layout.require_targets()?;
-    let (mut scorer, mut marks) = (Scorer::new(&model), BTreeSet::new());
+    let (mut scorer, mut overlap) = (Scorer::new(&model), model.overlap());
     source.for_each_record(|ParsedRow { inputs, targets, .. }, _| {
         if !targets.iter().any(|target| target.is_missing()) {
             scorer.add(&model, &model.predict(inputs)?, targets)?;
-            marks.extend(model.recognise(inputs, targets)?);
+            overlap.add(inputs, targets)?;
         }
         Ok(())
     })?;
     let (learner, rows, units, scores) =
         (model.learner().name, scorer.rows(), model.units(), scorer.scores());
     ensure!(rows > 0, "the data has no rows with a target to score");
-    if model.trained_share(marks.len(), rows) > 0.4 {
+    if overlap.trained_share() > 0.4 {
         note("the model was trained on most of these rows, so these scores flatter it");
     }
     if args.json {

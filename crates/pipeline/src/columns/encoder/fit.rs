@@ -1,6 +1,7 @@
 //! Choosing a code for each column from a sample of rows.
 
 use learner::Task;
+use learner::cells::{FEWEST_TO_SHOW, rounded_outwards};
 use metacog::rows::Rows;
 
 use super::{Code, Cycle, Encoder, FAR_INPUT, Scale, TAIL, slot};
@@ -17,6 +18,9 @@ pub(super) const FEW_LEVELS: usize = 12;
 /// The commonest levels get an input each. Further ones do only if they bear on the target, and have this many rows.
 pub(super) const LEVELS_ON_TRUST: usize = 100;
 pub(super) const FEWEST_IN_FURTHER_LEVEL: u64 = 10;
+
+/// Beside a table's own cells, only this many levels get an input, and only those too common to give a row away.
+pub(super) const LEVELS_BESIDE_CELLS: usize = 32;
 
 /// Chance alone takes χ² with 6 degrees of freedom past this once in a hundred tries.
 const CYCLE_THRESHOLD: f64 = 16.8;
@@ -35,7 +39,9 @@ impl Encoder {
         let targets = (0..schema.targets.len()).filter(|_| task == Task::Regress);
         let targets =
             targets.map(|target| target_scale(survey.values(schema.inputs.len() + target), survey.range));
-        let encoder = Self::new(task, codes, targets.collect(), survey.options.clip, TAIL);
+        let gives_cells = survey.range == InputRange::Cells;
+        let encoder =
+            Self { gives_cells, ..Self::new(task, codes, targets.collect(), survey.options.clip, TAIL) };
         match encoder.width() {
             width if width > MAX_FEATURES => Err(Error::TooManyFeatures(width)),
             _ => Ok(encoder),
@@ -165,6 +171,13 @@ impl<'a> Survey<'a> {
         }
         let mut levels: Vec<_> = (0..counts.len()).filter(|&level| counts[level] > 0).collect();
         let cells = counts.iter().sum::<usize>() + unlisted;
+        if self.range == InputRange::Cells {
+            levels.retain(|&level| counts[level] >= FEWEST_TO_SHOW);
+            levels.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+            levels.truncate(LEVELS_BESIDE_CELLS);
+            levels.sort_unstable();
+            return Code::Category(levels);
+        }
         if !wanted && cells >= 10 && 10 * (levels.len() + unlisted) >= 9 * cells {
             return Code::Identifier;
         }
@@ -218,6 +231,8 @@ impl<'a> Survey<'a> {
         let trends = || self.varies_with(column, |time| (time - first) / (last - first), CYCLE_THRESHOLD);
         let elapsed =
             last > first && self.options.order != Order::Live && (self.schema.inputs.len() == 1 || trends());
+        let (first, last) =
+            if self.range == InputRange::Cells { rounded_outwards(first, last) } else { (first, last) };
         let scale = Scale { centre: first / 2.0 + last / 2.0, spread: last / 2.0 - first / 2.0 };
         Code::Time(elapsed.then_some(scale), self.cycles(column, CYCLE_THRESHOLD))
     }

@@ -4,9 +4,10 @@
 
 use std::collections::BTreeMap;
 
+use learner::cells::FEWEST_TO_SHOW;
 use learner::{Error, Reader, Writer};
 
-use super::fit::{FEW_LEVELS, FEWEST_IN_FURTHER_LEVEL, LEVELS_ON_TRUST, Survey};
+use super::fit::{FEW_LEVELS, FEWEST_IN_FURTHER_LEVEL, LEVELS_BESIDE_CELLS, LEVELS_ON_TRUST, Survey};
 use super::{Code, Encoder, Input, Part, Scale, slot};
 use crate::Kind;
 use crate::columns::schema::Schema;
@@ -73,6 +74,8 @@ impl Growth {
                     self.waking.insert(column, (Some(scale.centre), Vec::new()));
                     woken.push(column);
                 }
+                Code::Category(levels)
+                    if range == InputRange::Cells && levels.len() >= LEVELS_BESIDE_CELLS => {}
                 Code::Category(levels) if cell >= 0.0 && slot(levels, cell).is_none() => {
                     let count = self.unseen.entry((column, cell as usize)).or_default();
                     *count += 1;
@@ -80,14 +83,17 @@ impl Growth {
                     if levels.len() < LEVELS_ON_TRUST
                         && count.is_power_of_two()
                         && (*count > 1 || levels.len() < FEW_LEVELS)
+                        && (range != InputRange::Cells || *count >= FEWEST_TO_SHOW as u64)
                     {
                         changes.push(Change::levels(column, levels, vec![cell as usize]));
                     }
                 }
                 Code::Empty => changes.push(match schema.inputs[column].kind {
-                    Kind::Text => {
-                        Change::levels(column, &[], Vec::from_iter((cell >= 0.0).then_some(cell as usize)))
-                    }
+                    Kind::Text => Change::levels(
+                        column,
+                        &[],
+                        Vec::from_iter((cell >= 0.0 && range != InputRange::Cells).then_some(cell as usize)),
+                    ),
                     Kind::Time => Change { column, code: Code::Time(None, Vec::new()), parts: Vec::new() },
                     Kind::Number | Kind::Unknown => {
                         self.waking.insert(column, (None, Vec::new()));

@@ -8,15 +8,16 @@ mod scale;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use learner::{Shape, Task};
+use learner::{CellKind, MAX_INPUT, Shape, Task};
 use serde::Serialize;
 
 pub(crate) use self::fit::Survey;
 pub(crate) use self::growth::{Change, Growth};
 pub use self::scale::Scale;
 
+use crate::Kind;
 use crate::columns::dictionary::Dictionary;
-use crate::columns::schema::Schema;
+use crate::columns::schema::{Schema, UNLISTED};
 
 /// Scaled inputs beyond ± this are compressed.
 const FAR_INPUT: f64 = 8.0;
@@ -185,12 +186,14 @@ pub(crate) struct Encoder {
     pub clip: bool,
     /// The width of the compression, which is 0 in format 1: that clipped.
     pub tail: f64,
+    /// Whether the scaled inputs are followed by each column's own cell.
+    pub gives_cells: bool,
     inputs: Vec<Input>,
 }
 
 impl Encoder {
     fn new(task: Task, codes: Vec<Code>, targets: Vec<Scale>, clip: bool, tail: f64) -> Self {
-        Self { inputs: Self::first_inputs(&codes), task, codes, targets, clip, tail }
+        Self { inputs: Self::first_inputs(&codes), task, codes, targets, clip, tail, gives_cells: false }
     }
 
     fn first_inputs(codes: &[Code]) -> Vec<Input> {
@@ -202,9 +205,27 @@ impl Encoder {
         if inputs.is_empty() { vec![Input { column: 0, part: Part::Nothing }] } else { inputs }
     }
 
-    /// The learner's inputs.
+    /// The scaled inputs.
     pub fn width(&self) -> usize {
         self.inputs.len()
+    }
+
+    /// All the numbers that [`Encoder::encode`] gives.
+    pub fn length(&self) -> usize {
+        self.width() + if self.gives_cells { self.codes.len() } else { 0 }
+    }
+
+    /// What a learner that [reads cells](learner::Learner::read_cells) is told.
+    pub fn cells(&self, schema: &Schema) -> (Vec<CellKind>, Vec<f64>) {
+        let kind = |input: &crate::Column| match input.kind {
+            Kind::Text => CellKind::Level,
+            Kind::Time => CellKind::Time,
+            Kind::Number | Kind::Unknown => CellKind::Number,
+        };
+        (
+            schema.inputs.iter().map(kind).collect(),
+            self.targets.iter().map(|scale| scale.apply(0.0).clamp(-FAR, FAR)).collect(),
+        )
     }
 
     /// Adds columns that have had no value yet.
@@ -232,6 +253,7 @@ impl Encoder {
         for (code, &cell) in self.codes.iter().zip(row) {
             match code {
                 _ if cell.is_nan() => repairs.filled += u64::from(code.is_used()),
+                Code::Category(_) if self.gives_cells => repairs.unseen += u64::from(cell == UNLISTED),
                 Code::Category(levels) => repairs.unseen += u64::from(slot(levels, cell).is_none()),
                 _ => {}
             }
@@ -260,6 +282,12 @@ impl Encoder {
                 _ => 0.0,
             }
         }));
+        if self.gives_cells {
+            let cell = |(code, cell): (&Code, &f64)| {
+                if *code == Code::Identifier { f64::NAN } else { cell.clamp(-MAX_INPUT, MAX_INPUT) }
+            };
+            x.extend(self.codes.iter().zip(row).map(cell));
+        }
         repairs
     }
 
@@ -286,6 +314,24 @@ impl Encoder {
         self.inputs.iter().map(feature).collect()
     }
 
+    /// Tells these `levels` of a column apart too, although no scaled input does.
+    pub fn add_levels(&mut self, column: usize, levels: impl Iterator<Item = usize>) {
+        if let Some(Code::Category(known)) = self.codes.get_mut(column) {
+            known.extend(levels);
+            known.sort_unstable();
+            known.dedup();
+        }
+    }
+
+    /// The number that [`Encoder::pruned`] gives a level.
+    pub fn pruned_level(&self, column: usize, level: usize) -> Option<usize> {
+        if let Some(Code::Category(levels)) = self.codes.get(column) {
+            slot(levels, level as f64)
+        } else {
+            None
+        }
+    }
+
     /// Copies of the encoder and schema that name only the levels in use, for a model that others will see.
     pub fn pruned(&self, schema: &Schema) -> (Self, Schema) {
         let (mut encoder, mut pruned) = (self.clone(), schema.clone());
@@ -296,8 +342,7 @@ impl Encoder {
             }
         }
         for Input { column, part } in &mut encoder.inputs {
-            let Code::Category(levels) = &self.codes[*column] else { continue };
-            let renumbered = |level: usize| slot(levels, level as f64).unwrap_or(0);
+            let renumbered = |level: usize| self.pruned_level(*column, level).unwrap_or(0);
             *part = match *part {
                 Part::Level(level) => Part::Level(renumbered(level)),
                 Part::Either(first, second) => Part::Either(renumbered(first), renumbered(second)),

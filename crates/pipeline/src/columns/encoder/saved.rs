@@ -27,6 +27,9 @@ impl Encoder {
         to.flag("classifies", self.task == Task::Classify);
         to.flag("clip", self.clip);
         to.real("tail", self.tail);
+        if self.gives_cells {
+            to.flag("cells", true);
+        }
         if self.inputs != Self::first_inputs(&self.codes) {
             to.count("input_count", self.inputs.len());
             to.counts("inputs", self.inputs.iter().flat_map(Input::numbers));
@@ -41,7 +44,7 @@ impl Encoder {
         let task = if from.flag("classifies")? { Task::Classify } else { Task::Regress };
         let (columns, targets) =
             (schema.inputs.len(), if task == Task::Regress { schema.targets.len() } else { 0 });
-        let lengths = from.counts("list_lengths", columns, crate::limits::MAX_LEVELS)?;
+        let lengths = from.counts("list_lengths", columns, crate::limits::MAX_CELL_LEVELS)?;
         let mut lists = from.counts("lists", lengths.iter().sum(), usize::MAX)?.into_iter();
         let scales = from.reals("scales", 2 * (columns + targets))?;
         let scales: Vec<_> =
@@ -68,6 +71,7 @@ impl Encoder {
         let tail = from.real("tail")?;
         from.ensure("tail", tail == 0.0 || (1e-3..=1e3).contains(&tail), "is out of range")?;
         let mut encoder = Self::new(task, codes, scales[columns..].to_vec(), from.flag("clip")?, tail);
+        encoder.gives_cells = from.has("cells");
         if from.has("inputs") {
             let numbers = from.counts(
                 "inputs",

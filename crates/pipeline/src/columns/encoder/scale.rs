@@ -39,7 +39,7 @@ impl Scale {
         values.iter_mut().for_each(|value| *value = (*value - median) / usual);
         values.retain(|value| value.abs() <= reach);
         let (centre, spread) = match range {
-            InputRange::Standard => {
+            InputRange::Standard | InputRange::Cells => {
                 let mean = values.iter().sum::<f64>() / values.len() as f64;
                 let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
                 (mean, (squares / values.len() as f64).sqrt())

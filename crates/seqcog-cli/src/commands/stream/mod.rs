@@ -169,7 +169,6 @@ impl Run<'_> {
     }
 
     fn answer(&mut self, record: &ParsedRow<'_>) -> Result<()> {
-        let half_widths: Vec<_> = self.stream.half_widths().collect();
         self.stream.at_line(record.row.line());
         let prediction = self.stream.step(record.inputs, record.targets)?;
         self.stream.take_notes().into_iter().for_each(note);
@@ -177,12 +176,7 @@ impl Run<'_> {
         self.trace.add(&self.stream, error);
 
         let targets = record.targets.len();
-        let intervals: Vec<_> = prediction
-            .values
-            .iter()
-            .zip(half_widths)
-            .map(|(&value, half)| seqcog::around(value, half))
-            .collect();
+        let intervals = self.stream.intervals().to_vec();
         let cells = (self.kept.iter().map(|&column| Cell::Text(record.row.raw(column))))
             .chain(answer_cells(&prediction, targets))
             .chain(interval_cells(&intervals, if self.args.interval.is_some() { targets } else { 0 }))

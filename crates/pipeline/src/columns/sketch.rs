@@ -1,0 +1,69 @@
+//! Signed counts of rows by their hash, for [`Overlap`](crate::Overlap).
+
+use learner::{Error, Reader, Writer};
+
+use crate::Value;
+
+const COUNTERS: usize = 256;
+
+/// Each counter wraps, and is read as signed. There are none until a row is added.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Sketch(Vec<u32>);
+
+/// One step of a hash that is the same on every machine.
+fn stir(hash: u64, word: u64) -> u64 {
+    let product = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    product ^ product >> 32
+}
+
+/// The hash of some cells, however their numbers are spelled.
+pub(crate) fn hash_of<'a>(cells: impl IntoIterator<Item = &'a Value<'a>>) -> u64 {
+    let cell = |hash: u64, &value: &Value<'_>| match value {
+        _ if value.is_missing() => hash,
+        Value::Number(number) | Value::Written(number, _) | Value::Time(number) => {
+            stir(hash, (number + 0.0).to_bits())
+        }
+        Value::Text(text) => match text.trim().parse::<f64>() {
+            Ok(number) => stir(hash, (number + 0.0).to_bits()),
+            Err(_) => text.trim().bytes().fold(hash, |hash, byte| stir(hash, byte.into())),
+        },
+        Value::Missing => hash,
+    };
+    cells.into_iter().fold(0, |hash, value| stir(cell(hash, value), 1))
+}
+
+impl Sketch {
+    pub fn add<'a>(&mut self, cells: impl IntoIterator<Item = &'a Value<'a>>) {
+        let hash = hash_of(cells);
+        self.0.resize(COUNTERS, 0);
+        let counter = &mut self.0[hash as usize % COUNTERS];
+        *counter = counter.wrapping_add_signed(if hash >> 63 == 0 { 1 } else { -1 });
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours = ours.wrapping_add(*theirs));
+    }
+
+    /// The same with no more than `count` counters, which is 0 or a power of two.
+    pub fn folded(&self, count: usize) -> Self {
+        let mut folded = Self::default();
+        self.0.chunks(count.max(1)).filter(|_| count > 0).for_each(|part| folded.merge(&Self(part.to_vec())));
+        folded
+    }
+
+    pub fn counters(&self) -> Vec<f64> {
+        self.0.iter().map(|&counter| f64::from(counter as i32)).collect()
+    }
+
+    pub fn save(&self, to: &mut Writer<'_>) {
+        to.singles("sketch", &self.counters());
+    }
+
+    /// A file of format 1 has none.
+    pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
+        let counters = if from.has("sketch") { from.all_reals("sketch")? } else { Vec::new() };
+        from.ensure("sketch", counters.len() <= COUNTERS, "is too long")?;
+        Ok(Self(counters.into_iter().map(|counter| counter as i32 as u32).collect()))
+    }
+}

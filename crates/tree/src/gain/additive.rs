@@ -1,0 +1,196 @@
+//! The additive part: a curve for each number, and an effect for each level.
+
+use learner::CellKind;
+use serde::Serialize;
+
+const DAY: f64 = 86_400.0;
+const DAYS_A_YEAR: f64 = 365.2425;
+
+/// A trend goes on for this many times the span of its curve's knots, and then stays level.
+pub const TREND_REACH: f64 = 10.0;
+
+/// `scores = base + Σ curves + Σ factors`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Additive {
+    /// One constant for each score.
+    pub base: Vec<f32>,
+    /// The effects of numbers.
+    pub curves: Vec<Curve>,
+    /// The effects of levels, and of blanks.
+    pub factors: Vec<Factor>,
+}
+
+/// The number that a [`Curve`] reads from its input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    /// The number itself, or a time's seconds.
+    Value,
+    /// 0 for Monday, to 6.
+    Weekday,
+    /// Seconds since midnight.
+    TimeOfDay,
+    /// Whole days since 1970, modulo 365.2425.
+    DayOfYear,
+}
+
+impl Measure {
+    pub(super) const ALL: [Self; 4] = [Self::Value, Self::Weekday, Self::TimeOfDay, Self::DayOfYear];
+
+    /// Those that a cell of this kind has.
+    pub(super) fn of(kind: CellKind) -> &'static [Self] {
+        match kind {
+            CellKind::Number => &Self::ALL[..1],
+            CellKind::Level => &[],
+            CellKind::Time => &Self::ALL,
+        }
+    }
+
+    /// NaN for a blank.
+    #[inline]
+    pub fn read(self, cell: f64) -> f64 {
+        match self {
+            Self::Value => cell,
+            // 1 January 1970 was a Thursday.
+            Self::Weekday => ((cell / DAY).floor() + 3.0).rem_euclid(7.0),
+            Self::TimeOfDay => cell.rem_euclid(DAY),
+            Self::DayOfYear => (cell / DAY).floor().rem_euclid(DAYS_A_YEAR),
+        }
+    }
+}
+
+/// A function that is linear between knots.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Curve {
+    /// The position of the input.
+    pub input: usize,
+    /// What is read from it.
+    pub measure: Measure,
+    /// At least two, in ascending order.
+    pub knots: Vec<f64>,
+    /// The position of the knot at which a blank is read.
+    pub blank: usize,
+    /// The scores at each knot in turn.
+    pub values: Vec<f32>,
+    /// What each score gains over one span of the knots, below the first and then above the last; or empty.
+    pub trends: Vec<f32>,
+}
+
+impl Curve {
+    /// The number for a row.
+    #[inline]
+    pub(super) fn read(&self, x: &[f64]) -> f64 {
+        let value = self.measure.read(x[self.input]);
+        if value.is_nan() { self.knots[self.blank] } else { value }
+    }
+
+    #[inline]
+    pub(super) fn within_knots(&self, value: f64) -> f64 {
+        value.max(self.knots[0]).min(self.knots[self.knots.len() - 1])
+    }
+
+    /// Adds the scores at `value`, and returns its [`place`].
+    #[inline]
+    fn add(&self, value: f64, scores: &mut [f64]) -> f64 {
+        let (place, width) = (place(&self.knots, value), scores.len());
+        let knot = (place as usize).min(self.knots.len() - 2);
+        let (low, high) = self.values[knot * width..][..2 * width].split_at(width);
+        for (score, (&low, &high)) in scores.iter_mut().zip(low.iter().zip(high)) {
+            *score += f64::from(low) + (place - knot as f64) * (f64::from(high) - f64::from(low));
+        }
+        let beyond = value - self.within_knots(value);
+        if beyond != 0.0 && !self.trends.is_empty() {
+            let spans = (beyond.abs() / (self.knots[self.knots.len() - 1] - self.knots[0])).min(TREND_REACH);
+            let trends = &self.trends[usize::from(beyond > 0.0) * width..];
+            scores.iter_mut().zip(trends).for_each(|(score, &trend)| *score += spans * f64::from(trend));
+        }
+        place
+    }
+}
+
+/// Where `value` lies among the `knots`: 2.5 is half way from the third to the fourth.
+#[inline]
+pub(super) fn place(knots: &[f64], value: f64) -> f64 {
+    let below = knots[1..knots.len() - 1].partition_point(|&knot| knot <= value);
+    below as f64 + ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0)
+}
+
+/// How a [`Factor`] sorts the cells of its input into groups, each of which has a whole number for its key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grouping {
+    /// By level. A blank has the key −1.
+    Level,
+    /// By whole number, for a column of codes.
+    Code,
+    /// A blank has the key 1, and any other cell 0.
+    Blank,
+}
+
+impl Grouping {
+    pub(super) const ALL: [Self; 3] = [Self::Level, Self::Code, Self::Blank];
+
+    /// The key of a cell, if it has one.
+    #[inline]
+    pub fn key(self, cell: f64) -> Option<i64> {
+        /// No code has more digits, and the difference of two such keys can be stored.
+        const LARGEST: f64 = 1e15;
+        let whole = (cell.abs() < LARGEST && cell as i64 as f64 == cell).then_some(cell as i64);
+        match self {
+            Self::Level if cell.is_nan() => Some(-1),
+            Self::Level => whole.filter(|&level| level >= 0),
+            Self::Code => whole,
+            Self::Blank => Some(cell.is_nan().into()),
+        }
+    }
+}
+
+/// An effect for each group of cells.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Factor {
+    /// The position of the input.
+    pub input: usize,
+    /// How its cells are grouped.
+    pub grouping: Grouping,
+    /// Each key, in ascending order, with its slot. All other cells are pooled in slot 0.
+    pub slots: Vec<(i64, u32)>,
+    /// The scores of each slot in turn.
+    pub values: Vec<f32>,
+}
+
+impl Factor {
+    #[inline]
+    pub(super) fn slot_of(&self, cell: f64) -> usize {
+        let found = |key| self.slots.binary_search_by_key(&key, |&(key, _)| key).ok();
+        self.grouping.key(cell).and_then(found).map_or(0, |at| self.slots[at].1 as usize)
+    }
+}
+
+impl Additive {
+    /// The number of curves and factors.
+    pub(super) fn terms(&self) -> usize {
+        self.curves.len() + self.factors.len()
+    }
+
+    /// Writes the scores, and the row's place on each curve and then its slot in each factor.
+    #[inline]
+    pub(super) fn score(&self, x: &[f64], scores: &mut [f64], places: &mut [f64]) {
+        scores.iter_mut().zip(&self.base).for_each(|(score, &base)| *score = base.into());
+        let (places, slots) = places.split_at_mut(self.curves.len());
+        for (curve, place) in self.curves.iter().zip(places) {
+            *place = curve.add(curve.read(x), scores);
+        }
+        for (factor, place) in self.factors.iter().zip(slots) {
+            let slot = factor.slot_of(x[factor.input]);
+            let values = &factor.values[slot * scores.len()..];
+            scores.iter_mut().zip(values).for_each(|(score, &value)| *score += f64::from(value));
+            *place = slot as f64;
+        }
+    }
+
+    /// Every list of weights. Each holds one weight for each score, again and again.
+    pub(super) fn weights(&mut self) -> impl Iterator<Item = &mut Vec<f32>> {
+        let curves = self.curves.iter_mut().flat_map(|curve| [&mut curve.values, &mut curve.trends]);
+        curves.chain(self.factors.iter_mut().map(|factor| &mut factor.values)).chain([&mut self.base])
+    }
+}

@@ -25,7 +25,7 @@ mod _native {
     #[pymodule_export]
     const DEFAULT_LEARNER: &str = registry::DEFAULT;
     #[pymodule_export]
-    const REFIT_LEARNER: &str = seqcog::refit::LEARNER;
+    const REFIT_LEARNERS: [&str; 3] = seqcog::refit::LEARNERS;
     #[pymodule_export]
     const MAX_CLASSES: usize = limits::MAX_CLASSES;
     #[pymodule_export]

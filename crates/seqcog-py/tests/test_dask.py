@@ -85,17 +85,19 @@ def test_a_long_frame_is_scaled_on_a_sample_of_all_of_it():
 
 
 @pytest.mark.parametrize(("kind", "target"), [(Classifier, "ring"), (Regressor, "a")])
-def test_gain_rbf_gains_from_the_rows_beyond_its_sample(kind, target, client, monkeypatch):
+@pytest.mark.parametrize("learner", ["auto", "gain-rbf"])
+def test_a_refit_gains_from_the_rows_beyond_its_sample(learner, kind, target, client, monkeypatch):
     monkeypatch.setattr(seqcog.dask, "_SAMPLE_ROWS", 300)
+    monkeypatch.setattr(seqcog.dask, "_FOR_TREES", 1)
     frame, test = rings(20_000), rings(10_000, seed=1)
     frame.loc[0, "ring"] = 9
     if kind is Regressor:
         frame, test = (
             rows.assign(a=np.sin(2 * rows.b) + rows.a / 3).drop(columns="ring") for rows in (frame, test)
         )
-    merged = seqcog.dask.fit(kind(), dd.from_pandas(frame, npartitions=8), target, client=client)
+    merged = seqcog.dask.fit(kind(learner), dd.from_pandas(frame, npartitions=8), target, client=client)
     sample = frame.sample(300, random_state=0)
-    alone = kind().fit(sample.drop(columns=target), sample[target])
+    alone = kind(learner).fit(sample.drop(columns=target), sample[target])
     assert merged.n_samples_seen_ == 20_000
     assert merged.score(test, test[target]) > alone.score(test, test[target])
     if kind is Classifier:

@@ -246,7 +246,7 @@ impl Contender {
 }
 
 /// The sample for `row`, which was the one at position `at` when it was encoded.
-fn sample<'a>(
+pub(crate) fn sample<'a>(
     encoder: &Encoder,
     context: &Context,
     (xs, ys): (&'a [f64], &'a [f64]),

@@ -30,7 +30,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     use : list of str
         Columns of a frame to use even if they look like identifiers.
     balance : bool
-        Whether to weigh rows so that every class counts the same.
+        Whether every class should count the same in the choice of a label.
     **settings
         The learner's own settings, such as `nodes=512`. `set_params` and parameter searches take them too.
 
@@ -70,8 +70,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._learn_more(X, targets, {**note, "declared": sorted(set(declared))})
 
     def predict(self, X: Any) -> Array:
-        """The most probable label for each row."""
-        best = self._answers(X, _native.Model.predict).argmax(axis=1)
+        """The most probable label for each row; under `balance`, the most probable for its frequency."""
+        best = self._lifts(X).argmax(axis=1)
         labels: Array = self.classes_[self._columns[best]]
         return labels
 
@@ -81,7 +81,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Array:
         """The network's own score for each class; with two classes, by how much the second leads."""
-        scores = self._by_class(self._answers(X, _native.Model.scores), unseen=-np.inf)
+        scores = self._answers(X, _native.Model.scores)
+        if self._about["label_frequencies"]:
+            scores = np.log(np.maximum(self._lifts(X), np.finfo(float).tiny))
+        scores = self._by_class(scores, unseen=-np.inf)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def explain(self, X: Any, top: int = 3) -> list[Description]:
@@ -91,6 +94,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         for explanation in explanations:
             explanation["prediction"] = labels[explanation["prediction"]]
         return explanations
+
+    def _lifts(self, X: Any) -> Array:
+        probabilities = self._answers(X, _native.Model.predict)
+        lifts: Array = probabilities / np.asarray(self._about["label_frequencies"] or 1.0)
+        return lifts
 
     def _by_class(self, answers: Array, unseen: float) -> Array:
         spread = np.full((len(answers), len(self.classes_)), unseen)

@@ -13,7 +13,7 @@ _Block: TypeAlias = tuple[int, NDArray[np.float64], list[int], list[tuple[int, l
 
 VERSION: str
 DEFAULT_LEARNER: str
-REFIT_LEARNER: str
+REFIT_LEARNERS: list[str]
 MAX_CLASSES: int
 SHUFFLE_BYTES: int
 SHUFFLE_ROWS: int

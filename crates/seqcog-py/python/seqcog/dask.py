@@ -27,13 +27,15 @@ _Sums = type[_native.Trainer] | type[_native.Refit]
 
 # Rows that fix the scales and, for `gain-rbf`, the units: as many as it remembers by default.
 _SAMPLE_ROWS = 20_000
+# Trees remember this many times as many.
+_FOR_TREES = 10
 # Further rows on which a refit is judged and calibrated.
 _HELD_OUT_ROWS = 2000
 # Rows of each class that the sample has however rare the class is.
 _ROWS_A_CLASS = 20
 # Results merged by one task.
 _FAN_IN = 4
-# Passes of a refit. Regression needs one, and many classes need the most.
+# Passes of a refit. It stops sooner when one promises little.
 _MOST_PASSES = 8
 
 
@@ -41,8 +43,8 @@ def fit(estimator: E, frame: Any, target: str | Sequence[str], *, client: Any = 
     """Fits a `seqcog.Classifier` or `seqcog.Regressor` on a Dask frame, and returns it.
 
     `os-elm` and `linear` get the weights that one process would have reached with the same scales.
-    `gain-rbf` chooses its units on a sample and fits their weights on all the rows, which differs from
-    its sequential fit. Other learners are refused.
+    `auto`, `gain-trees` and `gain-rbf` choose their structure on a sample and fit its weights on all the
+    rows, which differs from their sequential fit. Other learners are refused.
 
     Parameters
     ----------
@@ -63,7 +65,7 @@ def fit(estimator: E, frame: Any, target: str | Sequence[str], *, client: Any = 
     seed = estimator.random_state
     seed = int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31))
     job = _Job(clone(estimator).set_params(random_state=seed, shuffle=True), target, seed, len(frame.columns))
-    refits = str(estimator.learner).strip().lower().replace("_", "-") == _native.REFIT_LEARNER
+    refits = job.learner in _native.REFIT_LEARNERS
     if not refits:
         job.check_mergeable()
 
@@ -142,8 +144,13 @@ class _Job:
         return min(_native.SHUFFLE_ROWS, _native.SHUFFLE_BYTES // (8 * (self.columns + 2)))
 
     @property
+    def learner(self) -> str:
+        return str(self.estimator.learner).strip().lower().replace("_", "-")
+
+    @property
     def sample_rows(self) -> int:
-        return min(_SAMPLE_ROWS, self.buffer_rows)
+        has_trees = self.learner in ("auto", "gain-trees")
+        return min(_SAMPLE_ROWS * (_FOR_TREES if has_trees else 1), self.buffer_rows)
 
     def tables(self, rows: pd.DataFrame) -> tuple[Table, Table, dict[str, Any]]:
         return Table.of(rows.drop(columns=self.target)), *self.estimator._targets(rows[self.target])

@@ -7,11 +7,20 @@ use std::ops::{Range, RangeInclusive};
 use learner::Task;
 use linalg_core::kernels::dot;
 
-use super::additive::{Additive, Curve, Factor};
+use super::additive::{Additive, Curve, Factor, Measure};
 use super::loss::Residuals;
 use super::smoother::{Posterior, Sums};
 use super::table::{Groups, Numbers, Table};
 use crate::t;
+
+/// The first sweeps take short steps, so that the first columns do not take what is the later ones'.
+const FIRST_STEPS: [f64; 3] = [0.3, 0.6, 0.9];
+/// Up to this many more follow, while each leaves less than this share of the loss.
+const MOST_SWEEPS: usize = 8;
+const PAYS: f64 = 0.92;
+/// With this many numbers, their lines are settled first. Each curve would otherwise bend to the others' errors.
+const MANY_NUMBERS: usize = 50;
+const LINE_STEPS: [f64; 2] = [0.3, 0.7];
 
 /// The prior variances are half decades from 10⁻⁵, numbered up to this.
 const LAST_PRIOR: usize = 13;
@@ -26,6 +35,8 @@ pub(super) struct Term {
     pub values: Vec<f64>,
     /// Twice the log of how much likelier the rows are with the column than without.
     pub evidence: f64,
+    /// For a curve, by how much less that is than its fit would say: the price of its bends.
+    pub complexity: f64,
     /// For a curve, which of its lines it follows, and how steeply.
     pub line: usize,
     pub slope: f64,
@@ -53,6 +64,19 @@ impl Term {
     }
 }
 
+/// What a sweep may move. A time's own curve can mimic its calendar's, and the day of the year can mimic a
+/// trend. So one of the two is given a start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Straight lines in the numbers and times.
+    Lines,
+    /// All but the bends in a time.
+    Calendar,
+    /// All but the day of the year.
+    History,
+    All,
+}
+
 /// The weights of an additive model of a [`Table`].
 #[derive(Clone)]
 pub(super) struct Terms {
@@ -67,7 +91,14 @@ impl Terms {
     pub fn constant(table: &Table, base: &[f64]) -> Self {
         let terms = |length| {
             vec![
-                Term { values: vec![0.0; length], evidence: 0.0, line: 1, slope: 0.0, prior: None };
+                Term {
+                    values: vec![0.0; length],
+                    evidence: 0.0,
+                    complexity: 0.0,
+                    line: 1,
+                    slope: 0.0,
+                    prior: None
+                };
                 base.len()
             ]
         };
@@ -80,7 +111,14 @@ impl Terms {
 
     /// Moves each term this `share` of the way to its best on the first `rows` rows. The scores of all rows follow.
     /// Returns the share of `Σ g²` that is left.
-    pub fn sweep(&mut self, table: &Table, residuals: &mut Residuals, share: f64, rows: usize) -> f64 {
+    pub fn sweep(
+        &mut self,
+        table: &Table,
+        residuals: &mut Residuals,
+        stage: Stage,
+        share: f64,
+        rows: usize,
+    ) -> f64 {
         /// The scores of several classes all move at once, and would overshoot together.
         const SEVERAL_CLASSES: f64 = 0.7;
         let is_coupled = residuals.loss.task() == Task::Classify && residuals.width > 1;
@@ -90,18 +128,59 @@ impl Terms {
         };
         let before = squares(residuals);
         for (column, terms) in table.numbers.iter().zip(&mut self.curves) {
+            let is_straight = match (stage, column.curve.measure) {
+                (Stage::Lines, Measure::Value) => true,
+                (Stage::Lines, _) | (Stage::History, Measure::DayOfYear) => continue,
+                (Stage::Calendar, Measure::Value) => column.is_time,
+                _ => false,
+            };
             for (score, term) in terms.iter_mut().enumerate() {
-                move_curve(column, term, residuals, score, share, rows);
+                // A time is not held back, or its calendar would take what is its own.
+                let share = if column.is_time && column.curve.measure == Measure::Value && !is_coupled {
+                    1.0
+                } else {
+                    share
+                };
+                move_curve(column, term, residuals, score, is_straight, share, rows);
             }
             residuals.refresh();
         }
-        for (column, terms) in table.groups.iter().zip(&mut self.factors) {
+        for (column, terms) in table.groups.iter().zip(&mut self.factors).filter(|_| stage != Stage::Lines) {
             for (score, term) in terms.iter_mut().enumerate() {
                 self.base[score] += move_factor(column, term, residuals, score, share, rows);
             }
             residuals.refresh();
         }
         squares(residuals) / before
+    }
+
+    /// The fit to the first `rows` rows, and its residuals.
+    pub fn fitted(self, table: &Table, residuals: Residuals, rows: usize) -> (Self, Residuals) {
+        let has =
+            |measure| table.numbers.iter().any(|column| column.is_time && column.curve.measure == measure);
+        let fit = |first: Stage| {
+            let (mut terms, mut residuals) = (self.clone(), residuals.clone());
+            let mut sweep = |stage, share| terms.sweep(table, &mut residuals, stage, share, rows);
+            if table.numbers.len() >= MANY_NUMBERS {
+                (0..MOST_SWEEPS).all(|done| sweep(Stage::Lines, LINE_STEPS[done.min(1)]) < PAYS);
+            }
+            let [.., left] = FIRST_STEPS.map(|share| sweep(first, share));
+            if left < PAYS || has(Measure::Value) {
+                (0..MOST_SWEEPS).all(|_| sweep(Stage::All, 1.0) < PAYS);
+            }
+            (terms, residuals)
+        };
+        // Minus twice the log of the marginal likelihood, up to what two such fits have in common.
+        let cost = |(terms, residuals): &(Self, Residuals)| {
+            let misfit: f64 =
+                (0..residuals.width).map(|score| rows as f64 * residuals.dispersion(score, rows).ln()).sum();
+            misfit + terms.curves.iter().flatten().map(|term| term.complexity).sum::<f64>()
+        };
+        let seasonal = fit(Stage::Calendar);
+        // Only values go on beyond their range, where the two readings differ.
+        let historical =
+            (has(Measure::DayOfYear) && residuals.loss.task() == Task::Regress).then(|| fit(Stage::History));
+        historical.filter(|historical| cost(historical) < cost(&seasonal)).unwrap_or(seasonal)
     }
 
     /// Leaves no more than `most` of the columns `kept`: those with the most evidence.
@@ -190,6 +269,7 @@ fn move_curve(
     term: &mut Term,
     residuals: &mut Residuals,
     score: usize,
+    is_straight: bool,
     share: f64,
     rows: usize,
 ) {
@@ -221,7 +301,8 @@ fn move_curve(
         |prior: usize, line: usize| (sums.solve(variance(prior), &steps, &column.lines[line]), prior, line);
     let likelier =
         |a: &(Posterior, usize, usize), b: &(Posterior, usize, usize)| a.0.evidence.total_cmp(&b.0.evidence);
-    let best = term.priors().map(|prior| solve(prior, term.line)).max_by(likelier);
+    let best =
+        if is_straight { 0..=0 } else { term.priors() }.map(|prior| solve(prior, term.line)).max_by(likelier);
     let others = best
         .iter()
         .flat_map(|&(_, prior, line)| [prior, 0].map(|prior| solve(prior, 1 - line)))
@@ -233,9 +314,11 @@ fn move_curve(
         return;
     };
 
+    term.complexity =
+        2.0 * dot(&best.values, &sums.moments) - dot(&best.values, &sums.times(&best.values)) - best.evidence;
     add_curve(&term.move_towards(best.values, share, longest), &column.places, scores);
     (term.prior, term.line, term.slope, term.evidence) =
-        (Some(prior), line, best.slope, best.evidence - sums.flat_evidence());
+        ((!is_straight).then_some(prior), line, best.slope, best.evidence - sums.flat_evidence());
 }
 
 /// For each slot, `Σ h` and `Σ h r` over the dispersion. r is the working response less its mean, which is returned too.

@@ -4,7 +4,7 @@ use learner::{CellKind, Random, Sample, Shape, Task};
 use linalg_core::kernels::{axpy, dot};
 
 use super::additive::Grouping;
-use super::backfit::{Term, Terms, evidence};
+use super::backfit::{Stage, Term, Terms, evidence};
 use super::boost::{Budget, boost};
 use super::ensemble::Ensemble;
 use super::features::{self, FEW_LEVELS};
@@ -16,11 +16,6 @@ use crate::t;
 
 /// A number has √n knots, within these bounds.
 const KNOTS: (usize, usize) = (64, 200);
-
-/// The first sweeps take short steps, so that the first columns do not take what is the later ones'.
-const FIRST_SWEEPS: [f64; 3] = [0.3, 0.6, 0.9];
-/// Up to this many more follow, while each leaves less than this share of the loss.
-const MORE_SWEEPS: (usize, f64) = (8, 0.93);
 
 /// The cuts start from this share of the additive part. They do better with some of its work left to do.
 const ADDITIVE_SHARE: f64 = 0.5;
@@ -68,20 +63,13 @@ pub(super) fn fit(problem: &Problem<'_>, rows: &[Sample<'_>], searched: usize, r
         .clamp(t("knots", KNOTS.0 as f64) as usize, KNOTS.1)
         .min(problem.most_knots);
     let table = Table::of(rows, kinds, knots, problem.most_slots);
-    let (mut residuals, base) = Residuals::new(loss.clone(), shape.outputs, rows);
+    let (residuals, base) = Residuals::new(loss.clone(), shape.outputs, rows);
     let first_squares: Vec<_> = residuals.g.chunks(count).map(|g| dot(g, g) + 1e-9).collect();
     let constant = Terms::constant(&table, &base);
 
-    let mut whole = constant.clone();
-    let mut left = FIRST_SWEEPS.map(|share| whole.sweep(&table, &mut residuals, share, searched))
-        [FIRST_SWEEPS.len() - 1];
-    for _ in 0..MORE_SWEEPS.0 {
-        if left < t("more", MORE_SWEEPS.1) {
-            left = whole.sweep(&table, &mut residuals, 1.0, searched);
-        }
-    }
+    let (mut whole, mut residuals) = constant.clone().fitted(&table, residuals, searched);
     let mut without = whole.clone();
-    whole.sweep(&table, &mut residuals, 1.0, count);
+    whole.sweep(&table, &mut residuals, Stage::All, 1.0, count);
 
     let mut kept = worth_keeping(&table, &whole);
     whole.keep_best(&mut kept, problem.most_terms);

@@ -3,7 +3,7 @@
 use learner::{CellKind, Sample, Target};
 use linalg_core::kernels::dot;
 
-use super::backfit::Terms;
+use super::backfit::{Stage, Terms};
 use super::loss::{Link, Loss, Residuals};
 use super::table::Table;
 use crate::t;
@@ -45,7 +45,7 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
         let mut terms = Terms::constant(&table, &base);
         [0.5, 1.0, 1.0]
             .into_iter()
-            .for_each(|share| _ = terms.sweep(&table, &mut residuals, share, rows.len()));
+            .for_each(|share| _ = terms.sweep(&table, &mut residuals, Stage::All, share, rows.len()));
         residuals.scores.iter().map(|&score| link.value(score)).collect()
     };
     let (sums, products) = (fitted(identity), fitted(log(1.0)));

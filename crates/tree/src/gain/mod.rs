@@ -39,10 +39,11 @@ mod smoother;
 mod table;
 mod trend;
 
-// Row by row.
+// Row by row, and shard by shard.
 mod config;
 mod learning;
 mod online;
+mod reweigh;
 
 pub use additive::{Additive, Curve, Factor, Grouping, Measure, TREND_REACH};
 pub use config::GainTreesConfig;
@@ -50,3 +51,4 @@ pub use ensemble::Ensemble;
 pub use forest::{Cut, Feature, Forest};
 pub use learning::{GainTrees, LeftOut, is_held_out};
 pub use loss::{Link, Loss};
+pub use reweigh::Reweighing;

@@ -3,7 +3,7 @@
 use learner::{CellKind, Sample, Target};
 
 use super::additive::Additive;
-use super::backfit::{Terms, evidence};
+use super::backfit::{Stage, Terms, evidence};
 use super::loss::{Link, Loss, Residuals};
 use super::table::Table;
 use crate::t;
@@ -64,7 +64,9 @@ pub(super) fn fit(
         let loss = Loss::Values(vec![Link::Log { origin: 0.0, unit: 1.0, power: 2.0 }; targets]);
         let (mut residuals, base) = Residuals::new(loss, targets, &rows);
         let mut terms = Terms::constant(table, &base);
-        shares.iter().for_each(|&share| _ = terms.sweep(table, &mut residuals, share, rows.len()));
+        shares
+            .iter()
+            .for_each(|&share| _ = terms.sweep(table, &mut residuals, Stage::All, share, rows.len()));
         terms
     };
     let screened = fitted(&table, &[1.0]);

@@ -1,15 +1,8 @@
-//! Fitting the weights of a `gain-rbf` model on more rows than it was trained on, in shards.
+//! Fitting the weights of an `auto`, `gain-trees` or `gain-rbf` model on more rows than it was trained on, in shards.
 //!
-//! The units stay as they are. With firings h, errors e as in [`shortfall`] and the model's penalty λR,
-//! a pass over the rows makes one Newton step on the learner's own loss:
-//!
-//! ```text
-//! A = Σ h hᵀ        B = Σ h eᵀ        W ← W + (A + λR)⁻¹ (B − λR W)
-//! ```
-//!
-//! The sums leave out rows whose class is already right by the margin. They add across shards, so the
-//! result does not depend on how the rows were divided. For regression one pass reaches the minimum.
-//! For classes, make further passes from [`Refit::next_model`] until it gives none.
+//! The units, knots and cuts stay as they are. A pass over the rows gathers sums for one step on the learner's own loss.
+//! They add across shards, so the result does not depend on how the rows were divided. Make further passes from
+//! [`Refit::next_model`] until it gives none.
 //!
 //! ```
 //! # extern crate pipeline as seqcog;
@@ -17,7 +10,7 @@
 //! use seqcog::{Options, Trainer};
 //!
 //! let row = |row: u32| [f64::from(row * 37 % 1000) / 200.0].map(|x| ([x.into()], [x.sin().into()]))[0];
-//! let mut sample = Trainer::new(["x"], ["y"], Options::default())?;
+//! let mut sample = Trainer::new(["x"], ["y"], Options::learner("gain-rbf"))?;
 //! (0..50).map(row).try_for_each(|(x, y)| sample.learn(&x, &y))?;
 //! let model = sample.finish()?;
 //!
@@ -31,25 +24,29 @@
 //! # Ok::<(), seqcog::Error>(())
 //! ```
 
-use learner::gain::shortfall;
-use learner::{Archive, HeldOut, Hidden, Model as _, Predictor, Target, Task, require};
-use linalg_core::dense::{Cholesky, Matrix, View};
-use linalg_core::kernels::dot;
+mod gaussians;
+
+use learner::{HeldOut, Sample, Task, require};
 use metacog::rows::Rows;
 use rbf_seq::gain::GainModel;
+use tree::gain::Reweighing;
 
 use crate::columns::census::Census;
 
-use crate::columns::schema::{Schema, check_length};
+use crate::columns::schema::check_length;
 use crate::columns::screen::Screen;
 use crate::columns::value::spelling;
 use crate::model::Blend;
 use crate::model::calibration::Calibration;
 use crate::model::context::Context;
 use crate::model::file::File;
-use crate::{Error, Model, Value};
+use crate::train::contender::sample;
+use crate::{Error, Model, Repairs, Value};
 
-/// The only learner whose weights can be refitted.
+/// The learners whose weights can be refitted.
+pub const LEARNERS: [&str; 3] = ["auto", "gain-trees", LEARNER];
+
+/// The one of them that needs a single pass for values.
 pub const LEARNER: &str = "gain-rbf";
 
 /// Rows summed at a time.
@@ -64,45 +61,36 @@ const LEAST_GAIN: f64 = 0.01;
 /// The sums of one pass over some of the rows.
 pub struct Refit {
     model: Model,
-    network: GainModel,
     census: Census,
     screen: Screen,
-    /// The lower triangle of A.
-    curvature: Matrix,
-    /// B.
-    slope: Matrix,
-    /// Σ ‖e‖².
-    loss: f64,
+    gaussians: Option<gaussians::Sums>,
+    trees: Option<Reweighing>,
     /// Rows not yet in the sums.
     pending: Rows,
     held_out: Rows,
-}
-
-struct NewtonStep {
-    /// W.
-    weights: Matrix,
-    change: Matrix,
-    /// The share of the penalised loss that it would remove if no row crossed the margin.
-    gain: f64,
 }
 
 impl Refit {
     /// Empty sums for a model, which must know every class.
     pub fn new(model: &Model) -> Result<Self, Error> {
         let name = model.learner().name;
-        require::that("learner", name, name == LEARNER, format_args!("`{LEARNER}` for a refit"))?;
-        let network = GainModel::load(&Archive::of(|to| model.network().save(to)).reader())?;
-        let (size, schema) = (network.units() + 1, &model.context.schema);
+        require::that(
+            "learner",
+            name,
+            LEARNERS.contains(&name),
+            format_args!("one of {} for a refit", LEARNERS.join(", ")),
+        )?;
+        let own = (model.network() as &dyn std::any::Any).downcast_ref::<GainModel>();
+        let network = own.or_else(|| Some(&model.auto()?.gaussians.as_ref()?.network));
+        let schema = &model.context.schema;
         Ok(Self {
             model: model.clone(),
             census: Census::new(schema),
             screen: Screen::new(schema),
-            curvature: Matrix::zeros(size, size),
-            slope: Matrix::zeros(size, network.shape().outputs),
-            loss: 0.0,
+            gaussians: network.cloned().map(gaussians::Sums::new),
+            trees: model.auto().map(|auto| Reweighing::new(&auto.trees)),
             pending: Rows::new(schema.width()),
             held_out: Rows::new(schema.width()),
-            network,
         })
     }
 
@@ -162,9 +150,8 @@ impl Refit {
             other.hold_out_at_most(MOST_HELD_OUT - self.held_out.len())?;
         }
         other.flush()?;
-        self.curvature.add(1.0, &other.curvature);
-        self.slope.add(1.0, &other.slope);
-        self.loss += other.loss;
+        self.gaussians.iter_mut().zip(&other.gaussians).for_each(|(ours, theirs)| ours.merge(theirs));
+        self.trees.iter_mut().zip(&other.trees).for_each(|(ours, theirs)| ours.merge(theirs));
         self.census.merge(&other.census, &(0..other.census.class_counts.len()).collect::<Vec<_>>());
         other.held_out.iter().for_each(|row| self.held_out.push(row));
         Ok(())
@@ -183,21 +170,18 @@ impl Refit {
     /// The model to start another pass from, or `None` if it is time to [finish](Refit::finish).
     /// It has not learnt the rows held out, so that pass can hold them out again.
     pub fn next_model(&mut self) -> Result<Option<Model>, Error> {
-        let step = self.newton_step()?;
-        if self.model.task() == Task::Regress || step.gain < LEAST_GAIN {
-            return Ok(None);
-        }
-        let (share, _) = self.judge_step(&step)?;
-        self.model_after(&step, share).map(Some)
+        let (model, gain) =
+            self.stepped(self.held_out.clone(), None).map(|(model, gain, _)| (model, gain))?;
+        Ok((gain >= LEAST_GAIN).then_some(model))
     }
 
     /// The model with its new weights. With no rows held out, it keeps the calibration that it had.
     pub fn finish(&mut self) -> Result<Model, Error> {
-        let step = self.newton_step()?;
-        let (share, held_out) = self.judge_step(&step)?;
+        let rows = self.held_out.clone();
+        let (unseen, _, share) = self.stepped(rows.clone(), None)?;
+        let held_out = self.predict(&unseen, &rows)?;
         self.pending = self.held_out.take();
-        let step = self.newton_step()?;
-        let mut model = self.model_after(&step, share)?;
+        let mut model = self.stepped(rows, Some(share))?.0;
         if !held_out.targets.is_empty() {
             model.calibration = Calibration::fit(&held_out, &model.blend);
         }
@@ -212,9 +196,8 @@ impl Refit {
         let mut file = self.model.to_file();
         let mut writer = file.archive.writer();
         let mut to = writer.section("refit");
-        to.reals("curvature", self.curvature.values());
-        to.reals("slope", self.slope.values());
-        to.real("loss", self.loss);
+        self.gaussians.iter().for_each(|sums| sums.save(&mut to));
+        self.trees.iter().for_each(|sums| sums.save(&mut to.section("trees")));
         self.census.save(&mut to.section("census"));
         self.held_out.save(&mut to, "held_out");
         Ok(file)
@@ -222,49 +205,32 @@ impl Refit {
 
     /// Reads what [`Refit::to_file`] gave.
     pub fn from_file(file: &File) -> Result<Self, Error> {
-        let (empty, from) = (Self::new(&Model::from_file(file)?)?, file.archive.reader().section("refit"));
-        let (size, outputs) = (empty.slope.rows(), empty.slope.columns());
+        let (mut empty, from) =
+            (Self::new(&Model::from_file(file)?)?, file.archive.reader().section("refit"));
+        empty.gaussians.iter_mut().try_for_each(|sums| sums.restore(&from))?;
         Ok(Self {
-            curvature: Matrix::new(size, size, from.reals("curvature", size * size)?),
-            slope: Matrix::new(size, outputs, from.reals("slope", size * outputs)?),
-            loss: from.real("loss")?,
+            trees: empty
+                .model
+                .auto()
+                .map(|auto| Reweighing::load(&from.section("trees"), &auto.trees))
+                .transpose()?,
             census: Census::load(&from.section("census"), &empty.model.context.schema)?,
             held_out: empty.model.context.schema.load_rows(&from, "held_out")?,
             ..empty
         })
     }
 
-    fn outputs(&self) -> usize {
-        self.network.shape().outputs
-    }
-
-    /// Adds the pending rows to A and B.
+    /// Adds the pending rows to the sums.
     fn flush(&mut self) -> Result<(), Error> {
         let rows = self.screened();
-        let (size, outputs, encoder) = (self.network.units() + 1, self.outputs(), &self.model.encoder);
-        let (mut xs, mut y) = (Vec::new(), Vec::new());
-        rows.iter().for_each(|row| self.census.repairs += encoder.encode(row, &mut xs));
-        let mut scores = vec![0.0; rows.len() * outputs];
-        self.network.predict_batch(&xs, &mut scores)?;
-
-        let (mut design, mut errors) = (Vec::new(), Vec::<f64>::new());
-        for ((row, x), error) in rows.iter().zip(xs.chunks(encoder.width())).zip(scores.chunks_mut(outputs)) {
-            y.clear();
-            encoder.encode_targets(row, &mut y);
-            let target = if y.is_empty() { Target::Class(Schema::class(row)) } else { Target::Values(&y) };
-            if shortfall(target, error) > 0.0 || target.task() == Task::Regress {
-                let (start, root) = (design.len(), self.weight(row).sqrt());
-                design.resize(start + size, 1.0);
-                self.network.firings(x, &mut design[start + 1..])?;
-                design[start..].iter_mut().for_each(|firing| *firing *= root);
-                errors.extend(error.iter().map(|error| root * error));
-            }
-        }
-        self.loss += dot(&errors, &errors);
-        if let count @ 1.. = design.len() / size {
-            let design = View::new(&design, count, size);
-            self.curvature.add_gram(1.0, design);
-            self.slope.add_product(1.0, design.transposed(), View::new(&errors, count, outputs));
+        let encoded = Encoded::of(&self.model, rows.iter());
+        let samples = encoded.samples(&self.model);
+        self.census.repairs += encoded.repairs;
+        self.gaussians.iter_mut().try_for_each(|sums| sums.learn(&samples))?;
+        if let Some((sums, auto)) = self.trees.as_mut().zip(self.model.auto()) {
+            cells_of(&self.model, &samples)
+                .into_iter()
+                .try_for_each(|sample| sums.learn(&auto.trees, sample))?;
         }
         Ok(())
     }
@@ -291,83 +257,90 @@ impl Refit {
         believed
     }
 
-    /// Class weights come from the model's own counts, so that every shard uses the same.
-    fn weight(&self, row: &[f64]) -> f64 {
-        self.model.context.weight_of(row)
+    fn believed<'a>(&self, rows: &'a Rows) -> Encoded<'a> {
+        Encoded::of(
+            &self.model,
+            rows.iter().filter(|row| !self.screen.rejects(&self.model.context.schema, row)),
+        )
     }
 
-    /// Takes in the pending rows, and solves.
-    fn newton_step(&mut self) -> Result<NewtonStep, Error> {
+    /// Takes in the pending rows, and steps as far as the `sampled` rows allow, or for Gaussians by a given `share`.
+    /// Returns the model, the share of the loss that the step promised to remove, and the Gaussians' share.
+    fn stepped(&mut self, sampled: Rows, share: Option<f64>) -> Result<(Model, f64, f64), Error> {
         self.flush()?;
         if self.census.rows == 0 {
             return Err(Error::NoRows);
         }
-        let (size, outputs) = (self.network.units() + 1, self.outputs());
-        let (description, ridge) = (self.network.describe(), self.network.ridge());
-        let mut weights = description.bias;
-        if let Hidden::Gaussians { units, .. } = description.hidden {
-            weights.extend(units.into_iter().flat_map(|unit| unit.weights));
+        let encoded = self.believed(&sampled);
+        let (samples, mut model) = (encoded.samples(&self.model), self.model.clone());
+        let share = share
+            .map(Ok)
+            .or_else(|| Some(self.gaussians.as_ref()?.safe_share(&samples)))
+            .transpose()?
+            .unwrap_or(1.0);
+        let (network, mut gain) = self.gaussians.as_ref().map(|sums| sums.step(share)).transpose()?.unzip();
+        if let Some((sums, mut auto)) = self.trees.as_ref().zip(self.model.auto().cloned()) {
+            let (trees, own) = sums.step(&auto.trees, &cells_of(&self.model, &samples))?;
+            (auto.trees, gain) = (trees, Some(own.max(gain.unwrap_or(0.0))));
+            auto.gaussians
+                .iter_mut()
+                .zip(network)
+                .for_each(|(gaussians, network)| gaussians.network = network);
+            model.blend = Blend::new(Box::new(auto), None);
+        } else if let Some(network) = network {
+            model.blend = Blend::new(Box::new(network), None);
         }
-        let (weights, penalty) =
-            (Matrix::new(size, outputs, weights), Matrix::new(size, size, self.network.penalty()));
-        let (pull, mut descent) = (penalty.view().times(weights.view()), self.slope.clone());
-        descent.add(-ridge, &pull);
-
-        // Over many rows, rounding in A outgrows λR. Damping on that scale leaves the weights that the
-        // rows cannot tell apart as they were.
-        let mut system = self.curvature.clone();
-        system.add(ridge, &penalty);
-        let trace: f64 = (0..size).map(|at| system[(at, at)]).sum();
-        (0..size).for_each(|at| system[(at, at)] += 1e-13 * trace);
-        let change = Cholesky::new(&system)?.solve(descent.clone());
-        let gain = change.dot(&descent) / (self.loss + ridge * weights.dot(&pull)).max(f64::MIN_POSITIVE);
-        Ok(NewtonStep { weights, change, gain })
+        Ok((model, gain.unwrap_or(0.0), share))
     }
 
-    fn network_after(&self, step: &NewtonStep, share: f64) -> Result<GainModel, Error> {
-        let mut weights = step.weights.clone();
-        weights.add(share, &step.change);
-        Ok(self.network.with_weights(self.outputs(), weights.values())?)
-    }
-
-    fn model_after(&self, step: &NewtonStep, share: f64) -> Result<Model, Error> {
-        let mut model = self.model.clone();
-        model.blend = Blend::new(Box::new(self.network_after(step, share)?), None);
-        Ok(model)
-    }
-
-    /// The share of the step to take, and what the network then makes of the rows held out.
-    ///
-    /// A step takes no account of rows that it pushes into the margin, so it is halved while it
-    /// leaves those rows clearly worse off.
-    fn judge_step(&self, step: &NewtonStep) -> Result<(f64, HeldOut), Error> {
-        let loss = |held_out: &HeldOut| {
-            let mut scores = held_out.outputs.clone();
-            let rows = self.held_out.iter().zip(scores.chunks_mut(self.outputs()));
-            rows.map(|(row, f)| self.weight(row) * shortfall(Target::Class(Schema::class(row)), f))
-                .sum::<f64>()
-        };
-        let (before, mut share) = (self.predict_held_out(&self.network)?, 1.0);
-        loop {
-            let after = self.predict_held_out(&self.network_after(step, share)?)?;
-            if self.model.task() == Task::Regress || loss(&after) <= 1.02 * loss(&before) || share < 0.1 {
-                return Ok((share, after));
+    /// What a `model` makes of some `rows`.
+    fn predict(&self, model: &Model, rows: &Rows) -> Result<HeldOut, Error> {
+        let (encoded, network) = (self.believed(rows), model.network());
+        let (width, mut held_out) = (network.shape().outputs, HeldOut::default());
+        let (mut outputs, mut spreads) = (vec![0.0; width], vec![1.0; width]);
+        for sample in encoded.samples(model) {
+            network.predict(sample.x, &mut outputs)?;
+            if model.task() == Task::Regress {
+                network.spreads(sample.x, &outputs, &mut spreads)?;
             }
-            share /= 2.0;
+            held_out.outputs.extend(outputs.iter().zip(&spreads).map(|(output, spread)| output / spread));
+            held_out
+                .targets
+                .extend(spreads.iter().enumerate().map(|(output, spread)| sample.y.coded(output) / spread));
         }
+        Ok(held_out)
+    }
+}
+
+/// Stored rows, with a model's inputs and targets for them.
+struct Encoded<'a> {
+    rows: Vec<&'a [f64]>,
+    xs: Vec<f64>,
+    ys: Vec<f64>,
+    repairs: Repairs,
+}
+
+impl<'a> Encoded<'a> {
+    fn of(model: &Model, rows: impl Iterator<Item = &'a [f64]>) -> Self {
+        let mut encoded =
+            Self { rows: rows.collect(), xs: Vec::new(), ys: Vec::new(), repairs: Repairs::default() };
+        for row in &encoded.rows {
+            encoded.repairs += model.encoder.encode(row, &mut encoded.xs);
+            model.encoder.encode_targets(row, &mut encoded.ys);
+        }
+        encoded
     }
 
-    fn predict_held_out(&self, network: &GainModel) -> Result<HeldOut, Error> {
-        let (mut xs, mut targets, encoder) = (Vec::new(), Vec::new(), &self.model.encoder);
-        let is_believed = |row: &&[f64]| !self.screen.rejects(&self.model.context.schema, row);
-        for row in self.held_out.iter().filter(is_believed) {
-            encoder.encode(row, &mut xs);
-            encoder.encode_targets(row, &mut targets);
-            let classes = (0..self.outputs()).filter(|_| encoder.task == Task::Classify);
-            targets.extend(classes.map(|output| Target::Class(Schema::class(row)).coded(output)));
-        }
-        let mut outputs = vec![0.0; targets.len()];
-        network.predict_batch(&xs, &mut outputs)?;
-        Ok(HeldOut { outputs, targets })
+    /// Class weights come from the model's own counts, so that every shard uses the same.
+    fn samples(&self, model: &Model) -> Vec<Sample<'_>> {
+        let sample = |(at, row): (usize, &&[f64])| {
+            sample(&model.encoder, &model.context, (&self.xs, &self.ys), at, row)
+        };
+        self.rows.iter().enumerate().map(sample).collect()
     }
+}
+
+/// The same rows as the trees read them.
+fn cells_of<'a>(model: &Model, samples: &[Sample<'a>]) -> Vec<Sample<'a>> {
+    samples.iter().map(|&sample| Sample { x: &sample.x[model.encoder.width()..], ..sample }).collect()
 }

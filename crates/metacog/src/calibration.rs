@@ -37,6 +37,51 @@ pub fn fit_sharpness(held_out: &HeldOut, classes: usize) -> f64 {
     (low * high).sqrt()
 }
 
+/// τ and an offset for each class's score, for `softmax(τ (scores + offsets))`: the τ of least log loss, with
+/// offsets under which the mean probabilities on `held_out` are the classes' known `frequencies`.
+///
+/// One temperature cannot make a rare class both as rare as it is and as likely as it is where it is likely.
+pub fn fit_with_offsets(held_out: &HeldOut, frequencies: &[f64]) -> (f64, Vec<f64>) {
+    /// Rounds of iterative scaling (Darroch and Ratcliff 1972), and of bisection.
+    const ROUNDS: usize = 12;
+    let (classes, rows) = (frequencies.len(), (held_out.outputs.len() / frequencies.len().max(1)) as f64);
+    let pairs = || held_out.outputs.chunks(classes.max(1)).zip(held_out.targets.chunks(classes.max(1)));
+    // An imagined row of each class, which is like any other, keeps a few lucky ones from giving certainty.
+    let label = |target: f64| (rows * f64::from(target > 0.0) + 1.0) / (rows + classes as f64);
+    let mut seen = vec![0.0; classes];
+    pairs().for_each(|(_, y)| seen.iter_mut().zip(y).for_each(|(seen, &y)| *seen += label(y) / rows));
+    let observed: f64 = pairs().flat_map(|(f, y)| f.iter().zip(y)).map(|(f, &y)| f * label(y)).sum();
+    // Returns the expected score, summed over the rows.
+    let match_means = |sharpness: f64, wanted: &[f64], offsets: &mut [f64]| {
+        let (mut expected, mut probabilities) = (0.0, vec![0.0; classes]);
+        for _ in 0..ROUNDS {
+            let mut means = vec![0.0; classes];
+            expected = 0.0;
+            for (scores, _) in pairs() {
+                probabilities
+                    .iter_mut()
+                    .zip(scores.iter().zip(&*offsets))
+                    .for_each(|(p, (f, offset))| *p = f + offset);
+                softmax(&mut probabilities, sharpness);
+                means.iter_mut().zip(&probabilities).for_each(|(mean, p)| *mean += p / rows);
+                expected += scores.iter().zip(&probabilities).map(|(f, p)| f * p).sum::<f64>();
+            }
+            for (offset, (wanted, mean)) in offsets.iter_mut().zip(wanted.iter().zip(means)) {
+                *offset += (wanted.max(1e-9) / mean.max(1e-30)).ln() / sharpness;
+            }
+        }
+        expected
+    };
+    let ((mut low, mut high), mut offsets) = (SHARPNESS, vec![0.0; classes]);
+    for _ in 0..ROUNDS {
+        let middle = (low * high).sqrt();
+        offsets.fill(0.0);
+        *(if match_means(middle, &seen, &mut offsets) > observed { &mut high } else { &mut low }) = middle;
+    }
+    match_means(low, frequencies, &mut offsets);
+    (low, offsets)
+}
+
 /// τ followed on a stream, by one Newton step on the log loss of each prediction.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunningSharpness {

@@ -52,7 +52,7 @@ impl Weighing {
         let odds = nats.map(|nats| (least - nats).exp());
         let mean = odds.iter().enumerate().map(|(step, odds)| step as f64 * odds).sum::<f64>()
             / odds.iter().sum::<f64>();
-        let gains = self.losses[mean.round() as usize] < (1.0 - tree::t("gain", LEAST_GAIN)) * self.losses[0];
+        let gains = self.losses[mean.round() as usize] < (1.0 - LEAST_GAIN) * self.losses[0];
         let weight = mean / STEPS as f64;
         if weight >= LEAST_WEIGHT && (gains || self.rows < ROWS_TO_TELL) { weight } else { 0.0 }
     }

@@ -16,6 +16,7 @@ pub(crate) const RECENT_LEARNER: &str = "os-elm";
 pub struct Blend {
     main: Arc<dyn Model>,
     recent: Option<(f64, Arc<dyn Model>)>,
+    pub(crate) offsets: Vec<f64>,
 }
 
 impl Blend {
@@ -25,12 +26,16 @@ impl Blend {
             shape.inputs <= main.shape().inputs && Shape { inputs: shape.inputs, ..main.shape() } == shape
         };
         let recent = recent.filter(|(share, recent)| *share > 0.0 && fits(recent.shape()));
-        Self { main: main.into(), recent: recent.map(|(share, recent)| (share, recent.into())) }
+        Self {
+            main: main.into(),
+            recent: recent.map(|(share, recent)| (share, recent.into())),
+            offsets: Vec::new(),
+        }
     }
 
     /// The same with another model in the place of the learner's own.
     pub(crate) fn with_main(&self, main: impl Model) -> Self {
-        Self { main: Arc::new(main), recent: self.recent.clone() }
+        Self { main: Arc::new(main), ..self.clone() }
     }
 
     /// The learner's own model.
@@ -43,6 +48,11 @@ impl Blend {
         self.recent.as_ref().map(|(share, recent)| (*share, &**recent))
     }
 
+    /// What calibration adds to each class's score. Most models have none.
+    pub fn offsets(&self) -> &[f64] {
+        &self.offsets
+    }
+
     /// As [`learner::Predictor::predict_batch`].
     pub fn predict_batch(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
         self.main.predict_batch(xs, outputs)?;
@@ -52,11 +62,15 @@ impl Blend {
             recent.predict_batch(&scaled.copied().collect::<Vec<_>>(), &mut theirs)?;
             outputs.iter_mut().zip(theirs).for_each(|(output, theirs)| *output += share * (theirs - *output));
         }
+        outputs.iter_mut().zip(self.offsets.iter().cycle()).for_each(|(output, offset)| *output += offset);
         Ok(())
     }
 
     pub(crate) fn save(&self, to: &mut Writer<'_>) {
         self.main.save(&mut to.section("network"));
+        if !self.offsets.is_empty() {
+            to.reals("offsets", &self.offsets);
+        }
         if let Some((share, recent)) = &self.recent {
             to.real("recent_share", *share);
             recent.save(&mut to.section("recent"));
@@ -70,9 +84,16 @@ impl Blend {
                 registry::find(RECENT_LEARNER)?.load(&from.section("recent"))?,
             ))
         };
-        Ok(Self::new(
+        let blend = Self::new(
             entry.load(&from.section("network"))?,
             from.has("recent_share").then(recent).transpose()?,
-        ))
+        );
+        let offsets = from
+            .has("offsets")
+            .then(|| from.reals("offsets", blend.main.shape().outputs))
+            .transpose()?
+            .unwrap_or_default();
+        from.ensure("offsets", offsets.iter().all(|offset| offset.abs() < 1e100), "is out of range")?;
+        Ok(Self { offsets, ..blend })
     }
 }

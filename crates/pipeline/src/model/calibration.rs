@@ -1,7 +1,7 @@
 //! How sure a frozen model may be, judged by predictions that did not see their own rows.
 
 use learner::{Error, HeldOut, Reader, Shape, Target, Task, Writer, best_class};
-use metacog::calibration::fit_sharpness;
+use metacog::calibration::{fit_sharpness, fit_with_offsets};
 use metacog::predictions::Predictions;
 
 use crate::quantile::conformal_quantile;
@@ -11,6 +11,12 @@ const EVIDENCE: (usize, usize) = (1000, 100_000);
 
 /// Error sizes kept for each target.
 const MOST_QUANTILES: usize = 200;
+
+/// A class is rare if it has under this share of an even share of the rows.
+const RARE: f64 = 0.2;
+/// Up to this many classes get offsets, given this many rows held out for each.
+const MOST_OFFSETS: usize = 20;
+const ROWS_FOR_OFFSET: usize = 50;
 
 /// The latest predictions made before learning.
 #[derive(Debug, Clone, PartialEq)]
@@ -86,15 +92,28 @@ pub(crate) struct Calibration {
 }
 
 impl Calibration {
-    pub fn fit(held_out: &HeldOut, blend: &super::Blend) -> Self {
+    /// Also sets the blend's offsets, where a class is rare or the learner was told otherwise.
+    pub fn fit(held_out: &HeldOut, blend: &mut super::Blend, context: &super::Context) -> Self {
         let Shape { task, outputs, .. } = blend.main().shape();
         if task == Task::Classify {
             let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
-            return Self {
-                sharpness: known.unwrap_or_else(|| fit_sharpness(held_out, outputs)),
-                error_sizes: Vec::new(),
-                errors: 0,
-            };
+            let frequencies = context.census.frequencies(outputs, &[]);
+            let is_skewed = context.options.balance
+                || frequencies.iter().any(|frequency| frequency * (outputs as f64) < RARE);
+            // The rows held out must be many, and like all the others.
+            let is_sampled = context.options.order == crate::Order::Shuffled
+                && (2..=MOST_OFFSETS).contains(&outputs)
+                && held_out.outputs.len() >= ROWS_FOR_OFFSET * outputs * outputs;
+            let sharpness = known.unwrap_or_else(|| {
+                let sharpness;
+                (sharpness, blend.offsets) = if is_skewed && is_sampled {
+                    fit_with_offsets(held_out, &frequencies)
+                } else {
+                    (fit_sharpness(held_out, outputs), Vec::new())
+                };
+                sharpness
+            });
+            return Self { sharpness, error_sizes: Vec::new(), errors: 0 };
         }
         let errors = held_out.outputs.len() / outputs;
         let (kept, mut error_sizes) = (errors.min(MOST_QUANTILES), Vec::new());

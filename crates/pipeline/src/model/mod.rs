@@ -97,11 +97,11 @@ impl Model {
         history: History,
     ) -> Result<Self, Error> {
         let profile = Profile::of(remembered, encoder, blend.main())?;
-        let (encoder, blend) = with_named_levels(context, encoder.clone(), blend);
+        let (encoder, mut blend) = with_named_levels(context, encoder.clone(), blend);
         let (encoder, schema) = encoder.pruned(&context.schema);
         let mut context = Context { schema, ..context.clone() };
         context.census.publish(&encoder);
-        let calibration = Calibration::fit(held_out, &blend);
+        let calibration = Calibration::fit(held_out, &mut blend, &context);
         Ok(Self { context, encoder, blend, calibration, error_codes: Vec::new(), profile, history })
     }
 
@@ -346,7 +346,7 @@ impl Model {
 
     /// Whether its label is the one that is most probable for its [frequency](Model::class_frequencies).
     pub fn balances_labels(&self) -> bool {
-        self.context.balances_labels()
+        self.context.balances_labels() || (self.options().balance && !self.blend.offsets.is_empty())
     }
 
     /// The least that each regression target may be predicted to be.
@@ -429,7 +429,13 @@ impl Batch<'_> {
         let width = blend.main().shape().outputs;
         let mut outputs = vec![0.0; self.rows.len() * width];
         blend.predict_batch(&self.xs, &mut outputs)?;
-        let interpreter = Interpreter { context, encoder, withheld: &[], sharpness: calibration.sharpness };
+        let interpreter = Interpreter {
+            context,
+            encoder,
+            balances: self.model.balances_labels(),
+            withheld: &[],
+            sharpness: calibration.sharpness,
+        };
         let decode = |(at, ((novelty, repairs), x))| {
             let outputs = &outputs[at * width..][..width];
             Ok(Prediction {

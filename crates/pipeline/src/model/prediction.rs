@@ -35,6 +35,8 @@ pub(crate) struct Interpreter<'a> {
     /// Rows of each class whose labels have not arrived yet.
     pub withheld: &'a [u64],
     pub sharpness: f64,
+    /// Whether the label is the one that is most probable for its frequency.
+    pub balances: bool,
 }
 
 impl Interpreter<'_> {
@@ -52,7 +54,7 @@ impl Interpreter<'_> {
                 prediction.probabilities = outputs.to_vec();
                 softmax(&mut prediction.probabilities, self.sharpness);
                 fall_back(&mut prediction.probabilities, novelty, frequencies);
-                prediction.class = if self.context.balances_labels() {
+                prediction.class = if self.balances {
                     let lift = |(probability, frequency): (&f64, f64)| {
                         if frequency > 0.0 { probability / frequency } else { 0.0 }
                     };

@@ -204,7 +204,13 @@ impl Stream {
         let advice = tracker.advise(&x)?;
         let sharpness =
             tracker.learner().sharpness().filter(|_| advice.is_own()).unwrap_or(self.sharpness.value());
-        let interpreter = Interpreter { context, encoder, withheld: self.waiting.class_counts(), sharpness };
+        let interpreter = Interpreter {
+            context,
+            encoder,
+            balances: context.balances_labels(),
+            withheld: self.waiting.class_counts(),
+            sharpness,
+        };
         let mut prediction =
             interpreter.decode(advice.outputs(), beyond_range(&row, encoder, &context.census), repairs);
         prediction.spreads = spreads(tracker.learner(), encoder, &x, advice.own())?;

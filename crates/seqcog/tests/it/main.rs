@@ -8,11 +8,13 @@ mod keeping;
 mod metacognitive;
 mod reading;
 mod repository;
+mod rows;
 mod scaling;
 mod scores;
 mod shards;
 mod snapshots;
 mod streams;
+mod tables;
 
 use seqcog::{Model, Options, Task, Trainer, Value};
 use testkit::data::Dataset;

@@ -18,8 +18,8 @@ fn crates_depend_only_as_the_architecture_says() {
     let may_use = |name: &str| match name {
         "learner" | "linalg-core" | "table" => Some(vec![]),
         "metacog" => Some(vec!["learner"]),
-        "rbf-seq" | "fuzzy-tsk" | "elm" | "mlp" => Some(GROUND.to_vec()),
-        "pipeline" => Some([GROUND, &["rbf-seq", "fuzzy-tsk", "elm", "mlp"]].concat()),
+        "rbf-seq" | "fuzzy-tsk" | "elm" | "mlp" | "tree" => Some(GROUND.to_vec()),
+        "pipeline" => Some([GROUND, &["rbf-seq", "fuzzy-tsk", "elm", "mlp", "tree"]].concat()),
         "forecast" | "report" | "eeg" => Some([GROUND, &["pipeline"]].concat()),
         "seqcog" => Some(vec!["pipeline", "forecast", "report", "eeg"]),
         "seqcog-cli" | "seqcog-py" => Some(vec!["seqcog", "table"]),
@@ -66,6 +66,7 @@ fn sources(path: &Path) -> String {
 fn each_part_of_the_pipeline_uses_only_those_before_it() {
     // Each part, with the names that the crate's root gives to its items.
     let parts = [
+        ("auto", ""),
         ("registry", ""),
         ("columns", ""),
         ("model", "Model Prediction"),

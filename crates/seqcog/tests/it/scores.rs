@@ -85,14 +85,12 @@ fn a_model_recognises_its_training_rows() {
     let (data, fresh) = friedman(6000, 1.0, 1).split_at(3000);
     let model = train(&data, Options { task: Some(Task::Regress), ..Options::learner("linear") });
     let share = |data: &testkit::data::Dataset| {
-        let marks = data
-            .x
-            .iter()
-            .zip(&data.y)
-            .filter_map(|(x, &y)| model.recognise(&values(x), &[y.into()]).unwrap());
-        model.trained_share(marks.count(), 3000)
+        let mut overlap = model.overlap();
+        data.x.iter().zip(&data.y).for_each(|(x, &y)| overlap.add(&values(x), &[y.into()]).unwrap());
+        overlap.trained_share()
     };
     assert_eq!((share(&data), share(&fresh)), (1.0, 0.0));
+    assert!((share(&friedman(6000, 1.0, 1)) - 0.5).abs() < 0.15, "half of these were trained on");
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn shards_of_one_class_each_are_calibrated_as_one_trainer_is() {
 
 #[test]
 fn a_refit_in_shards_is_the_penalised_least_squares_fit() {
-    let (data, model) = (ripple(1500, 0.1, 1), train(&ripple(60, 0.1, 2), Options::default()));
+    let (data, model) = (ripple(1500, 0.1, 1), train(&ripple(60, 0.1, 2), Options::learner("gain-rbf")));
     let mut shards = [(); 3].map(|()| Refit::new(&model).unwrap());
     for (row, (x, &y)) in data.x.iter().zip(&data.y).enumerate() {
         let take = if row % 7 == 0 { Refit::hold_out } else { Refit::learn };

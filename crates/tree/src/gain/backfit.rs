@@ -11,7 +11,6 @@ use super::additive::{Additive, Curve, Factor, Measure};
 use super::loss::Residuals;
 use super::smoother::{Posterior, Sums};
 use super::table::{Groups, Numbers, Table};
-use crate::t;
 
 /// The first sweeps take short steps, so that the first columns do not take what is the later ones'.
 const FIRST_STEPS: [f64; 3] = [0.3, 0.6, 0.9];
@@ -307,7 +306,7 @@ fn move_curve(
         .iter()
         .flat_map(|&(_, prior, line)| [prior, 0].map(|prior| solve(prior, 1 - line)))
         .max_by(likelier)
-        .filter(|_| t("lines", 1.0) > 0.0 && column.long_tails == [false; 2]);
+        .filter(|_| column.long_tails == [false; 2]);
     let Some((best, prior, line)) =
         others.into_iter().chain(best).max_by(likelier).filter(|best| best.0.evidence.is_finite())
     else {

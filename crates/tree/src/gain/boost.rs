@@ -8,7 +8,6 @@ use super::features::Column;
 use super::forest::{Cut, Forest, MOST_LEAVES};
 use super::loss::{Residuals, sum};
 use super::search::Search;
-use crate::t;
 
 /// The most rounds, and the most running that admit nothing.
 const MOST_ROUNDS: usize = 400;
@@ -16,7 +15,7 @@ const MOST_EMPTY_ROUNDS: usize = 20;
 
 /// The most rows, and the shares of the rows and of the features, that a search sees.
 const MOST_SEARCHED: f64 = 30_000.0;
-const ROW_SHARE: f64 = 0.8;
+const ROW_SHARE: f64 = 0.75;
 const FEATURE_SHARE: f64 = 0.65;
 
 /// A cut must gain this many times what noise would, while none of the loss has gone. The price falls with the loss.
@@ -24,15 +23,23 @@ const PRICE: f64 = 8.5;
 /// A search goes on to cuts that gain this share of the price, since one may lead to a better one.
 const SEARCH_DISCOUNT: f64 = 0.75;
 
-/// λ, in units of h.
+/// λ, in units of h. A row's h is 1 for a value, and at most a quarter for a class.
+const VALUE_RIDGE: f64 = 4.0;
+const CLASS_RIDGE: f64 = 0.5;
+
+/// The share of each Newton step that is taken at so many rows, and at most. More rows afford longer steps, and
+/// more scores share the rounds, so it grows as these powers of each.
+const RATE: (f64, f64) = (0.06, 5000.0);
+const HIGHEST_RATE: f64 = 0.5;
+const RATE_POWERS: [f64; 2] = [0.4, 0.25];
+
 pub(super) fn ridge(task: Task) -> f64 {
-    if task == Task::Classify { t("ridgec", 0.5) } else { t("ridge", 4.0) }
+    if task == Task::Classify { CLASS_RIDGE } else { VALUE_RIDGE }
 }
 
-/// The share of each Newton step that is taken. More rows afford longer steps, and more scores share the rounds.
 fn rate(rows: usize, width: usize) -> f64 {
-    (t("rate", 0.06) * (rows as f64 / 5000.0).powf(t("power", 0.4)) * (width as f64).powf(t("many", 0.25)))
-        .min(t("maxrate", 0.5))
+    (RATE.0 * (rows as f64 / RATE.1).powf(RATE_POWERS[0]) * (width as f64).powf(RATE_POWERS[1]))
+        .min(HIGHEST_RATE)
 }
 
 /// How large the forest may be, and how dear a cut.
@@ -68,36 +75,27 @@ pub(super) fn boost(
 ) -> Boosted {
     let (rows, width) = (residuals.rows, residuals.width);
     let (ridge, rate) = (ridge(residuals.loss.task()), rate(rows, width));
-    let share = (t("rows", ROW_SHARE) * rows as f64)
-        .min(t("searched", MOST_SEARCHED))
-        .min(t("rowmax", 0.75) * searched as f64)
-        / searched as f64;
-    let offers =
-        ((t("cols", FEATURE_SHARE) * columns.len() as f64).ceil() as usize).max(3).min(columns.len());
+    let share = ROW_SHARE.min(MOST_SEARCHED / searched as f64);
+    let offers = ((FEATURE_SHARE * columns.len() as f64).ceil() as usize).max(3).min(columns.len());
     let lots: Vec<_> = (0..2 * searched).map(|_| (random.unit() < share) as u8).collect();
     let mut boosted =
         Boosted { forest: Forest::default(), constants: vec![0.0; width], curvatures: Vec::new() };
     let (mut search, mut features, mut leaves) =
         (Search::new(columns), Vec::from_iter(0..columns.len()), vec![0; rows]);
     let (mut bytes, mut empty_rounds) = (0, 0);
-    for _ in 0..t("rounds", MOST_ROUNDS as f64) as usize {
+    for _ in 0..MOST_ROUNDS {
         let room = budget
             .cuts
             .saturating_sub(boosted.forest.cuts())
             .min(budget.leaves.saturating_sub(boosted.forest.leaves() + 1));
-        if room == 0 || bytes >= budget.bytes || empty_rounds == t("empty", MOST_EMPTY_ROUNDS as f64) as usize
-        {
+        if room == 0 || bytes >= budget.bytes || empty_rounds == MOST_EMPTY_ROUNDS {
             break;
         }
         residuals.refresh();
         shadow.refresh();
         let squares: Vec<_> = residuals.g.chunks(rows).map(|g| dot(g, g) + 1e-20).collect();
         let weights: Vec<_> = residuals.h.chunks(rows).map(sum).collect();
-        let price = |score: usize| {
-            budget.price
-                * t("price", PRICE)
-                * (squares[score] / first_squares[score]).min(1.0).max(t("floor", 0.0))
-        };
+        let price = |score: usize| budget.price * PRICE * (squares[score] / first_squares[score]).min(1.0);
         let variance = |score: usize| squares[score] / weights[score];
 
         let leader = draw(&squares, random);
@@ -110,7 +108,7 @@ pub(super) fn boost(
         pick(&lots[random.below(searched)..][..searched], &mut search.rows);
         random.shuffle(&mut features);
         features[..offers].sort_unstable();
-        let discount = t("discount", SEARCH_DISCOUNT) * search.rows.len() as f64 / rows as f64;
+        let discount = SEARCH_DISCOUNT * search.rows.len() as f64 / rows as f64;
         let cuts = search.grow(
             &features[..offers],
             ridge,

@@ -5,7 +5,6 @@ use metacog::gain::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use super::boost::Budget;
-use crate::t;
 
 /// Settings of [`GainTrees`](super::GainTrees).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -42,7 +41,7 @@ const FEWEST_ROWS: usize = 16;
 /// A fit works on four numbers for each row and score, so it takes no more rows than make this many.
 const MOST_SCORES: usize = 2_000_000;
 /// About the most bytes that the cuts may take in a model file.
-const CUT_BYTES: f64 = 70_000.0;
+const CUT_BYTES: usize = 70_000;
 
 /// What the settings allow, for some shape.
 #[derive(Debug, Clone, Copy)]
@@ -89,7 +88,7 @@ impl GainTreesConfig {
                 .clamp(super::knots::FEWEST, super::knots::MOST);
             let terms = count(KNOTS, term + knots * knot);
             let budget = Budget {
-                bytes: t("bytes", CUT_BYTES) as usize,
+                bytes: CUT_BYTES,
                 leaves: count(LEAVES, 28 + 8 * scores),
                 cuts: self.max_units,
                 price: self.unit_price,

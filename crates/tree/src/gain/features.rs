@@ -9,13 +9,14 @@ use super::forest::{Feature, MOST_FEATURES, nearest};
 use super::knots;
 use super::loss::Residuals;
 use super::table::{Groups, Table};
-use crate::t;
 
 /// A column with no more levels than this gets a flag for each. With more, a row's own target would show
 /// through its level's effect, so the cuts see that effect as the earlier rows give it.
 pub(super) const FEW_LEVELS: usize = 8;
 /// The knots of a contrast, or of the levels' effects.
 const COARSE_KNOTS: usize = 32;
+/// Of the effects on several scores, the cuts see this many principal components.
+const COMPONENTS: usize = 2;
 /// Two numbers that are correlated within these bounds differ in a way that cuts on either cannot follow.
 const CORRELATED: (f64, f64) = (0.5, 0.9995);
 /// Correlations and coarse knots are taken on this many rows, and among this many numbers.
@@ -79,7 +80,7 @@ pub(super) fn choose(
 fn coarse_knots(values: &[f64]) -> Option<Vec<f64>> {
     let mut sample: Vec<_> = values.iter().rev().take(SAMPLE_ROWS).map(|value| value + 0.0).collect();
     sample.sort_unstable_by(f64::total_cmp);
-    Some(knots::choose(&sample, t("coarse", COARSE_KNOTS as f64) as usize)).filter(|knots| knots.len() > 1)
+    Some(knots::choose(&sample, COARSE_KNOTS)).filter(|knots| knots.len() > 1)
 }
 
 fn binned(values: &[f64], knots: &[f64]) -> Vec<u8> {
@@ -113,7 +114,7 @@ fn contrasts(table: &Table, terms: &Terms, kept: &[bool]) -> Vec<Column> {
         .flat_map(|a| (0..a).map(move |b| (a, b)))
         .map(|(a, b)| (dot(&units[a].0, &units[b].0), a, b));
     let mut pairs: Vec<_> =
-        pairs.filter(|pair| (t("corr", CORRELATED.0)..CORRELATED.1).contains(&pair.0.abs())).collect();
+        pairs.filter(|pair| (CORRELATED.0..CORRELATED.1).contains(&pair.0.abs())).collect();
     pairs.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
     let contrast = |&(correlation, a, b): &(f64, usize, usize)| {
         let (curves, ratio) = ([wide[a], wide[b]], (units[a].1 / units[b].1).copysign(correlation));
@@ -130,7 +131,7 @@ fn contrasts(table: &Table, terms: &Terms, kept: &[bool]) -> Vec<Column> {
     pairs.iter().take(wide.len()).filter_map(contrast).collect()
 }
 
-/// The levels binned by their effect, or by its two main components if there are several scores: a bin for each
+/// The levels binned by their effect, or by its main components if there are several scores: a bin for each
 /// slot, and one for each row. If `from_earlier` rows, a row's effect is as those before it give it (Prokhorenkova et al. 2018).
 fn ranked_effects(
     groups: &Groups,
@@ -173,7 +174,7 @@ fn ranked_effects(
         let by_slot = project(&mut terms.iter().map(|term| &term.values), groups.sizes.len());
         coarse_knots(&by_row).map(|knots| (binned(&by_slot, &knots), binned(&by_row, &knots)))
     };
-    axes.chunks(width).rev().take(t("axes", 2.0) as usize).filter_map(along).collect()
+    axes.chunks(width).rev().take(COMPONENTS).filter_map(along).collect()
 }
 
 /// Takes each row out of the effects of its own levels, in `scores` that hold this `share` of the `terms`.

@@ -12,7 +12,6 @@ use super::ensemble::Ensemble;
 use super::fit::{Fit, Problem, fit};
 use super::online::Online;
 use super::saved::Precision;
-use crate::t;
 
 /// A fit is due when the rows have grown by this share. Fits then cost about three times the last one.
 const GROWTH: f64 = 0.45;
@@ -30,7 +29,7 @@ const HELD_OUT: (f64, f64) = (1.0 / 7.0, 2000.0);
 /// out never is later. The golden ratio spreads them evenly, and out of step with any period in the rows.
 pub fn is_held_out(number: u64, rows: u64) -> bool {
     let lot = (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) as f64 / u64::MAX as f64;
-    lot < t("held", HELD_OUT.0).min(HELD_OUT.1 / rows as f64)
+    lot < HELD_OUT.0.min(HELD_OUT.1 / rows as f64)
 }
 
 /// The rows that a fit held out, with what it would have predicted for each had it not learnt them.
@@ -270,7 +269,7 @@ impl GainTrees {
         let is_last_chance =
             self.remembers_all() && self.memory.len() == self.limits.rows.min(self.limits.fitted);
         let is_surprised = self.debt > (SURPRISE * since + SOONEST * rows) * self.expected_loss;
-        since > t("growth", GROWTH) * rows || (since > SOONEST * rows && (is_surprised || is_last_chance))
+        since > GROWTH * rows || (since > SOONEST * rows && (is_surprised || is_last_chance))
     }
 
     /// Fits the remembered rows afresh. If some rows are gone, the new fit takes over only if it does clearly better

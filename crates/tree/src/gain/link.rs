@@ -6,7 +6,6 @@ use linalg_core::kernels::dot;
 use super::backfit::{Stage, Terms};
 use super::loss::{Link, Loss, Residuals};
 use super::table::Table;
-use crate::t;
 
 /// The trial fits are on this many rows, with this many knots and slots.
 const TRIAL: (usize, usize, usize) = (2000, 12, 200);
@@ -14,6 +13,9 @@ const TRIAL: (usize, usize, usize) = (2000, 12, 200);
 const FEWEST_ROWS: usize = 30;
 /// If a target's deviation is under this share of its mean, the two links hardly differ.
 const LEAST_VARIATION: f64 = 0.1;
+
+/// A product must leave under this share of a sum's squared error, since it goes further wrong on an odd row.
+const CLEARLY_BETTER: f64 = 0.6;
 
 /// The link for one `target` of `rows`, which are in random order. `zero` is its true zero.
 pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zero: f64) -> Link {
@@ -28,7 +30,6 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
     if rows.len() < FEWEST_ROWS
         || deviation <= LEAST_VARIATION * (mean - zero)
         || values.iter().any(|&value| value < zero)
-        || t("log", 1.0) == 0.0
     {
         return identity;
     }
@@ -54,10 +55,8 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
     let power = variance_power(&means, &squares(&products));
     let weights: Vec<_> = means.iter().map(|mean| mean.powf(-power)).collect();
     let ratio = dot(&squares(&products), &weights) / dot(&squares(&sums), &weights);
-    if t("show", 0.0) > 0.0 {
-        eprintln!("power {power:.2} ratio {ratio:.3}");
-    }
-    if ratio < t("logratio", 0.6) { log((power * t("pscale", 1.0)).min(t("pmax", 2.0))) } else { identity }
+
+    if ratio < CLEARLY_BETTER { log(power) } else { identity }
 }
 
 /// The p for which the `squares` of the errors go as the `means` to the power p, from the lower and upper thirds of the rows.

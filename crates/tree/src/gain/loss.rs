@@ -1,6 +1,5 @@
 //! What the scores mean, and the slope and curvature of the loss along each.
 
-use crate::t;
 use learner::{Target, Task};
 use linalg_core::kernels::{exp, sigmoid};
 use serde::Serialize;
@@ -9,6 +8,11 @@ use serde::Serialize;
 const FARTHEST: f64 = 30.0;
 /// No row's curvature is less, or a sure mistake would call for an endless step.
 const LEAST_CURVATURE: f64 = 1e-5;
+
+/// The longest Newton steps. Under an exponential the curvature soon changes; otherwise this only keeps weights finite.
+const LONGEST_IN_LOG_ODDS: f64 = 8.0;
+const LONGEST_IN_LOGS: f64 = 1.5;
+const LONGEST_IN_DEVIATIONS: f64 = 1e6;
 
 /// How a score F gives the value of a target.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -133,9 +137,9 @@ impl Loss {
     /// The longest step along a score that its curvature can be trusted for.
     pub(super) fn longest_step(&self, score: usize) -> f64 {
         match self {
-            Self::Classes { .. } => t("longest", 8.0),
-            Self::Values(links) if matches!(links[score], Link::Log { .. }) => 1.5,
-            Self::Values(_) => 1e6,
+            Self::Classes { .. } => LONGEST_IN_LOG_ODDS,
+            Self::Values(links) if matches!(links[score], Link::Log { .. }) => LONGEST_IN_LOGS,
+            Self::Values(_) => LONGEST_IN_DEVIATIONS,
         }
     }
 

@@ -38,6 +38,7 @@ mod search;
 mod smoother;
 mod table;
 mod trend;
+mod trust;
 
 // Row by row, and shard by shard.
 mod config;

@@ -6,7 +6,6 @@ use super::additive::Additive;
 use super::backfit::{Stage, Terms, evidence};
 use super::loss::{Link, Loss, Residuals};
 use super::table::Table;
-use crate::t;
 
 /// It is fitted on this many rows, with this many knots and slots.
 pub(super) const MOST_ROWS: usize = 5000;
@@ -74,7 +73,7 @@ pub(super) fn fit(
         .curves
         .iter()
         .chain(&screened.factors)
-        .map(|terms| evidence(terms) > t("noise", LEAST_EVIDENCE))
+        .map(|terms| evidence(terms) > LEAST_EVIDENCE)
         .collect();
     screened.keep_best(&mut kept, most_terms.min(MOST_TERMS));
     let (curves, factors) = kept.split_at(table.numbers.len());

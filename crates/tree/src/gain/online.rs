@@ -18,7 +18,6 @@ use super::features::FEW_LEVELS;
 use super::forest::Feature;
 use super::loss::Residuals;
 use super::table::{Groups, Table};
-use crate::t;
 
 /// A leaf's variance is this share of what its own rows would leave, since many trees share the work.
 const LEAF_RATE: f64 = 0.025;
@@ -131,7 +130,7 @@ impl Online {
             ensemble.loss.derivatives(targets, &[sample.weight / self.mean_weight], scores, g, h);
 
             // First Σ p, and then each score's g / (1 + h Σ p).
-            let (rate, ridge) = (t("leafrate", LEAF_RATE) as f32, ridge(ensemble.shape.task) as f32);
+            let (rate, ridge) = (LEAF_RATE as f32, ridge(ensemble.shape.task) as f32);
             let weights_of = |place: &f64| *place as usize * width..(*place as usize + 1) * width;
             gains
                 .iter_mut()
@@ -217,8 +216,7 @@ impl Online {
                 curves.iter_mut().zip(standards).zip(self.tilts.chunks_mut(g.len()))
             {
                 for (score, tilt) in tilts.iter_mut().enumerate() {
-                    let slope = t("tilt", 1.0) * std::mem::take(tilt)
-                        / (self.curvatures[score] + caution * h[score].max(1.0));
+                    let slope = std::mem::take(tilt) / (self.curvatures[score] + caution * h[score].max(1.0));
                     let values = curve.values[score..].iter_mut().step_by(g.len());
                     values
                         .zip(&curve.knots)

@@ -7,7 +7,6 @@ use linalg_core::vectorised;
 
 use super::features::Column;
 use super::forest::{Cut, MOST_DEPTH, MOST_LEAVES};
-use crate::t;
 
 /// A row's g in the upper half and its h in the lower, in fixed point, so that one addition sums both.
 type Pair = i64;
@@ -101,8 +100,8 @@ impl<'a> Search<'a> {
         self.spare.resize(self.rows.len(), 0);
         self.count(0, 0..self.rows.len());
         let (mut leaves, mut cuts) = (vec![self.best_cut(0, 0..self.rows.len(), 0, ridge)], Vec::new());
-        let most = most.min(t("leaves", MOST_LEAVES as f64) as usize - 1);
-        let most_depth = t("depth", MOST_DEPTH as f64) as usize;
+        let most = most.min(MOST_LEAVES - 1);
+
         while cuts.len() < most {
             let best = (0..leaves.len())
                 .reduce(|best, leaf| if leaves[leaf].gain > leaves[best].gain { leaf } else { best });
@@ -111,7 +110,7 @@ impl<'a> Search<'a> {
             cuts.push(Cut { leaf: old as u8, feature: feature as u16, bin });
             leaves[old].gain = 0.0;
             leaves.push(leaves[old].clone());
-            if depth + 1 < most_depth && cuts.len() < most {
+            if depth + 1 < MOST_DEPTH && cuts.len() < most {
                 let middle = self.part(rows.clone(), feature, bin);
                 let (left, right) = (rows.start..middle, middle..rows.end);
                 // Only the smaller side is counted. The other is what is left of the parent.

@@ -5,7 +5,6 @@ use learner::{CellKind, Sample};
 
 use super::additive::{Curve, Factor, Grouping, Measure, place};
 use super::knots;
-use crate::t;
 
 /// The day of the year repeats only in a longer span than this, in seconds.
 const OVER_A_YEAR: f64 = 400.0 * 86_400.0;
@@ -92,7 +91,7 @@ impl Table {
 fn may_be_codes(sorted: &[f64], most_knots: usize) -> bool {
     let runs = || sorted.chunk_by(|a, b| a == b);
     runs().all(|run| Grouping::Code.key(run[0]).is_some())
-        && runs().count() > t("codes", most_knots as f64) as usize
+        && runs().count() > most_knots
         && 2 * runs().map(<[f64]>::len).filter(|&rows| rows >= FEWEST_TO_SHOW).sum::<usize>() > sorted.len()
 }
 

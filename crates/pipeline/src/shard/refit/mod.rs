@@ -183,7 +183,7 @@ impl Refit {
         self.pending = self.held_out.take();
         let mut model = self.stepped(rows, Some(share))?.0;
         if !held_out.targets.is_empty() {
-            model.calibration = Calibration::fit(&held_out, &model.blend);
+            model.calibration = Calibration::fit(&held_out, &mut model.blend, &model.context);
         }
         model.context.census = self.census.clone();
         model.context.census.publish(&model.encoder);

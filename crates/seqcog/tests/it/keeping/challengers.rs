@@ -3,7 +3,7 @@
 use seqcog::file::File;
 use seqcog::{Options, Stream, StreamOptions};
 
-use super::*;
+use crate::rows::*;
 
 /// Waves beside a column that grows for ever, and that adds `slope` for each row.
 fn with_odometer(rows: usize, slope: f64) -> Vec<Row> {

@@ -2,7 +2,7 @@
 
 use seqcog::{Model, Options, Order, Trainer, Value};
 
-use super::*;
+use crate::rows::*;
 
 #[test]
 fn codes_for_a_target_are_set_aside_wherever_they_stand() {

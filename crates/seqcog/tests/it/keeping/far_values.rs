@@ -2,7 +2,7 @@
 
 use seqcog::Options;
 
-use super::*;
+use crate::rows::*;
 
 fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));

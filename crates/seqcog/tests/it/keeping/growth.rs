@@ -6,7 +6,7 @@ use std::path::Path;
 use seqcog::file::File;
 use seqcog::{Options, Order, Stream, StreamOptions, Task, Trainer, Value, registry};
 
-use super::*;
+use crate::rows::*;
 
 /// Waves at two sites, and from row `opens` at a third, which adds `effect`.
 fn sites(rows: usize, seed: u64, opens: usize, effect: f64) -> Vec<Row> {

@@ -1,9 +1,9 @@
 //! Tables that are sorted, and larger than the buffer.
 
 use seqcog::limits::SHUFFLE_ROWS;
-use seqcog::{DiskShuffle, Options, Trainer};
+use seqcog::{DiskShuffle, Options, Trainer, Value};
 
-use super::*;
+use crate::rows::*;
 
 /// With a short memory, so that it fits the line of whichever rows come last.
 fn forgetful() -> Trainer {

@@ -1,0 +1,6 @@
+//! The default learner on everyday columns and targets.
+
+mod columns;
+mod parts;
+mod privacy;
+mod targets;

@@ -17,12 +17,18 @@ impl fmt::Display for Summary {
         let all = f.alternate();
         let most = |usual: usize| if all { usize::MAX } else { usual };
         writeln!(f, "{}", printable(&self.headline()))?;
+        let has_trees = self.trees.is_some();
+        if has_trees {
+            self.write_inputs(f, most(10))?;
+            self.write_effects(f, most(self.main_effects(6)), most(8))?;
+        }
         match &self.network.layer {
             Layer::None => {}
+            Layer::Gaussians { gaussians, .. } if has_trees && gaussians.is_empty() => {}
             Layer::Rules { .. } => self.write_rules(f, most(64), most(self.conditions_shown()))?,
             _ => {
-                writeln!(f, "\nUnits, the heaviest first:")?;
-                let shown = self.network.order.len().min(most(10));
+                writeln!(f, "\n{}, the heaviest first:", if has_trees { "Gaussian units" } else { "Units" })?;
+                let shown = self.network.order.len().min(most(if has_trees { 3 } else { 10 }));
                 for unit in 0..shown {
                     writeln!(f, "{:>4}  {}", unit + 1, printable(&self.unit_text(unit, most(5))))?;
                 }
@@ -30,17 +36,20 @@ impl fmt::Display for Summary {
             }
         }
         // Beside hidden units, the linear part says little by itself.
-        if self.units == 0 || all {
+        if (self.units == 0 && !has_trees) || all {
             let shown = self.network.coefficients.len().min(most(10));
             for output in 0..shown {
-                writeln!(f, "\n{} =", printable(&self.output_name(output)))?;
+                let part = if has_trees { "The Gaussians' linear part of " } else { "" };
+                writeln!(f, "\n{part}{} =", printable(&self.output_name(output)))?;
                 for (coefficient, term) in self.linear_terms(output, most(20)) {
                     writeln!(f, "{}", format!("{coefficient:>12} {}", printable(&term)).trim_end())?;
                 }
             }
             write_rest(f, self.network.coefficients.len() - shown, "more output")?;
         }
-        self.write_inputs(f, most(10))?;
+        if !has_trees {
+            self.write_inputs(f, most(10))?;
+        }
         let notes = self.notes(most(30));
         if !notes.is_empty() {
             writeln!(f)?;
@@ -73,6 +82,13 @@ impl Summary {
                     _ => units,
                 }
             }
+        };
+        let size = match (&self.trees, self.mix) {
+            (Some(trees), Some(mix)) => {
+                format!("{}, mixed with {size} at a weight of {}", trees.size(), percent(mix.weight))
+            }
+            (Some(trees), None) => trees.size(),
+            (None, _) => size,
         };
         let classes = match self.task {
             Task::Classify => format!(" ({})", counted(self.labels.len(), "class")),
@@ -142,13 +158,18 @@ impl Summary {
                 percent(recent.share)
             )
         }));
+        let whose = if self.trees.is_some() { "The Gaussians'" } else { "Its" };
         let chosen = self.network.chosen.iter().filter_map(|(name, value)| Some((name, value.as_f64()?)));
-        notes.extend(chosen.map(|(name, value)| format!("Its {name} is {}.", number(value))));
+        notes.extend(chosen.map(|(name, value)| format!("{whose} {name} is {}.", number(value))));
         notes
     }
 
-    /// The unit at that position in a line, by its `most` telling terms.
+    /// The unit at that position in a line, by its `most` telling terms. It is empty if there is no such unit.
     pub fn unit_text(&self, unit: usize, most: usize) -> String {
+        if unit >= self.network.order.len() {
+            let cuts = self.trees.as_ref().filter(|_| unit < self.units);
+            return cuts.and_then(|trees| trees.cut_text(unit, most)).unwrap_or_default();
+        }
         let weights = self.network.weights(unit);
         let label = best_class(weights).and_then(|class| self.labels.get(class)).map_or("", |label| label);
         let effect = match self.task {

@@ -21,22 +21,37 @@
 //! # Ok::<(), seqcog::Error>(())
 //! ```
 
+mod columns;
+mod cuts;
 mod effects;
 mod listing;
 mod network;
+mod place;
 mod row;
+mod sketch;
 mod terms;
+pub mod trees;
+mod typical;
+mod variation;
 mod wording;
 
 pub use learner::Gaussian;
 use learner::{Tally, Task};
 use serde::Serialize;
 
-use self::effects::Effects;
+use self::columns::Column;
+use self::effects::Dependence;
+pub(crate) use self::effects::ends;
+pub use self::effects::{Effect, EffectBar, EffectCurve};
 pub use self::network::{Condition, Layer, Network, Neuron, Rule};
+pub use self::place::Place;
 pub use self::row::{Explainer, Explanation, InputEffect, UnitShare};
 pub use self::terms::{Reading, Term};
-use pipeline::registry::Settings;
+use self::trees::{Mix, Trees};
+use self::variation::Variations;
+pub(crate) use self::wording::measured;
+use pipeline::registry::{InputRange, Settings};
+pub use pipeline::tree::gain::Measure;
 use pipeline::{Error, Model, Role};
 
 /// All that a model has learnt. Its predictions can be rebuilt from this alone.
@@ -48,7 +63,7 @@ pub struct Summary {
     pub learner: &'static str,
     /// What it predicts.
     pub task: Task,
-    /// The number of hidden units or rules.
+    /// The number of hidden units or rules; for `gain-trees`, of cuts.
     pub units: usize,
     /// Training rows that had a target.
     pub rows_seen: u64,
@@ -69,9 +84,18 @@ pub struct Summary {
     pub inputs: Vec<Input>,
     /// The numbers that are read from them.
     pub terms: Vec<Term>,
-    /// What turns terms into outputs.
+    /// What turns terms into outputs. Beside trees it is the Gaussians, which count only if there is a mix.
     #[serde(flatten)]
     pub network: Network,
+    /// The curves, level effects and cuts of `auto` and `gain-trees`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trees: Option<Trees>,
+    /// The network's say beside the trees, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mix: Option<Mix>,
+    /// For a model with trees, the effect of each column, the most important first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
     /// The model of the latest rows that is mixed in, if drift was followed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recent: Option<Recent>,
@@ -84,7 +108,7 @@ pub struct Input {
     pub name: String,
     /// What the model makes of it.
     pub role: Role,
-    /// Whether any rule, unit or coefficient depends on it.
+    /// Whether any rule, unit, coefficient, curve or cut depends on it.
     pub used: bool,
     /// Its share of how far the outputs move when one input at a time varies, around typical rows.
     pub importance: f64,
@@ -103,6 +127,11 @@ pub struct Recent {
 impl Summary {
     /// Describes a model.
     pub fn of(model: &Model) -> Result<Self, Error> {
+        Ok(Self::with_probes(model)?.0)
+    }
+
+    /// The same, with what it varied the inputs by.
+    fn with_probes(model: &Model) -> Result<(Self, Variations<'_>, Dependence<'_>), Error> {
         let terms = Term::all(model);
         let network = Network::new(model, &terms, model.network().describe(), model.support());
         let recent = model.blend().recent().map(|(share, recent)| Recent {
@@ -116,7 +145,18 @@ impl Summary {
             let terms = terms.iter().zip(network.terms_used(terms.len()));
             terms.for_each(|(term, uses)| used[term.column] |= uses && roles[term.column].is_used());
         }
-        let importances = Effects::new(model, &terms, &used).importances()?;
+        let reads_cells = model.learner().inputs == InputRange::Cells;
+        match model.auto() {
+            Some(auto) => auto.trees.inputs_used().for_each(|column| used[column] = true),
+            // What another learner does with the cells is not described.
+            None if reads_cells => used = roles.iter().map(|role| role.is_used()).collect(),
+            None => {}
+        }
+        let columns = Column::all(model, &terms);
+        let typical = if reads_cells { typical::rows(model, &columns) } else { Vec::new() };
+        let variations = Variations::new(model, &columns, &used)?;
+        let importances = variations.importances(&typical)?;
+        let dependence = Dependence::new(model, columns, typical, used.iter().filter(|&&used| used).count());
         let input = |(column, input): (usize, &pipeline::Column)| Input {
             name: input.name.clone(),
             role: roles[column],
@@ -124,7 +164,7 @@ impl Summary {
             importance: importances[column],
         };
         let classifies = model.task() == Task::Classify;
-        Ok(Self {
+        let summary = Self {
             learner: model.learner().name,
             task: model.task(),
             units: model.units(),
@@ -138,8 +178,12 @@ impl Summary {
             inputs: model.inputs().iter().enumerate().map(input).collect(),
             terms,
             network,
+            trees: Trees::of(model),
+            mix: Mix::of(model),
+            effects: if model.auto().is_some() { dependence.effects(&importances)? } else { Vec::new() },
             recent,
-        })
+        };
+        Ok((summary, variations, dependence))
     }
 
     /// The inputs in use, the most important first.

@@ -6,9 +6,10 @@ use learner::Task;
 
 use serde::Serialize;
 
-use super::effects::Effects;
+use super::effects::Dependence;
+use super::variation::Variations;
 use super::wording::signed;
-use super::{Summary, largest};
+use super::{Place, Summary, largest};
 use pipeline::text::{moment, number, percent, printable, rounded, shortened};
 use pipeline::{Error, Model, Value};
 
@@ -19,7 +20,8 @@ const NEGLIGIBLE: f64 = 0.005;
 pub struct Explainer<'a> {
     model: &'a Model,
     summary: Summary,
-    effects: Effects<'a>,
+    variations: Variations<'a>,
+    dependence: Dependence<'a>,
 }
 
 /// Why a row got its prediction. With several targets, shares and effects are those on the first.
@@ -49,6 +51,7 @@ pub struct UnitShare {
     pub number: usize,
     /// A rule's share of the firing. For another unit, its push on the prediction over the sum of
     /// the sizes of all units' pushes, which is negative if it pushed against the class, or down.
+    /// Beside trees, that is multiplied by the Gaussians' weight.
     pub share: f64,
     /// The rule or unit in words.
     pub text: String,
@@ -66,17 +69,19 @@ pub struct InputEffect {
     pub effect: f64,
     /// That over the sum of the sizes of all inputs' effects.
     pub share: f64,
+    /// Where the cell lies on the column's [`Effect`](super::Effect), if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
 }
 
 impl<'a> Explainer<'a> {
     /// Prepares to explain the model's predictions.
     pub fn new(model: &'a Model) -> Result<Self, Error> {
-        let summary = Summary::of(model)?;
-        let used: Vec<_> = summary.inputs.iter().map(|input| input.used).collect();
-        Ok(Self { model, effects: Effects::new(model, &summary.terms, &used), summary })
+        let (summary, variations, dependence) = Summary::with_probes(model)?;
+        Ok(Self { model, summary, variations, dependence })
     }
 
-    /// Explains a row by up to `most` units and `most` inputs. It costs about three predictions an input.
+    /// Explains a row by up to `most` units and `most` inputs. It costs a few predictions an input, or with trees a dozen or more.
     pub fn explain(&self, inputs: &[Value<'_>], most: usize) -> Result<Explanation, Error> {
         let (model, prediction) = (self.model, self.model.predict(inputs)?);
         let (x, output) = (model.encode(inputs)?, prediction.class.unwrap_or(0));
@@ -102,6 +107,9 @@ impl<'a> Explainer<'a> {
 
     fn units(&self, x: &[f64], output: usize, most: usize) -> Result<Vec<UnitShare>, Error> {
         let network = &self.summary.network;
+        if network.order.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut firings = vec![0.0; self.model.units()];
         self.model.network().firings(x, &mut firings)?;
         let push = |(unit, &position): (usize, &usize)| {
@@ -120,12 +128,13 @@ impl<'a> Explainer<'a> {
         let pushes: Vec<_> = network.order.iter().enumerate().map(push).collect();
         let total: f64 = pushes.iter().map(|push| push.abs()).sum();
         let leaders = largest(pushes.iter().map(|push| push.abs()), most).into_iter();
+        let say = self.summary.mix.map_or(1.0, |mix| mix.weight);
         let share = |unit: usize| UnitShare {
             number: unit + 1,
-            share: pushes[unit] / total,
+            share: say * pushes[unit] / total,
             text: self.summary.unit_text(unit, 4),
         };
-        Ok(leaders.filter(|&unit| pushes[unit].abs() > NEGLIGIBLE * total).map(share).collect())
+        Ok(leaders.filter(|&unit| say * pushes[unit].abs() > NEGLIGIBLE * total).map(share).collect())
     }
 
     fn inputs(
@@ -136,8 +145,9 @@ impl<'a> Explainer<'a> {
         most: usize,
     ) -> Result<Vec<InputEffect>, Error> {
         let model = self.model;
+        let floor = model.floors().first().copied().unwrap_or(f64::MIN);
         let answer = |outputs: &[f64]| match model.target_scales().first() {
-            Some(scale) => (scale.spread * outputs[0]).clamp(-1e300, 1e300),
+            Some(scale) => (scale.spread * outputs[0]).max(floor - scale.centre).clamp(-1e300, 1e300),
             None => {
                 let rivals =
                     outputs.iter().enumerate().filter(|&(class, _)| class != output).map(|(_, &score)| score);
@@ -147,27 +157,35 @@ impl<'a> Explainer<'a> {
         let mut outputs = vec![0.0; model.network().shape().outputs];
         model.blend().predict_batch(x, &mut outputs)?;
         let (own, mut effects) = (answer(&outputs), vec![0.0; cells.len()]);
-        self.effects.around(x, |column, varied| {
+        self.variations.around(x, |column, weights, varied| {
             let answers = varied.chunks(outputs.len().max(1)).map(answer);
-            let count = answers.len().max(1) as f64;
-            effects[column] = answers.map(|answer| (own - answer) / count).sum();
+            effects[column] = answers.zip(weights).map(|(answer, weight)| weight * (own - answer)).sum();
         })?;
         let total: f64 = effects.iter().map(|effect| effect.abs()).sum();
-        let effect = |column: usize| InputEffect {
-            name: model.inputs()[column].name.clone(),
-            value: match cells[column] {
-                Value::Written(_, text) | Value::Text(text) if !cells[column].is_missing() => text.to_owned(),
-                Value::Number(value) if !value.is_nan() => rounded(value, value / 1e14),
-                Value::Time(time) if !time.is_nan() => {
-                    moment(time, if time % 86_400.0 == 0.0 { 86_400.0 } else { 1.0 })
-                }
-                _ => "missing".into(),
-            },
-            effect: effects[column],
-            share: effects[column] / total,
+        let place = |column: usize| {
+            let effect = self.summary.effects.iter().find(|effect| effect.column == column)?;
+            Some(Place::new(&self.summary, &self.dependence, effect, cells[column], output))
+        };
+        let effect = |column: usize| {
+            Ok(InputEffect {
+                name: model.inputs()[column].name.clone(),
+                value: match cells[column] {
+                    Value::Written(_, text) | Value::Text(text) if !cells[column].is_missing() => {
+                        text.to_owned()
+                    }
+                    Value::Number(value) if !value.is_nan() => rounded(value, value / 1e14),
+                    Value::Time(time) if !time.is_nan() => {
+                        moment(time, if time % 86_400.0 == 0.0 { 86_400.0 } else { 1.0 })
+                    }
+                    _ => "missing".into(),
+                },
+                effect: effects[column],
+                share: effects[column] / total,
+                place: place(column).transpose()?,
+            })
         };
         let leaders = largest(effects.iter().map(|effect| effect.abs()), most).into_iter();
-        Ok(leaders.filter(|&column| effects[column].abs() > NEGLIGIBLE * total).map(effect).collect())
+        leaders.filter(|&column| effects[column].abs() > NEGLIGIBLE * total).map(effect).collect()
     }
 }
 
@@ -181,7 +199,7 @@ impl fmt::Display for Explanation {
             let share = format!("{}{}", if *share < 0.0 { "-" } else { "" }, percent(share.abs()));
             writeln!(f, "  {share:>4} {} {number}: {}", self.unit_noun, printable(text))?;
         }
-        let effect = |InputEffect { name, value, effect, share }: &InputEffect| {
+        let effect = |InputEffect { name, value, effect, share, .. }: &InputEffect| {
             let effect = match self.probability {
                 Some(_) => {
                     format!("{} {}", percent(share.abs()), if *share < 0.0 { "against" } else { "for" })
@@ -193,6 +211,8 @@ impl fmt::Display for Explanation {
         match self.inputs.iter().map(effect).collect::<Vec<_>>().join(", ") {
             inputs if inputs.is_empty() => writeln!(f, "  No one input decided it."),
             inputs => writeln!(f, "  Inputs: {}", printable(&inputs)),
-        }
+        }?;
+        let mut places = self.inputs.iter().filter_map(|input| input.place.as_ref());
+        places.try_for_each(|place| writeln!(f, "    {}", printable(&place.text)))
     }
 }

@@ -2,9 +2,9 @@
 
 use learner::Task;
 
-use super::{Reading, Term, largest};
+use super::{Measure, Reading, Term, largest};
 use pipeline::Model;
-use pipeline::text::{number, percent, rounded};
+use pipeline::text::{moment, number, percent, rounded};
 
 /// A centre reads as "high" or "low" within a deviation of the range's end, kept between these shares of the range.
 const EDGE: (f64, f64) = (0.05, 0.25);
@@ -104,6 +104,32 @@ pub(super) fn conclusion(model: &Model, weights: &[f64]) -> String {
             let leaders = leaders.map(|&class| format!("{} ({})", label(class), percent(weights[class])));
             leaders.collect::<Vec<_>>().join(" or ")
         }
+    }
+}
+
+/// The name of what is read from a column.
+pub(crate) fn measured(input: &str, measure: Measure) -> String {
+    match measure {
+        Measure::Value => input.to_owned(),
+        Measure::Weekday => format!("{input} (weekday)"),
+        Measure::TimeOfDay => format!("{input} (time of day)"),
+        Measure::DayOfYear => format!("{input} (day of year)"),
+    }
+}
+
+/// A value of a measure, as exactly as something of size `step` calls for.
+pub(super) fn point(value: f64, measure: Measure, is_time: bool, step: f64) -> String {
+    const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+    let clock = |seconds: f64, format: &str| {
+        let time = jiff::Timestamp::from_second(seconds.round() as i64);
+        time.map_or_else(|_| number(value), |time| time.strftime(format).to_string())
+    };
+    match measure {
+        Measure::Value if is_time => moment(value, step),
+        Measure::Value => rounded(value, step),
+        Measure::Weekday => WEEKDAYS[(value.round() as usize).min(WEEKDAYS.len() - 1)].to_owned(),
+        Measure::TimeOfDay => clock(value, "%H:%M"),
+        Measure::DayOfYear => clock(value * 86_400.0, "%-d %b"),
     }
 }
 

@@ -60,7 +60,20 @@ impl Report<'_> {
         } else if units > 0 {
             let lines = (0..units.min(MOST_UNITS))
                 .map(|unit| vec![(unit + 1).to_string(), summary.unit_text(unit, 5)]);
-            format!("<h2>Units</h2>{}{}", among(units, MOST_UNITS, "heaviest"), table("words", &[], lines))
+            let say = summary.mix.map(|mix| {
+                format!(
+                    "These Gaussians give {} of each answer, and the trees the rest.",
+                    percent(mix.weight)
+                )
+            });
+            let say = say.map(|say| paragraph("", &say)).unwrap_or_default();
+            format!(
+                "<h2>Units</h2>{say}{}{}",
+                among(units, MOST_UNITS, "heaviest"),
+                table("words", &[], lines)
+            )
+        } else if summary.trees.is_some() {
+            String::new()
         } else {
             let formula = |output: usize| {
                 let lines = summary.linear_terms(output, MOST_INPUTS).into_iter();
@@ -175,7 +188,11 @@ impl Report<'_> {
             }
             Task::Regress => chart("Errors before learning", "RMSE").with(series(&|all| mean(all, 2).sqrt())),
         };
-        let noun = if self.summary.rules().is_empty() { "units" } else { "rules" };
+        let noun = match &self.summary {
+            summary if !summary.rules().is_empty() => "rules",
+            summary if summary.units > summary.network.order.len() => "cuts",
+            _ => "units",
+        };
         let size = chart("Size", noun).with(series(&|all| all.last().map_or(0.0, |last| last.units as f64)));
         let decisions = chart("What was done with each row", "rows (%)")
             .y_range(0.0, 100.0)

@@ -2,6 +2,7 @@
 //!
 //! The page has no script and refers to nothing outside itself.
 
+mod effects;
 mod learnt;
 mod scores;
 
@@ -28,7 +29,7 @@ pub struct Report<'a> {
 }
 
 struct Drawn {
-    /// The network's inputs.
+    /// The network's scaled inputs.
     x: Vec<f64>,
     /// The position in the model of the rule that fits best.
     rule: Option<usize>,
@@ -65,10 +66,12 @@ impl<'a> Report<'a> {
 
         let width = self.summary.terms.len() + 2 * self.summary.network.intercept.len();
         if let Some(slot) = self.random.reservoir_slot(before, MOST_DRAWN.0.min(MOST_DRAWN.1 / width)) {
-            let (x, mut firings) = (model.encode(inputs)?, vec![0.0; self.summary.rules().len()]);
+            let (mut x, mut firings) = (model.encode(inputs)?, vec![0.0; self.summary.rules().len()]);
             if !firings.is_empty() {
                 model.network().firings(&x, &mut firings)?;
             }
+            x.truncate(self.summary.terms.len());
+            x.shrink_to_fit();
             let truths = targets.iter().take(prediction.values.len()).map(|&value| value.number(""));
             let truths = truths.collect::<Result<_, _>>()?;
             self.drawn.push(Drawn { x, rule: best_class(&firings), prediction, truths });
@@ -110,7 +113,8 @@ impl<'a> Report<'a> {
         let headline = markup(&self.summary.headline());
         let scored = markup(&format!("Scored on {} of {source}.", counted(self.rows(), "row")));
         let warnings: String = self.warnings().iter().map(|text| paragraph("warning", text)).collect();
-        let sections = [self.scores(), self.inputs(), self.network(), self.history()].join("\n");
+        let sections =
+            [self.scores(), self.inputs(), self.effects(), self.network(), self.history()].join("\n");
         format!(
             r#"<!doctype html>
 <html lang="en">

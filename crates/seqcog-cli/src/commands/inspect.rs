@@ -10,7 +10,7 @@ use crate::output::{note, print, print_json};
 pub struct Args {
     /// A model or a checkpoint
     model: PathBuf,
-    /// List every rule, unit, condition and input, however many
+    /// List every rule, unit, condition, input and effect, however many
     #[arg(long)]
     all: bool,
     /// Write every parameter at full precision, which is enough to rebuild the predictions

@@ -1,6 +1,8 @@
 //! Showing a model to a person: summaries, explanations and reports.
 
+mod effects;
 mod rebuild;
+mod rebuild_trees;
 mod report;
 mod words;
 

@@ -4,16 +4,17 @@ use std::f64::consts::TAU;
 
 use seqcog::explain::Summary;
 use seqcog::learner::{Random, best_class};
-use seqcog::{Options, Task, Value, registry};
+use seqcog::{Model, Options, Stream, StreamOptions, Task, Value, registry};
 use serde_json::Value as Json;
 
+use super::rebuild_trees::{self as trees, reals, softmax};
 use super::{INPUTS, field, grade, train};
 
-fn list(json: &Json) -> &[Json] {
+pub fn list(json: &Json) -> &[Json] {
     json.as_array().unwrap()
 }
 
-fn real(json: &Json) -> f64 {
+pub fn real(json: &Json) -> f64 {
     json.as_f64().unwrap()
 }
 
@@ -50,8 +51,7 @@ fn read(term: &Json, row: &[Value<'_>]) -> f64 {
     }
 }
 
-fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
-    let terms = list(&json["terms"]);
+fn network(json: &Json, terms: &[Json], row: &[Value<'_>]) -> Vec<f64> {
     let v: Vec<_> = terms.iter().map(|term| read(term, row)).collect();
     let layer = json["layer"].as_str().unwrap();
     let units = if layer == "none" { &[] } else { list(&json[layer]) };
@@ -93,6 +93,143 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
     list(&json["intercept"]).iter().enumerate().map(output).collect()
 }
 
+fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
+    let towards = |own: &mut Vec<f64>, others: &[f64], share: &Json| {
+        for (at, own) in own.iter_mut().enumerate() {
+            *own += real(share) * (others.get(at).unwrap_or(&0.0) - *own);
+        }
+    };
+    let (terms, classifies) = (list(&json["terms"]), !list(&json["labels"]).is_empty());
+    let mut outputs = network(json, terms, row);
+    if let Some(trees) = json.get("trees") {
+        let mut gaussians = std::mem::replace(&mut outputs, trees::answer(trees, row));
+        if let Some(mix) = json.get("mix") {
+            if classifies {
+                gaussians = softmax(&gaussians[..real(&mix["outputs"]) as usize], real(&mix["sharpness"]));
+            }
+            towards(&mut outputs, &gaussians, &mix["weight"]);
+        }
+        if classifies {
+            outputs.iter_mut().for_each(|output| *output = output.max(1e-30).ln() / 3.0);
+        }
+    }
+    if let Some(recent) = json.get("recent") {
+        towards(&mut outputs, &network(recent, terms, row), &recent["share"]);
+    }
+    let floors = json["trees"].get("floors").map(reals).unwrap_or_default();
+    outputs.iter_mut().zip(floors).for_each(|(output, floor)| *output = output.max(floor));
+    outputs
+}
+
+fn json_of(model: &Model) -> Json {
+    serde_json::from_str(&serde_json::to_string(&Summary::of(model).unwrap()).unwrap()).unwrap()
+}
+
+/// A field with blanks, plots that go by a code, and a yield that is skewed and needs cuts.
+fn rough_field(random: &mut Random) -> (Vec<Value<'static>>, f64) {
+    let (mut cells, crop) = field(random);
+    let depth = (cells[0].number("").unwrap() - 1200.0) / 30.0;
+    let (plot, noise) = (random.below(150), 0.9 * depth + 0.45 * random.normal());
+    let mut log = (crop - 540.0) / 40.0 + (plot * 37 % 11) as f64 / 10.0 + 0.1 * random.normal();
+    log += f64::from(depth > noise) + if cells[1] == "sand".into() { noise.abs() } else { 0.0 };
+    (cells[4], cells[5]) = ((1000.0 + plot as f64).into(), noise.into());
+    if let Some(cell) = cells.get_mut(random.below(30)) {
+        (*cell, log) = (Value::Missing, log + 1.0);
+    }
+    (cells, log)
+}
+
+/// Compares predictions and spreads for rows like those learnt and unlike them, and returns the JSON.
+fn check(model: &Model, row: impl Fn(&mut Random) -> Vec<Value<'static>>) -> Json {
+    let (json, mut random, mut compared) = (json_of(model), Random::new(2), 0);
+    for at in 0..200 {
+        let mut row = row(&mut random);
+        match at {
+            0..6 => row[at] = Value::Missing,
+            6..10 => row[0] = [1e9, 1330.0, 1070.0, -50.0][at - 6].into(),
+            10 => row[1] = "peat".into(),
+            11 | 12 => row[3] = Value::Time([1.6e9, 1.705e9][at - 11]),
+            13 => row[4] = 1000.5.into(),
+            _ => {}
+        }
+        let (prediction, mut rebuilt) = (model.predict(&row).unwrap(), outputs(&json, &row));
+        if model.task() == Task::Regress {
+            let (spreads, reach) = (&json["trees"]["spreads"], real(&json["trees"]["trend_reach"]));
+            rebuilt.push(trees::sum(spreads, reach, &row, rebuilt[0])[0].exp());
+        } else if prediction.novelty <= 1.0 {
+            rebuilt = softmax(&rebuilt, real(&json["sharpness"]));
+        } else {
+            continue;
+        }
+        let truth = [prediction.values, prediction.spreads, prediction.probabilities].concat();
+        // A spread goes by the prediction before that is raised to its floor.
+        let count = if truth[0] == 0.0 { 1 } else { truth.len() };
+        let close = (0..count).all(|at| (rebuilt[at] - truth[at]).abs() < 1e-7 * (1.0 + truth[at].abs()));
+        assert!(close, "{model:?}: {rebuilt:?} for {truth:?} at {row:?}");
+        compared += 1;
+    }
+    assert!(compared > 180);
+    json
+}
+
+#[test]
+fn the_json_alone_gives_the_trees_predictions() {
+    let targets: [fn(f64) -> Value<'static>; 4] = [
+        |log| (log - 1.0).into(),
+        |log| (30.0 * log.exp()).into(),
+        |log| grade(510.0 + 20.0 * log),
+        |log| if log > 2.0 { "high" } else { "low" }.into(),
+    ];
+    let mut seen = String::new();
+    for (learner, target) in
+        ["auto", "gain-trees"].into_iter().flat_map(|name| targets.map(|target| (name, target)))
+    {
+        let model = train(Options::learner(learner), &INPUTS, &["crop"], 2500, |random| {
+            let (inputs, log) = rough_field(random);
+            (inputs, vec![target(log)])
+        });
+        seen += &check(&model, |random| rough_field(random).0)["trees"].to_string();
+    }
+    for part in [
+        r#""log""#,
+        r#""identity""#,
+        r#""rank""#,
+        r#""contrast""#,
+        "time_of_day",
+        "[null]",
+        r#""keys":[1"#,
+        r#""trends":[["#,
+    ] {
+        assert!(seen.contains(part), "no model had {part}");
+    }
+}
+
+#[test]
+fn the_json_alone_gives_a_mix_and_a_drifted_model() {
+    let targets: [fn(f64) -> Value<'static>; 2] = [Value::Number, |wave| grade(540.0 + 40.0 * wave)];
+    // Smooth, and not a sum of one curve for each column: what Gaussians are best at.
+    let row = |random: &mut Random| {
+        let (mut cells, [a, b, c]) = (field(random).0, [(); 3].map(|()| random.between(-2.0, 2.0)));
+        (cells[0], cells[4], cells[5]) = ((1200.0 + 30.0 * a).into(), b.into(), c.into());
+        (cells, (a + b + c).sin())
+    };
+    for target in targets {
+        let model = train(Options::default(), &INPUTS, &["crop"], 800, |random| {
+            let (inputs, wave) = row(random);
+            (inputs, vec![target(wave)])
+        });
+        assert!(check(&model, |random| row(random).0).get("mix").is_some());
+    }
+    let mut stream =
+        Stream::new(INPUTS, ["grade"], Options::learner("gain-trees"), StreamOptions::default()).unwrap();
+    let mut random = Random::new(1);
+    for at in 0..1700 {
+        let (inputs, crop) = field(&mut random);
+        stream.step(&inputs, &[grade(if at < 1500 { crop } else { 1080.0 - crop })]).unwrap();
+    }
+    assert!(check(&stream.model().unwrap(), |random| field(random).0).get("recent").is_some());
+}
+
 #[test]
 fn the_json_alone_gives_every_learners_predictions() {
     for (entry, &task) in registry::all().flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task)))
@@ -109,8 +246,7 @@ fn the_json_alone_gives_every_learners_predictions() {
                 },
             )
         });
-        let json: Json =
-            serde_json::from_str(&serde_json::to_string(&Summary::of(&model).unwrap()).unwrap()).unwrap();
+        let json = json_of(&model);
         assert!(json["learner"] == entry.name && json["units"] == model.units() && json["rows_seen"] == 200);
         assert!(list(&json["terms"]).iter().any(|term| term["kind"] == "cosine"));
 
@@ -125,7 +261,8 @@ fn the_json_alone_gives_every_learners_predictions() {
             }
             let (prediction, rebuilt) = (model.predict(&row).unwrap(), outputs(&json, &row));
             if task == Task::Regress {
-                let close = rebuilt.iter().zip(&prediction.values).all(|(a, b)| (a / b - 1.0).abs() < 1e-8);
+                let close =
+                    rebuilt.iter().zip(&prediction.values).all(|(a, b)| (a - b).abs() <= 1e-8 * b.abs());
                 assert!(close && rebuilt.len() == 2, "{}: {rebuilt:?} for {prediction:?}", entry.name);
             } else if prediction.novelty <= 1.0 {
                 let best = best_class(&rebuilt).unwrap();

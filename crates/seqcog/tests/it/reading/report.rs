@@ -14,6 +14,8 @@ fn names_from_the_file_stay_text() {
         ("rules", Task::Regress),
         ("gain-rbf", Task::Classify),
         ("linear", Task::Classify),
+        ("auto", Task::Classify),
+        ("gain-trees", Task::Regress),
     ];
     for (learner, task) in cases {
         let row = |random: &mut Random| {

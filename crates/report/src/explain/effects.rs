@@ -20,6 +20,8 @@ const FEWEST_ROWS: usize = 4;
 const MOST_SHOWN: usize = 3;
 /// A cycle is averaged out of a curve over time if the curve spans this many of them.
 const MANY_CYCLES: f64 = 8.0;
+/// Of a time's curves, one that spans less than this share of the whole effect is left out.
+const FLAT: f64 = 0.01;
 /// Stands for a level that the model does not know.
 const UNKNOWN_LEVEL: &str = "\0\u{1}";
 const DAY: f64 = 86_400.0;
@@ -33,7 +35,7 @@ pub struct Effect {
     pub input: String,
     /// The mean answer for the rows as they are.
     pub usual: Vec<f64>,
-    /// One for a number. For a time, one for its course and one for each cycle that the model reads.
+    /// One for a number. For a time, one for its course and one for each cycle, unless that is flat.
     pub curves: Vec<EffectCurve>,
     /// Levels, or whole numbers that are codes: those farthest from the usual answer first.
     pub levels: Vec<EffectBar>,
@@ -198,6 +200,12 @@ impl<'a> Dependence<'a> {
                 largest((0..classes).map(|class| span(effect.of(class))), MOST_SHOWN)
             }
         };
+        let moves = |curve: &EffectCurve| {
+            effect.shown.iter().any(|&at| span(curve.of(at)) > FLAT * span(effect.of(at)))
+        };
+        if effect.curves.iter().any(moves) {
+            effect.curves = effect.curves.iter().filter(|curve| moves(curve)).cloned().collect();
+        }
         let leading = if model.task() == Task::Regress { &effect.shown[..1] } else { &effect.shown };
         let strength = |bar: &EffectBar| {
             leading.iter().map(|&at| (bar.answer[at] - effect.usual[at]).abs()).sum::<f64>()

@@ -220,12 +220,11 @@ fn the_json_alone_gives_a_mix_and_a_drifted_model() {
         });
         assert!(check(&model, |random| row(random).0).get("mix").is_some());
     }
-    let mut stream =
-        Stream::new(INPUTS, ["grade"], Options::learner("gain-trees"), StreamOptions::default()).unwrap();
+    let mut stream = Stream::new(INPUTS, ["crop"], Options::default(), StreamOptions::default()).unwrap();
     let mut random = Random::new(1);
-    for at in 0..1700 {
+    for at in 0..900 {
         let (inputs, crop) = field(&mut random);
-        stream.step(&inputs, &[grade(if at < 1500 { crop } else { 1080.0 - crop })]).unwrap();
+        stream.step(&inputs, &[(if at < 600 { crop } else { 1080.0 - crop }).into()]).unwrap();
     }
     assert!(check(&stream.model().unwrap(), |random| field(random).0).get("recent").is_some());
 }

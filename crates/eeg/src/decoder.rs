@@ -6,6 +6,7 @@ use pipeline::file::File;
 use pipeline::learner::{self, MAX_CLASSES, Reader, Writer};
 use pipeline::{Model, Options, Order, Prediction, Stream, StreamOptions, Task, Trainer, Value};
 
+use crate::error::ensure;
 use crate::{Csp, CutterConfig, Error, Filters, MAX_CHANNELS, Setup, Trial};
 
 /// The classifier to use when there is no reason to prefer another.
@@ -39,21 +40,36 @@ pub struct Decoder {
     /// The classifier of their features.
     pub model: Model,
     /// Each training trial's class and features. A model is frozen, so adapting learns these again first.
+    /// There are none after loading a file that was not trained to adapt.
     examples: Vec<(usize, Vec<f64>)>,
+    /// Whether they go into its file.
+    saves_examples: bool,
 }
 
 impl Decoder {
     /// Teaches a classifier the trials that `filters` kept. The task and order in `options` are not used.
+    ///
+    /// [`Decoder::save`] leaves the trials' features out, so a decoder loaded from that file cannot adapt.
     pub fn train(setup: &Setup, filters: &Filters<'_>, options: &Options) -> Result<Self, Error> {
         let (_, model) = learn(&filters.examples, &setup.events, &filters.csp, options)?;
-        Ok(Self { setup: setup.clone(), csp: filters.csp.clone(), model, examples: filters.examples.clone() })
+        let (csp, examples) = (filters.csp.clone(), filters.examples.clone());
+        Ok(Self { setup: setup.clone(), csp, model, examples, saves_examples: false })
+    }
+
+    /// As [`Decoder::train`], but its file also holds each trial's class and features, so that it can
+    /// adapt after it is loaded.
+    pub fn train_to_adapt(setup: &Setup, filters: &Filters<'_>, options: &Options) -> Result<Self, Error> {
+        Ok(Self { saves_examples: true, ..Self::train(setup, filters, options)? })
     }
 
     /// Predicts the trials in order. To `adapt` is to learn each one's class after predicting it.
     /// The filters stay as they are, since new ones would change what the classifier's inputs mean.
+    ///
+    /// A loaded decoder can adapt only if it came from [`Decoder::train_to_adapt`].
     pub fn predict(&self, trials: &[Trial], adapt: bool) -> Result<Vec<Prediction>, Error> {
         let (events, mut stream) = (&self.setup.events, None);
         if adapt {
+            ensure(!self.examples.is_empty(), || Error::NotTrainedToAdapt)?;
             let (trainer, _) = learn(&self.examples, events, &self.csp, self.model.options())?;
             let options = StreamOptions { track: false, ..StreamOptions::default() };
             stream = Some(Stream::from_trainer(trainer, options)?);
@@ -82,7 +98,8 @@ impl Decoder {
         to.reals("window", &self.setup.cutter.window);
         to.reals("filters", self.csp.filters());
         to.reals("shares", self.csp.shares());
-        let (classes, features): (Vec<_>, Vec<_>) = self.examples.iter().cloned().unzip();
+        let examples = if self.saves_examples { &self.examples[..] } else { &[] };
+        let (classes, features): (Vec<_>, Vec<_>) = examples.iter().cloned().unzip();
         to.counts("trial_classes", classes);
         to.reals("trial_features", &features.concat());
         Ok(file.write(path)?)
@@ -119,7 +136,7 @@ impl Decoder {
         let features = from.all_reals("trial_features")?;
         let classes = from.counts("trial_classes", features.len() / width, setup.events.len() - 1)?;
         let examples = classes.into_iter().zip(features.chunks_exact(width).map(Vec::from)).collect();
-        Ok(Self { setup, csp, model, examples })
+        Ok(Self { setup, csp, model, examples, saves_examples: true })
     }
 }
 

@@ -76,6 +76,10 @@ pub enum Error {
     NotADecoder(std::path::PathBuf),
     #[error(transparent)]
     Classifier(#[from] pipeline::Error),
+    #[error(
+        "this model was not trained to adapt, so it has no trials to go on from; train it again with `seqcog eeg train --adapt`"
+    )]
+    NotTrainedToAdapt,
 }
 
 impl Error {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use eeg::{DEFAULT_LEARNER, Decoder, Error, Filters, Setup, Trial, cross_validate};
+use eeg::{DEFAULT_LEARNER, Decoder, Error, Filters, Rejection, Setup, Trial, cross_validate};
 use pipeline::Options;
+use pipeline::file::File;
 use tempfile::TempDir;
 use testkit::recording::Recording;
 
@@ -35,7 +36,9 @@ fn train(setup: &Setup, trials: &[Trial]) -> Result<Decoder, Error> {
 fn a_saved_decoder_predicts_and_adapts_as_it_did() -> Result<(), Error> {
     let (folder, paths) = recordings();
     let (setup, trials) = choose(&paths[..2], &CLASSES)?;
-    let (decoder, path) = (train(&setup, &trials)?, folder.path().join("model"));
+    let filters = Filters::fit(&setup, &trials, Default::default(), Default::default())?;
+    let decoder = Decoder::train_to_adapt(&setup, &filters, &Options::learner(DEFAULT_LEARNER))?;
+    let path = folder.path().join("model");
     decoder.save(&path)?;
     let (loaded, mut notes) = (Decoder::load(&path)?, Vec::new());
     let unseen = loaded.setup.read(&paths[2..], &CLASSES, |note| notes.push(note))?;
@@ -45,6 +48,54 @@ fn a_saved_decoder_predicts_and_adapts_as_it_did() -> Result<(), Error> {
     }
     decoder.model.save(&path)?;
     assert!(matches!(Decoder::load(&path), Err(Error::NotADecoder(_))));
+    Ok(())
+}
+
+#[test]
+fn a_file_holds_the_trials_only_if_it_was_trained_to_adapt() -> Result<(), Error> {
+    let (folder, paths) = recordings();
+    let (setup, trials) = choose(&paths, &CLASSES)?;
+    let (seen, unseen) = trials.split_at(30);
+    let filters = Filters::fit(&setup, seen, Rejection::None, Default::default())?;
+    let (options, path) = (Options::learner(DEFAULT_LEARNER), folder.path().join("model"));
+    let stored_features = |decoder: &Decoder| -> Result<usize, Error> {
+        decoder.save(&path)?;
+        Ok(File::open(&path, |file| {
+            Ok(file.archive.reader().section("eeg").all_reals("trial_features")?.len())
+        })?)
+    };
+
+    let adaptive = Decoder::train_to_adapt(&setup, &filters, &options)?;
+    assert_eq!(stored_features(&adaptive)?, 30 * 6);
+    assert_eq!(stored_features(&Decoder::load(&path)?)?, 30 * 6);
+
+    let plain = Decoder::train(&setup, &filters, &options)?;
+    assert_eq!(stored_features(&plain)?, 0);
+    let loaded = Decoder::load(&path)?;
+    assert_eq!(loaded.predict(unseen, false)?, adaptive.predict(unseen, false)?);
+    assert!(matches!(loaded.predict(unseen, true), Err(Error::NotTrainedToAdapt)));
+    // Before it is saved, it still has the trials.
+    assert_eq!(plain.predict(unseen, true)?, adaptive.predict(unseen, true)?);
+    Ok(())
+}
+
+/// The model is of the first two [`recordings`], from a release that always kept the trials. The table has
+/// what that release predicted for the third, with its events swapped: frozen, and then adapting.
+#[test]
+fn a_file_of_format_1_predicts_and_adapts_as_it_did() -> Result<(), Error> {
+    let (_folder, paths) = recordings();
+    let files = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/files");
+    let decoder = Decoder::load(files.join("v1.model"))?;
+    let mut trials = decoder.setup.read(&paths[2..], &CLASSES, drop)?;
+    trials.iter_mut().for_each(|trial| trial.event = if trial.event == "T1" { "T2" } else { "T1" }.into());
+    let table = std::fs::read_to_string(files.join("v1.csv"))?;
+    for (column, adapt) in [false, true].into_iter().enumerate() {
+        let cells = table.lines().skip(1).map(|line| line.split(',').nth(column).unwrap());
+        let expected: Vec<f64> = cells.map(|cell| cell.parse().unwrap()).collect();
+        let found: Vec<_> =
+            decoder.predict(&trials, adapt)?.iter().map(|guess| guess.probabilities[0]).collect();
+        crate::assert_close(&found, &expected, 1e-5);
+    }
     Ok(())
 }
 

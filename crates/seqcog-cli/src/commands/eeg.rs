@@ -127,6 +127,9 @@ struct TrainArgs {
     /// Where to write the model
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+    /// Keep each trial's class and features in the model, so that `eeg predict --adapt` can go on from them
+    #[arg(long)]
+    adapt: bool,
     #[command(flatten)]
     signal: SignalArgs,
     #[command(flatten)]
@@ -144,7 +147,8 @@ fn train(args: &TrainArgs) -> Result<()> {
     );
     let (setup, trials) = args.signal.read(&args.recordings)?;
     let filters = args.signal.fit(&setup, &trials)?;
-    let decoder = Decoder::train(&setup, &filters, &learner_options(&args.learner))?;
+    let train = if args.adapt { Decoder::train_to_adapt } else { Decoder::train };
+    let decoder = train(&setup, &filters, &learner_options(&args.learner))?;
     let (size, model) = (bytes(decoder.save(&args.output)? as f64), &decoder.model);
 
     let count =
@@ -152,12 +156,13 @@ fn train(args: &TrainArgs) -> Result<()> {
     let (classes, dropped) = (listed(setup.events.iter().map(count)), filters.dropped.len());
     let channels = counted(setup.channels.len(), "channel");
     let CutterConfig { band: [low, high], window: [start, end], .. } = setup.cutter;
+    let kept = if args.adapt { ", with the trials' features" } else { "" };
     let lines = vec![
         ("signal", format!("{channels} at {} Hz, {low} to {high} Hz passed", setup.rate)),
         ("trials", format!("{classes}, from {start} to {end} s after the cue; {dropped} dropped")),
         ("features", counted(model.inputs().len(), "spatial filter")),
         ("learner", format!("{}: {}", model.learner().name, counted(model.units(), "unit"))),
-        ("model", format!("{}, {size}", args.output.display())),
+        ("model", format!("{}, {size}{kept}", args.output.display())),
     ];
     lined_up(lines).into_iter().for_each(say);
     Ok(())
@@ -169,7 +174,8 @@ struct PredictArgs {
     model: PathBuf,
     #[command(flatten)]
     recordings: RecordingArgs,
-    /// After predicting a trial, learn its event if that is one of the classes. The model file is not changed
+    /// After predicting a trial, learn its event if that is one of the classes. The model must come from
+    /// `eeg train --adapt`, and its file is not changed
     #[arg(long)]
     adapt: bool,
     /// Add a column `p_LABEL` for each class

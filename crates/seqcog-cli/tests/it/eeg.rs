@@ -86,7 +86,7 @@ fn adapting_follows_a_change_and_learns_only_after_predicting() {
     let mut swapped = Recording::motor_imagery(CHANNELS, 2, 120, 4);
     swapped.events.iter_mut().for_each(|(_, label)| *label = if label == "T1" { "T2" } else { "T1" }.into());
     shell.write("swapped.edf", swapped.to_edf());
-    shell.run("eeg train a.edf b.edf --events T1,T2 -o model");
+    shell.run("eeg train a.edf b.edf --events T1,T2 -o model --adapt");
     let before = shell.read("model");
     let [frozen, adapted] =
         ["", "--adapt"].map(|flag| shell.run(&format!("eeg predict model swapped.edf {flag}")));
@@ -130,6 +130,7 @@ fn what_does_not_fit_is_refused_with_its_cause() {
         ("train fewer.edf a.edf --events T1,T2 -o model", "a.edf: its channels differ"),
         ("predict model faster.edf", "125 Hz, not 100 Hz"),
         ("evaluate a.edf cut.edf --events T1,T2", "cut.edf: the recording is cut off"),
+        ("predict model b.edf --adapt", "`seqcog eeg train --adapt`"),
         ("predict model plain.csv", "not an EDF"),
         ("predict table-model a.edf", "seqcog eeg train"),
         ("evaluate a.edf b.edf", "T1 (8), T2 (7)"),

@@ -6,24 +6,19 @@ mod stress;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use learner::Task;
-use seqcog::Options;
-use serde_json::Value;
 
 use self::sets::{Outcome, Set, mean};
+use crate::learning::LearnerArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder with classification/, regression/ and splits/ [default: the sets in benches/data]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// The learner to measure
-    #[arg(long, value_name = "NAME", default_value = seqcog::registry::DEFAULT)]
-    learner: String,
-    /// Change one of the learner's settings; may be repeated
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    settings: Vec<String>,
+    #[command(flatten)]
+    learner: LearnerArgs,
     /// Measure what noise columns, wrong labels and memory limits cost
     #[arg(long)]
     stress: bool,
@@ -33,19 +28,14 @@ pub struct Args {
 const SVM: &str = "batch-rbf-svm";
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut options = Options::learner(&args.learner);
-    for setting in &args.settings {
-        let (name, value) =
-            setting.split_once('=').with_context(|| format!("`{setting}` is not KEY=VALUE"))?;
-        options = options.set(name, value.parse().unwrap_or_else(|_| Value::from(value)));
-    }
-    let tasks = seqcog::registry::find(&args.learner)?.tasks;
+    let options = args.learner.options()?;
+    let tasks = seqcog::registry::find(&options.learner)?.tasks;
     let sets = Set::read_all(&args.data.clone().unwrap_or_else(testkit::data::shipped), tasks)?;
     if args.stress {
         return stress::run(&sets, &options);
     }
 
-    let (peers, mut units, mut vectors) = (Peers::read()?, 0.0, 0.0);
+    let (peers, mut totals) = (Peers::read()?, Totals::default());
     for &task in tasks {
         let measure = if task == Task::Classify { "Accuracy" } else { "NRMSE" };
         let mut lines = Vec::new();
@@ -53,27 +43,57 @@ pub fn run(args: &Args) -> Result<()> {
             let ours = set.measure(&options)?;
             let (svm, best) = (peers.of(&set.name, SVM), peers.best_sequential(&set.name, task));
             if let Some(svm) = svm {
-                (units, vectors) = (units + ours.units, vectors + svm.units.unwrap_or(0.0));
+                totals.add(&ours, svm);
             }
             lines.push((set, figures(&ours, svm, best)));
         }
         print_table(measure, &lines);
     }
-    if vectors > 0.0 {
-        println!(
-            "{units:.0} units in all, against {vectors:.0} support vectors: {:.1}%",
-            100.0 * units / vectors
-        );
-    }
+    totals.print();
     Ok(())
 }
 
+/// Our sizes and the SVM's, summed over the sets that have both.
+#[derive(Default)]
+struct Totals {
+    units: (f64, f64),
+    bytes: (f64, f64),
+}
+
+impl Totals {
+    fn add(&mut self, ours: &Outcome, svm: &Peer) {
+        // Where trees do part of the work, a count of units says little about the size.
+        let units = svm.units.filter(|_| ours.cuts.is_none());
+        for (sums, ours, theirs) in
+            [(&mut self.units, ours.units, units), (&mut self.bytes, ours.bytes, svm.bytes)]
+        {
+            if let Some(theirs) = theirs {
+                *sums = (sums.0 + ours, sums.1 + theirs);
+            }
+        }
+    }
+
+    fn print(&self) {
+        let ((units, vectors), (ours, theirs)) = (self.units, self.bytes);
+        if vectors > 0.0 {
+            let share = 100.0 * units / vectors;
+            println!("{units:.0} units in all, against {vectors:.0} support vectors: {share:.1}%");
+        }
+        if theirs > 0.0 {
+            let share = 100.0 * ours / theirs;
+            println!("{:.0} kB in all, against the SVMs' {:.0} kB: {share:.1}%", ours / 1e3, theirs / 1e3);
+        }
+    }
+}
+
 /// Each column's heading and decimals, in the order of [`figures`]. The first is the score.
-const COLUMNS: [(&str, usize); 9] = [
+const COLUMNS: [(&str, usize); 11] = [
     ("", 3),
     ("Tuned SVM", 3),
     ("Best one-pass peer", 3),
     ("Units", 0),
+    ("Gaussians", 0),
+    ("Cuts", 0),
     ("Support vectors", 0),
     ("Conditions a rule", 1),
     ("Calibration error", 3),
@@ -88,7 +108,9 @@ fn figures(ours: &Outcome, svm: Option<&Peer>, best: Option<f64>) -> Figures {
         Some(ours.score),
         svm.map(|svm| svm.score),
         best,
-        Some(ours.units),
+        ours.cuts.is_none().then_some(ours.units),
+        ours.gaussians,
+        ours.cuts,
         svm.and_then(|svm| svm.units),
         ours.conditions,
         ours.calibration_error,

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use cpu_time::ProcessTime;
 use seqcog::forecast::{Clock, Options, Series, Timeline, backtest, forecast};
-use seqcog::registry;
 use table::{Kind, Row, Table};
 
 #[derive(clap::Args)]

@@ -3,10 +3,13 @@
 mod accuracy;
 mod cli;
 mod eeg;
+mod everyday;
 mod forecast;
+mod learning;
 mod memory;
 mod papers;
 mod presets;
+mod python;
 mod snapshots;
 mod speed;
 mod streams;
@@ -27,6 +30,8 @@ enum Task {
 enum Bench {
     /// Scores and sizes on fixed splits, beside the peers'
     Accuracy(accuracy::Args),
+    /// Loss, CPU time and size on real tables of mixed types, beside LightGBM's and CatBoost's
+    Everyday(everyday::Args),
     /// The tables of the OS-ELM paper, beside the published figures
     Papers(papers::Args),
     /// The meta-cognitive and type-2 learners, under the protocols of their literature
@@ -46,6 +51,7 @@ enum Bench {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(Bench::Accuracy(args)) => accuracy::run(&args),
+        Task::Bench(Bench::Everyday(args)) => everyday::run(&args),
         Task::Bench(Bench::Papers(args)) => papers::run(&args),
         Task::Bench(Bench::Presets(args)) => presets::run(&args),
         Task::Bench(Bench::Speed(args)) => speed::run(&args),

@@ -117,12 +117,12 @@ fn follow(data: &Dataset, options: StreamOptions) -> Result<Run> {
     let mut stream = Stream::from_trainer(trainer_for(data)?, options)?;
     let (mut scores, mut run) = (Prequential::new(options.delay), Run::default());
     for (inputs, y) in rows(data) {
-        let (half_width, start) = (stream.half_widths().next(), Instant::now());
+        let start = Instant::now();
         let prediction = stream.step(&inputs, &[y.into()])?;
         run.seconds.push(start.elapsed().as_secs_f64());
         let error = scores.add(&stream, &prediction, &[y.into()]);
-        run.coverage +=
-            f64::from(error.zip(half_width).is_some_and(|(error, half)| error <= half)) / data.y.len() as f64;
+        let is_held = stream.intervals().first().is_some_and(|&(low, high)| (low..=high).contains(&y));
+        run.coverage += f64::from(is_held) / data.y.len() as f64;
         run.errors.push(error.unwrap_or(f64::NAN));
     }
     if let StreamScores::Classify { model, previous, .. } = scores.scores(data.task) {

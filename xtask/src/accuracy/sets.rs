@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use learner::{Hidden, Task};
+use learner::{Hidden, Predictor as _, Task};
 use seqcog::evaluation::{self, Dataset, Scorer, Scores};
 use seqcog::{Options, Value};
 
@@ -24,6 +24,10 @@ pub struct Outcome {
     /// Accuracy or NRMSE.
     pub score: f64,
     pub units: f64,
+    /// For `auto`, whose units they are.
+    pub gaussians: Option<f64>,
+    /// For a learner with trees.
+    pub cuts: Option<f64>,
     /// For a rule base, the conditions in a rule.
     pub conditions: Option<f64>,
     pub calibration_error: Option<f64>,
@@ -105,7 +109,9 @@ impl Set {
                 _ => None,
             };
             let bytes = model.to_file().to_bytes()?.len() as f64;
-            Ok(Outcome { score, units: model.units() as f64, conditions, calibration_error, bytes })
+            let (units, cuts) = (model.units() as f64, model.auto().map(|auto| auto.trees.units() as f64));
+            let gaussians = (model.learner().name == "auto").then_some(units);
+            Ok(Outcome { score, units, gaussians, cuts, conditions, calibration_error, bytes })
         };
         let all = self
             .splits
@@ -117,6 +123,8 @@ impl Set {
         Ok(Outcome {
             score: each(|split| split.score),
             units: each(|split| split.units),
+            gaussians: mean(all.iter().filter_map(|split| split.gaussians)),
+            cuts: mean(all.iter().filter_map(|split| split.cuts)),
             conditions: mean(all.iter().filter_map(|split| split.conditions)),
             calibration_error: mean(all.iter().filter_map(|split| split.calibration_error)),
             bytes: each(|split| split.bytes),

@@ -70,11 +70,18 @@ fn wrong_labels(options: &Options) -> Result<()> {
         rows: clouds.x.iter().zip(&clouds.y).enumerate().map(row).collect(),
         splits: Vec::new(),
     };
-    println!("\n| Rows, 10% wrongly labelled | Units | Accuracy on true labels |\n|--:|--:|--:|");
+    println!(
+        "\n| Rows, 10% wrongly labelled | Size | Model, kB | Accuracy on true labels |\n|--:|--:|--:|--:|"
+    );
     for length in LENGTHS {
         set.splits = vec![((TEST_ROWS..TEST_ROWS + length).collect(), (0..TEST_ROWS).collect())];
         let outcome = set.measure(options)?;
-        println!("| {length} | {:.0} | {:.3} |", outcome.units, outcome.score);
+        let size = match (outcome.gaussians, outcome.cuts) {
+            (Some(gaussians), Some(cuts)) => format!("{gaussians:.0} Gaussians, {cuts:.0} cuts"),
+            (None, Some(cuts)) => format!("{cuts:.0} cuts"),
+            (_, None) => format!("{:.0} units", outcome.units),
+        };
+        println!("| {length} | {size} | {:.1} | {:.3} |", outcome.bytes / 1e3, outcome.score);
     }
     let labels = set.rows.iter().map(|row| row[6].trim_start_matches("class ").parse());
     let noisy = Dataset { y: labels.collect::<Result<_, _>>()?, ..clouds };

@@ -9,43 +9,24 @@ use tempfile::NamedTempFile;
 
 use super::rows::Rows;
 use crate::cli::{self, output};
+use crate::python::{self, Python};
 
 pub struct Peers {
     sources: PathBuf,
     /// Where the virtual environment and the compiled drivers go.
     home: PathBuf,
+    python: Python,
 }
 
 impl Peers {
     /// Installs the Python peers, unless that was done for the same requirements.
     pub fn new() -> Result<Self> {
-        let peers =
-            Self { sources: cli::root().join("benches/peers"), home: cli::root().join("target/peers") };
-        let (wanted, installed) =
-            (peers.sources.join("requirements.txt"), peers.home.join("venv/requirements.txt"));
-        if fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
-            eprintln!("Installing the peers under target/peers");
-            output(Command::new("python3").args(["-m", "venv"]).arg(peers.home.join("venv")))?;
-            output(peers.python(1).args(["-m", "pip", "install", "--requirement"]).arg(&wanted))?;
-            fs::copy(wanted, installed)?;
-        }
-        Ok(peers)
-    }
-
-    fn python(&self, threads: usize) -> Command {
-        let mut python = Command::new(self.home.join("venv/bin/python"));
-        for name in ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"] {
-            python.env(name, threads.to_string());
-        }
-        // These would hold OpenBLAS to an older CPU's kernels.
-        python.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
-        python
+        let python = Python::with("venv", &["requirements.txt"], &[])?;
+        Ok(Self { sources: python::sources(), home: python::home(), python })
     }
 
     pub fn script(&self, name: &str, threads: usize) -> Command {
-        let mut python = self.python(threads);
-        python.arg(self.sources.join(name));
-        python
+        self.python.script(name, threads)
     }
 
     /// The rate of one of the functions in peers.py.

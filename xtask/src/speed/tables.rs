@@ -8,6 +8,7 @@ use seqcog::registry::{self, Settings};
 use testkit::data::Dataset;
 use testkit::scaling::standardised;
 
+use super::peers::Peers;
 use super::rows::Rows;
 use super::{Bench, Line, steady_rate};
 
@@ -16,32 +17,32 @@ const BOTH: [Task; 2] = [Task::Classify, Task::Regress];
 /// Our rate on one split, and the peer's.
 type Rates = (f64, Option<f64>);
 
+/// The default learner and its Gaussian part.
+const GAIN_LEARNERS: [&str; 2] = ["auto", "gain-rbf"];
+
 pub fn gain_training(bench: &Bench) -> Result<()> {
-    compare(bench, "`gain-rbf` training", &BOTH, "river AMF", 3.0, |train, _| {
-        let classifies = usize::from(train.task == Task::Classify);
-        let theirs = bench.peer(|peers| peers.in_python("river_amf", &Rows::of(&[train]), &[classifies]))?;
-        Ok((training_rate("gain-rbf", &Settings::new(), train)?, theirs))
+    compare(bench, &GAIN_LEARNERS, "training", &BOTH, ("river AMF", 3.0), training_rate, |peers, train, _| {
+        peers.in_python("river_amf", &Rows::of(&[train]), &[usize::from(train.task == Task::Classify)])
     })
 }
 
 pub fn gain_prediction(bench: &Bench) -> Result<()> {
-    compare(bench, "`gain-rbf` prediction", &[Task::Classify], "tuned SVC", 10.0, |train, test| {
-        let model = trained("gain-rbf", &Settings::new(), train)?.model();
-        let (xs, mut scores) = (test.x.concat(), vec![0.0; test.y.len() * model.shape().outputs]);
-        let ours = steady_rate(test.y.len(), || Ok(model.predict_batch(&xs, &mut scores)?))?;
-        Ok((
-            ours,
-            bench
-                .peer(|peers| peers.in_python("sklearn_svc", &Rows::of(&[train, test]), &[train.y.len()]))?,
-        ))
-    })
+    let svc = |peers: &Peers, train: &Dataset, test: &Dataset| {
+        peers.in_python("sklearn_svc", &Rows::of(&[train, test]), &[train.y.len()])
+    };
+    compare(bench, &GAIN_LEARNERS, "prediction", &[Task::Classify], ("tuned SVC", 10.0), prediction_rate, svc)
 }
 
 pub fn rules_training(bench: &Bench) -> Result<()> {
-    compare(bench, "`rules` training", &[Task::Regress], "exTS", 100.0, |train, _| {
-        let theirs = bench.peer(|peers| peers.in_python("exts", &Rows::of(&[train]), &[]))?;
-        Ok((training_rate("rules", &Settings::new(), train)?, theirs))
-    })
+    compare(
+        bench,
+        &["rules"],
+        "training",
+        &[Task::Regress],
+        ("exTS", 100.0),
+        training_rate,
+        |peers, train, _| peers.in_python("exts", &Rows::of(&[train]), &[]),
+    )
 }
 
 /// One pass from nothing, in the chunks that the learner asks for, as `seqcog train` feeds it.
@@ -51,20 +52,27 @@ pub fn trained(name: &str, settings: &Settings, data: &Dataset) -> Result<Box<dy
     Ok(learner)
 }
 
-pub fn training_rate(name: &str, settings: &Settings, data: &Dataset) -> Result<f64> {
-    steady_rate(data.y.len(), || trained(name, settings, data).map(drop))
+fn training_rate(name: &str, train: &Dataset, _test: &Dataset) -> Result<f64> {
+    steady_rate(train.y.len(), || trained(name, &Settings::new(), train).map(drop))
 }
 
-/// A line for each set of 2,000 rows or more, then their geometric mean.
+fn prediction_rate(name: &str, train: &Dataset, test: &Dataset) -> Result<f64> {
+    let model = trained(name, &Settings::new(), train)?.model();
+    let (xs, mut scores) = (test.x.concat(), vec![0.0; test.y.len() * model.shape().outputs]);
+    steady_rate(test.y.len(), || Ok(model.predict_batch(&xs, &mut scores)?))
+}
+
+/// For each learner, a line for each set of 2,000 rows or more, then their geometric mean.
 fn compare(
     bench: &Bench,
+    learners: &[&str],
     work: &str,
     tasks: &[Task],
-    peer: &str,
-    goal: f64,
-    time: impl Fn(&Dataset, &Dataset) -> Result<Rates>,
+    (peer, goal): (&str, f64),
+    our_rate: fn(&str, &Dataset, &Dataset) -> Result<f64>,
+    their_rate: impl Fn(&Peers, &Dataset, &Dataset) -> Result<f64>,
 ) -> Result<()> {
-    let mut all: Vec<Rates> = Vec::new();
+    let mut all: Vec<Vec<Rates>> = vec![Vec::new(); learners.len()];
     for &task in tasks {
         let folder = bench.data.join(if task == Task::Classify { "classification" } else { "regression" });
         let entries = fs::read_dir(&folder).with_context(|| format!("cannot list {}", folder.display()))?;
@@ -78,17 +86,21 @@ fn compare(
                 continue;
             }
             let (train, test) = data.shuffled(0).split_at(data.y.len() * 7 / 10);
-            let (ours, theirs) = time(&standardised(&train, &train), &standardised(&test, &train))?;
-            let work = &format!("{work}, {}", path.file_stem().unwrap_or_default().display());
-            bench.print(&Line { work, ours, flops: None, peer, theirs, goal: None });
-            all.push((ours, theirs));
+            let (train, test) = (standardised(&train, &train), standardised(&test, &train));
+            let theirs = bench.peer(|peers| their_rate(peers, &train, &test))?;
+            for (name, rates) in learners.iter().zip(&mut all) {
+                let ours = our_rate(name, &train, &test)?;
+                let work = &format!("`{name}` {work}, {}", path.file_stem().unwrap_or_default().display());
+                bench.print(&Line { work, ours, flops: None, peer, theirs, goal: None });
+                rates.push((ours, theirs));
+            }
         }
     }
     let mean = |rates: Vec<f64>| (rates.iter().map(|rate| rate.ln()).sum::<f64>() / rates.len() as f64).exp();
-    let (ours, theirs): (Vec<f64>, Vec<Option<f64>>) = all.into_iter().unzip();
-    if !ours.is_empty() {
+    for (name, rates) in learners.iter().zip(all).filter(|(_, rates)| !rates.is_empty()) {
+        let (ours, theirs): (Vec<f64>, Vec<Option<f64>>) = rates.into_iter().unzip();
         let (ours, theirs) = (mean(ours), theirs.into_iter().collect::<Option<_>>().map(mean));
-        let work = &format!("{work}, geometric mean");
+        let work = &format!("`{name}` {work}, geometric mean");
         bench.print(&Line { work, ours, flops: None, peer, theirs, goal: Some(goal) });
     }
     Ok(())

@@ -16,7 +16,7 @@ use metacog::gain::{ByteSize, GainConfig};
 use metacog::predictions::Predictions;
 use tree::{GainTrees, GainTreesConfig};
 
-pub use self::model::{AutoModel, SHARPNESS, Weighted};
+pub use self::model::{AutoModel, FADE, SHARPNESS, Weighted};
 use self::model::{cells, to_probabilities};
 use self::smooth::Smooth;
 

@@ -10,6 +10,10 @@ use tree::gain::Ensemble;
 /// lead is then about ±1, as it is for the other learners, with whose scores a stream mixes these.
 pub const SHARPNESS: f64 = 3.0;
 
+/// Gaussians can follow neither a trend nor a plateau. Their weight falls to 0 as a row goes this many spans
+/// [beyond](Ensemble::beyond_reach) the rows that were learnt.
+pub const FADE: f64 = 0.1;
+
 /// Trees, mixed with Gaussians if those earned a weight.
 ///
 /// ```text
@@ -113,9 +117,12 @@ pub(super) fn predict<N: Predictor>(
                 .zip(xs.chunks(inputs))
                 .for_each(|(firsts, x)| firsts.copy_from_slice(&x[..first]));
             gaussians.network.predict_batch(firsts, others)?;
-            for (outputs, others) in outputs.chunks_mut(shape.outputs).zip(others.chunks_mut(known)) {
+            for ((outputs, others), x) in
+                outputs.chunks_mut(shape.outputs).zip(others.chunks_mut(known)).zip(xs.chunks(inputs))
+            {
+                let say = (1.0 - trees.beyond_reach(cells(x, inputs, shape.inputs)?) / FADE).max(0.0);
                 gaussians.to_probabilities(others);
-                mix(outputs, others, gaussians.weight);
+                mix(outputs, others, say * gaussians.weight);
             }
             Ok::<_, Error>(())
         })?;

@@ -9,7 +9,6 @@ use crate::columns::schema::Schema;
 use crate::model::novelty::Clusters;
 
 /// The most checksums in a model of format 1.
-
 const MARKS: usize = 64;
 
 /// How a rule fared on the rows where it fired most strongly.

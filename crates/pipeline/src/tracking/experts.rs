@@ -8,6 +8,7 @@
 
 use learner::{Learner, Model, Reader, Sample, Shape, Target, Task, Writer};
 use linalg_core::LeastSquares;
+use metacog::calibration::softmax;
 use serde_json::json;
 
 use super::alarm::Alarm;
@@ -32,6 +33,9 @@ const MOST_LINKED: usize = 200;
 const LONGEST_LEAD: f64 = 100.0;
 /// The weight of a new row in the error of those latest rows.
 const LATEST_SHARE: f64 = 0.1;
+
+/// A mix by least squares can fall below 0. It leaves each class at least this share of the learner's own probability.
+const LEAST_OF_OWN: f64 = 0.25;
 
 /// A prediction, with what each expert said.
 #[derive(Debug, Clone, PartialEq)]
@@ -216,7 +220,8 @@ impl Experts {
         self.leads[0] = MIX_FORGETTING * self.leads[0] + weight * (own - mixed);
     }
 
-    pub fn advise(&self, x: &[f64], learner: Vec<f64>) -> Result<Advice, Error> {
+    /// `sharpness` is the learner's own, if it gives true probabilities. Then so does the mix.
+    pub fn advise(&self, x: &[f64], learner: Vec<f64>, sharpness: Option<f64>) -> Result<Advice, Error> {
         let outputs = learner.len();
         if outputs == 0 || outputs != self.recent.shape().outputs {
             return Ok(Advice::alone(learner));
@@ -238,8 +243,15 @@ impl Experts {
         for (output, steady) in steady.iter_mut().enumerate() {
             *steady = scores[output] + self.recent_share() * (scores[outputs + output] - scores[output]);
         }
+        let sharpness = sharpness.filter(|_| self.classifies());
         if self.classifies() {
             scores[..3 * outputs].iter_mut().for_each(saturate);
+            if let Some(sharpness) = sharpness {
+                // The mean of a target that is coded ±1.
+                scores[..outputs].copy_from_slice(&learner);
+                softmax(&mut scores[..outputs], sharpness);
+                scores[..outputs].iter_mut().for_each(|score| *score *= 2.0);
+            }
             scores.chunks_mut(outputs).for_each(centre);
         }
         let targets_stopped = self.silence as f64 > 3.0 + 5.0 * self.usual_silence;
@@ -251,6 +263,12 @@ impl Experts {
             self.mix_into(std::array::from_fn(|expert| &scores[expert * outputs..][..outputs]), mixed);
         } else {
             mixed.copy_from_slice(&scores[..outputs]);
+        }
+        if let Some(sharpness) = sharpness.filter(|_| !targets_stopped) {
+            for (mixed, &own) in mixed.iter_mut().zip(&*scores) {
+                let [probability, own] = [*mixed, own].map(|centred| centred / 2.0 + 1.0 / outputs as f64);
+                *mixed = probability.max(LEAST_OF_OWN * own).max(1e-12).ln() / sharpness;
+            }
         }
         Ok(Advice { rows, outputs })
     }
@@ -280,6 +298,8 @@ impl Experts {
 
         self.last_error.extend(self.last_target.iter().zip(scores[0]).map(|(y, f)| y - f));
         self.alarm.observe(sample.y.error(scores[0]).min(1e6));
+        // The answer for a class may be on another scale.
+        let mixed = if self.classifies() { scores[0] } else { mixed };
         let squares = self.last_target.iter().zip(mixed).map(|(y, f)| (y - f).powi(2)).sum::<f64>()
             / mixed.len() as f64;
         // An error far beyond the usual counts only as a large one, so that a wild row cannot set the mix.

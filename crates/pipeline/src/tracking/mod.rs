@@ -126,7 +126,7 @@ impl Tracker {
         let mut outputs = vec![0.0; self.learner.shape().outputs];
         self.learner.predict(x, &mut outputs)?;
         match &self.experts {
-            Some(experts) => experts.advise(x, outputs),
+            Some(experts) => experts.advise(x, outputs, self.learner.sharpness()),
             None => Ok(Advice::alone(outputs)),
         }
     }

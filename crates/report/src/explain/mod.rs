@@ -133,11 +133,19 @@ impl Summary {
     /// The same, with what it varied the inputs by.
     fn with_probes(model: &Model) -> Result<(Self, Variations<'_>, Dependence<'_>), Error> {
         let terms = Term::all(model);
-        let network = Network::new(model, &terms, model.network().describe(), model.support());
-        let recent = model.blend().recent().map(|(share, recent)| Recent {
+        let mut network = Network::new(model, &terms, model.network().describe(), model.support());
+        let mut recent = model.blend().recent().map(|(share, recent)| Recent {
             share,
             network: Network::new(model, &terms, recent.describe(), &[]),
         });
+
+        for network in recent.iter_mut().map(|recent| &mut recent.network).chain([&mut network]) {
+            network
+                .intercept
+                .iter_mut()
+                .zip(model.blend().offsets())
+                .for_each(|(intercept, offset)| *intercept += offset);
+        }
 
         let roles = model.roles();
         let mut used = vec![false; roles.len()];

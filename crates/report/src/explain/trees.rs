@@ -54,6 +54,9 @@ pub struct Curve {
     pub scores: Vec<Vec<f64>>,
     /// What the scores gain over one span of the knots, below the first and above the last; or empty.
     pub trends: Vec<Vec<f64>>,
+    /// For a curve with trends, the numbers beyond which any Gaussians lose their say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<[f64; 2]>,
     #[serde(skip)]
     pub(crate) is_time: bool,
 }
@@ -244,7 +247,11 @@ impl Namer<'_> {
             let knots: Vec<_> =
                 curve.knots.iter().map(|&knot| scale.map_or(knot, |scale| scale.undo(knot))).collect();
             let sides = if curve.trends.is_empty() { 0 } else { 2 };
+            let (first, last) = (knots[0], knots[knots.len() - 1]);
+            let [below, above] =
+                curve.reach.map(|steps| f64::from(steps) * gain::REACH_STEP * (last - first));
             Curve {
+                reach: (sides > 0).then_some([first - below, last + above]),
                 input: self.name(curve.input),
                 of_prediction: scale.is_some(),
                 measure: curve.measure,

@@ -66,7 +66,6 @@ fn sources(path: &Path) -> String {
 fn each_part_of_the_pipeline_uses_only_those_before_it() {
     // Each part, with the names that the crate's root gives to its items.
     let parts = [
-        ("auto", ""),
         ("registry", ""),
         ("columns", ""),
         ("model", "Model Prediction"),
@@ -76,6 +75,10 @@ fn each_part_of_the_pipeline_uses_only_those_before_it() {
         ("shard", "refit"),
         ("evaluation", ""),
     ];
+    assert!(
+        !sources(&root().join("crates/pipeline/src/auto")).contains("crate::"),
+        "`auto` uses a later part"
+    );
     for (at, (part, _)) in parts.iter().enumerate() {
         let code = sources(&root().join("crates/pipeline/src").join(part));
         let paths = code.split("crate::").skip(1).map(|rest| match rest.strip_prefix('{') {

@@ -82,14 +82,14 @@ fn a_refit_refuses_what_it_cannot_use() {
         refit.finish().err(),
         Refit::new(&train(&ripple(40, 0.1, 1), Options::learner("linear"))).err(),
     ];
-    for (error, reason) in errors.into_iter().zip(["`label`", "different models", "no rows", "`gain-rbf`"]) {
+    for (error, reason) in errors.into_iter().zip(["`label`", "different models", "no rows", "gain-rbf"]) {
         assert!(error.unwrap().to_string().contains(reason), "{reason}");
     }
 }
 
 #[test]
 fn merged_refits_hold_out_a_bounded_and_fair_sample_and_learn_the_rest() {
-    let model = train(&ripple(200, 0.1, 1), Options::default());
+    let model = train(&ripple(200, 0.1, 1), Options::learner("gain-rbf"));
     let (mut merged, mut whole) = (Refit::new(&model).unwrap(), Refit::new(&model).unwrap());
     let shards = [2, 3, 4, 5].map(|seed| ripple(3000, 0.1, seed));
     for data in &shards {

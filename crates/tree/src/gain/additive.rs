@@ -9,6 +9,9 @@ const DAYS_A_YEAR: f64 = 365.2425;
 /// A trend goes on for this many times the span of its curve's knots, and then stays level.
 pub const TREND_REACH: f64 = 10.0;
 
+/// A share of the span of a curve's knots, which is too coarse to give a row's value away.
+pub const REACH_STEP: f64 = 1.0 / 32.0;
+
 /// `scores = base + Σ curves + Σ factors`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Additive {
@@ -74,6 +77,8 @@ pub struct Curve {
     pub values: Vec<f32>,
     /// What each score gains over one span of the knots, below the first and then above the last; or empty.
     pub trends: Vec<f32>,
+    /// For a curve with trends, how far beyond each end the rows have been, in [`REACH_STEP`]s.
+    pub reach: [u8; 2],
 }
 
 impl Curve {
@@ -89,6 +94,21 @@ impl Curve {
         value.max(self.knots[0]).min(self.knots[self.knots.len() - 1])
     }
 
+    /// For a curve with trends, the end that `value` lies beyond, and by how many spans of the knots.
+    #[inline]
+    pub(super) fn beyond(&self, value: f64) -> Option<(usize, f64)> {
+        let beyond = value - self.within_knots(value);
+        let spans = || (beyond.abs() / (self.knots[self.knots.len() - 1] - self.knots[0])).min(TREND_REACH);
+        (beyond != 0.0 && !self.trends.is_empty()).then(|| (usize::from(beyond > 0.0), spans()))
+    }
+
+    /// Notes that a row has had this `value`.
+    pub(super) fn reach_to(&mut self, value: f64) {
+        if let Some((end, spans)) = self.beyond(value) {
+            self.reach[end] = self.reach[end].max((spans / REACH_STEP).ceil() as u8);
+        }
+    }
+
     /// Adds the scores at `value`, and returns its [`place`].
     #[inline]
     fn add(&self, value: f64, scores: &mut [f64]) -> f64 {
@@ -98,10 +118,8 @@ impl Curve {
         for (score, (&low, &high)) in scores.iter_mut().zip(low.iter().zip(high)) {
             *score += f64::from(low) + (place - knot as f64) * (f64::from(high) - f64::from(low));
         }
-        let beyond = value - self.within_knots(value);
-        if beyond != 0.0 && !self.trends.is_empty() {
-            let spans = (beyond.abs() / (self.knots[self.knots.len() - 1] - self.knots[0])).min(TREND_REACH);
-            let trends = &self.trends[usize::from(beyond > 0.0) * width..];
+        if let Some((end, spans)) = self.beyond(value) {
+            let trends = &self.trends[end * width..];
             scores.iter_mut().zip(trends).for_each(|(score, &trend)| *score += spans * f64::from(trend));
         }
         place

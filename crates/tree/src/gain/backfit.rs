@@ -281,6 +281,10 @@ fn move_curve(
         let (t, sums) = (f64::from(place - f32::from(knot)), &mut spans[usize::from(knot)]);
         *sums = [sums[0] + h, sums[1] + h * t, sums[2] + h * t * t, sums[3] + g, sums[4] + g * t];
     }
+    for &row in column.blanks.iter().take_while(|&&row| row < rows) {
+        let sums = &mut spans[column.curve.blank];
+        (sums[0], sums[3]) = ((sums[0] - h[row]).max(sums[1]), sums[3] - g[row]);
+    }
     let mut sums =
         Sums { diagonal: vec![0.0; knots + 1], beside: vec![0.0; knots], moments: vec![0.0; knots + 1] };
     for (knot, span) in spans[..knots].iter().enumerate() {
@@ -306,7 +310,7 @@ fn move_curve(
         .iter()
         .flat_map(|&(_, prior, line)| [prior, 0].map(|prior| solve(prior, 1 - line)))
         .max_by(likelier)
-        .filter(|_| column.long_tails == [false; 2]);
+        .filter(|_| !column.has_long_tail);
     let Some((best, prior, line)) =
         others.into_iter().chain(best).max_by(likelier).filter(|best| best.0.evidence.is_finite())
     else {

@@ -13,6 +13,10 @@ use super::search::Search;
 const MOST_ROUNDS: usize = 400;
 const MOST_EMPTY_ROUNDS: usize = 20;
 
+/// It also stops when this many rounds have not lowered the error on the rows held out, if there are this many of those.
+const PATIENCE: usize = 70;
+const FEWEST_TO_STOP: usize = 15;
+
 /// The most rows, and the shares of the rows and of the features, that a search sees.
 const MOST_SEARCHED: f64 = 30_000.0;
 const ROW_SHARE: f64 = 0.75;
@@ -83,7 +87,8 @@ pub(super) fn boost(
     let (mut search, mut features, mut leaves) =
         (Search::new(columns), Vec::from_iter(0..columns.len()), vec![0; rows]);
     let (mut bytes, mut empty_rounds) = (0, 0);
-    for _ in 0..MOST_ROUNDS {
+    let mut best = (f64::MAX, 0);
+    for round in 0..MOST_ROUNDS {
         let room = budget
             .cuts
             .saturating_sub(boosted.forest.cuts())
@@ -93,6 +98,11 @@ pub(super) fn boost(
         }
         residuals.refresh();
         shadow.refresh();
+        let unseen: f64 = shadow.g.chunks(rows).map(|g| dot(&g[searched..], &g[searched..])).sum();
+        best = if unseen < best.0 { (unseen, round) } else { best };
+        if rows - searched >= FEWEST_TO_STOP && round - best.1 >= PATIENCE {
+            break;
+        }
         let squares: Vec<_> = residuals.g.chunks(rows).map(|g| dot(g, g) + 1e-20).collect();
         let weights: Vec<_> = residuals.h.chunks(rows).map(sum).collect();
         let price = |score: usize| budget.price * PRICE * (squares[score] / first_squares[score]).min(1.0);

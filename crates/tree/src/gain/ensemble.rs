@@ -3,7 +3,7 @@
 use learner::{Description, Error, Model, Predictor, Sample, Shape, Task, Writer};
 use linalg_core::with_scratch;
 
-use super::additive::{Additive, Factor, Grouping};
+use super::additive::{Additive, Curve, Factor, Grouping, REACH_STEP};
 use super::forest::{Bins, Feature, Forest, MOST_FEATURES};
 use super::loss::{Link, Loss, Residuals};
 
@@ -58,6 +58,16 @@ impl Ensemble {
             noise: zeros(noise),
             steps,
         }
+    }
+
+    /// The most spans by which a row lies beyond all earlier ones, on any curve that has trends.
+    pub fn beyond_reach(&self, x: &[f64]) -> f64 {
+        let curves =
+            self.additive.curves.iter().filter(|curve| !curve.trends.is_empty() && curve.input < x.len());
+        let excess = |curve: &Curve| {
+            curve.beyond(curve.read(x)).map(|(end, spans)| spans - f64::from(curve.reach[end]) * REACH_STEP)
+        };
+        curves.filter_map(excess).fold(0.0, f64::max)
     }
 
     /// Each input that a prediction or its spread reads, once or more.

@@ -105,27 +105,26 @@ pub(super) fn fit(problem: &Problem<'_>, rows: &[Sample<'_>], searched: usize, r
     axpy(-cuts * sharpness, &before, &mut scores);
     residuals.scores = scores;
     axpy(cuts * sharpness, &boosted.constants, &mut terms.base);
-    axpy(1.0, &keep_totals(&mut residuals), &mut terms.base);
+    let mut additive = terms.to_additive(&table);
+    for ((curve, column), terms) in additive
+        .curves
+        .iter_mut()
+        .zip(&table.numbers)
+        .zip(&whole.curves)
+        .filter(|_| shape.task == Task::Regress)
+    {
+        trend::add(curve, column, terms, rows, &mut residuals.scores);
+    }
+    additive.base.iter_mut().zip(keep_totals(&mut residuals)).for_each(|(base, shift)| *base += shift as f32);
     boosted.forest.values.iter_mut().for_each(|value| *value *= (cuts * sharpness) as f32);
     if cuts == 0.0 {
         (boosted.forest, boosted.curvatures) = Default::default();
     }
 
-    let mut ensemble = Ensemble {
-        loss,
-        additive: terms.to_additive(&table),
-        forest: boosted.forest,
-        ..Ensemble::blank(shape)
-    };
+    let mut ensemble = Ensemble { loss, additive, forest: boosted.forest, ..Ensemble::blank(shape) };
     ensemble.features = columns.into_iter().map(|column| column.feature).collect();
     ensemble.forest.keep_used(&mut ensemble.features);
     if shape.task == Task::Regress {
-        for ((curve, column), terms) in
-            ensemble.additive.curves.iter_mut().zip(&table.numbers).zip(&whole.curves)
-        {
-            let ends: Vec<_> = terms.iter().map(|term| trend::at_ends(column, &term.values)).collect();
-            curve.trends = (0..2).flat_map(|end| ends.iter().map(move |ends| ends[end] as f32)).collect();
-        }
         let rows = &rows[..count.min(noise::MOST_ROWS)];
         let mut predictions = vec![0.0; rows.len() * shape.outputs];
         by_row(&ensemble.loss, &residuals.scores, count, &mut predictions, shape.outputs);
@@ -152,7 +151,7 @@ fn start_of(terms: &Terms, constant: &Terms, table: &Table, task: Task) -> Terms
     let mut start = terms.clone();
     start.mix(ADDITIVE_SHARE, constant, 1.0 - ADDITIVE_SHARE);
     for (column, terms) in table.numbers.iter().zip(&mut start.curves) {
-        for term in terms.iter_mut().filter(|_| task == Task::Classify || column.long_tails == [false; 2]) {
+        for term in terms.iter_mut().filter(|_| task == Task::Classify || !column.has_long_tail) {
             axpy((1.0 - ADDITIVE_SHARE) * term.slope, &column.lines[term.line], &mut term.values);
         }
     }

@@ -29,6 +29,7 @@ mod saved;
 // One fit: reading the columns, the additive part, the cuts, and what is added at the end.
 mod backfit;
 mod boost;
+mod bundle;
 mod features;
 mod fit;
 mod knots;
@@ -46,7 +47,7 @@ mod learning;
 mod online;
 mod reweigh;
 
-pub use additive::{Additive, Curve, Factor, Grouping, Measure, TREND_REACH};
+pub use additive::{Additive, Curve, Factor, Grouping, Measure, REACH_STEP, TREND_REACH};
 pub use config::GainTreesConfig;
 pub use ensemble::Ensemble;
 pub use forest::{Cut, Feature, Forest};

@@ -204,8 +204,12 @@ impl Online {
         let standard = |value: f64, &[mean, deviation]: &[f64; 2]| {
             ((value - mean) / deviation).clamp(-super::table::FAR, super::table::FAR)
         };
-        for ((curve, standards), tilts) in curves.iter().zip(standards).zip(self.tilts.chunks_mut(g.len())) {
-            let z = standard(curve.within_knots(curve.read(x)), standards);
+        for ((curve, standards), tilts) in
+            curves.iter_mut().zip(standards).zip(self.tilts.chunks_mut(g.len()))
+        {
+            let value = curve.read(x);
+            curve.reach_to(value);
+            let z = standard(curve.within_knots(value), standards);
             tilts.iter_mut().zip(g).for_each(|(tilt, g)| *tilt += g * z);
         }
         self.waiting = (self.waiting + 1) % TILT_ROWS;

@@ -71,9 +71,16 @@ impl Lists {
     fn additive(&mut self, additive: &Additive, steps: &[f32]) {
         self.weights(&additive.base, steps, |_| None);
         self.counts([additive.curves.len(), additive.factors.len()]);
-        for Curve { input, measure, knots, blank, values, trends } in &additive.curves {
+        for Curve { input, measure, knots, blank, values, trends, reach } in &additive.curves {
             self.numbers(knots);
-            self.counts([*input, *measure as usize, *blank, usize::from(!trends.is_empty())]);
+            self.counts([
+                *input,
+                *measure as usize,
+                *blank,
+                usize::from(!trends.is_empty()),
+                reach[0].into(),
+                reach[1].into(),
+            ]);
             self.weights(values, steps, |knot| knot.checked_sub(1));
             self.weights(trends, steps, |_| None);
         }
@@ -244,8 +251,17 @@ impl Source {
         let (knots, input, measure) =
             (self.knots()?, self.below(inputs)?, Measure::ALL[self.below(Measure::ALL.len())?]);
         let (blank, ends) = (self.below(knots.len())?, 2 * self.below(2)?);
+        let reach = [self.below(256)? as u8, self.below(256)? as u8];
         let values = self.weights(knots.len(), steps, |knot| knot.checked_sub(1))?;
-        Some(Curve { input, measure, knots, blank, values, trends: self.weights(ends, steps, |_| None)? })
+        Some(Curve {
+            input,
+            measure,
+            knots,
+            blank,
+            values,
+            reach,
+            trends: self.weights(ends, steps, |_| None)?,
+        })
     }
 
     fn factor(&mut self, inputs: usize, steps: &[f32]) -> Option<Factor> {

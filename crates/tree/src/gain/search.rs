@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use linalg_core::vectorised;
 
+use super::bundle::{Bundle, MOST_COMBINATIONS};
 use super::features::Column;
 use super::forest::{Cut, MOST_DEPTH, MOST_LEAVES};
 
@@ -17,11 +18,18 @@ const FULL_SCALE: f64 = (1 << 30) as f64;
 /// A leaf with fewer rows is not cut.
 const FEWEST_ROWS: usize = 4;
 
+/// A leaf with fewer rows is counted feature by feature.
+const FEWEST_TO_BUNDLE: usize = 64;
+
 /// Room for a search, which is kept from one to the next.
 pub(super) struct Search<'a> {
     columns: &'a [Column],
     /// The number of bins in each column.
     sizes: Vec<usize>,
+    bundles: Vec<Bundle>,
+    /// What is counted in a large leaf: the offers that are in no bundle, and the bundles, each with the offer of each member.
+    alone: Vec<usize>,
+    bundled: Vec<(usize, Vec<(usize, usize)>)>,
     pairs: Vec<Pair>,
     /// What 1 stands for in each half of a pair.
     units: [f32; 2],
@@ -48,11 +56,15 @@ struct Leaf {
 
 impl<'a> Search<'a> {
     pub fn new(columns: &'a [Column]) -> Self {
+        let sizes: Vec<_> = columns
+            .iter()
+            .map(|column| usize::from(column.bins.iter().copied().max().unwrap_or(0)) + 1)
+            .collect();
         Self {
-            sizes: columns
-                .iter()
-                .map(|column| usize::from(column.bins.iter().copied().max().unwrap_or(0)) + 1)
-                .collect(),
+            bundles: Bundle::all(columns, &sizes),
+            sizes,
+            alone: Vec::new(),
+            bundled: Vec::new(),
             columns,
             pairs: Vec::new(),
             units: [0.0; 2],
@@ -85,7 +97,7 @@ impl<'a> Search<'a> {
         );
     }
 
-    /// Up to `most` cuts of [`Search::rows`], on the `offered` features, that each gain more than `price`:
+    /// Up to `most` cuts of [`Search::rows`], on the `offered` features in ascending order, that each gain more than `price`:
     ///
     /// ```text
     /// gain = (Σ g φ)² / (Σ h φ² + λ)        φ = [in the parent] · ([on the right] − H_right / H_parent)
@@ -97,6 +109,7 @@ impl<'a> Search<'a> {
             *end += self.sizes[feature];
             Some(*end)
         })));
+        self.plan();
         self.spare.resize(self.rows.len(), 0);
         self.count(0, 0..self.rows.len());
         let (mut leaves, mut cuts) = (vec![self.best_cut(0, 0..self.rows.len(), 0, ridge)], Vec::new());
@@ -150,26 +163,60 @@ impl<'a> Search<'a> {
         start + left
     }
 
+    /// Finds the bundles that hold more than one offer.
+    fn plan(&mut self) {
+        let offers = |bundle: &Bundle| {
+            Vec::from_iter(bundle.members.iter().enumerate().filter_map(|(member, (feature, _))| {
+                Some((member, self.offered.binary_search(feature).ok()?))
+            }))
+        };
+        self.bundled =
+            self.bundles.iter().map(offers).enumerate().filter(|(_, offers)| offers.len() > 1).collect();
+        let mut is_alone = vec![true; self.offered.len()];
+        self.bundled.iter().flat_map(|(_, offers)| offers).for_each(|&(_, offer)| is_alone[offer] = false);
+        self.alone = (0..is_alone.len()).filter(|&offer| is_alone[offer]).collect();
+    }
+
     /// Fills a leaf's histogram from its `rows`.
     fn count(&mut self, leaf: usize, rows: Range<usize>) {
         let (histogram, rows, pairs) = (&mut self.histograms[leaf], &self.rows[rows], &self.pairs[..]);
+        let (end, bundled) = (
+            self.starts[self.offered.len()],
+            if rows.len() < FEWEST_TO_BUNDLE { &[] } else { &self.bundled[..] },
+        );
+        let start_of = |bundle: usize| end + bundle * MOST_COMBINATIONS;
         histogram.clear();
         // With room for any byte beyond each start, a bin needs no check.
-        histogram.resize(self.starts[self.offered.len()] + 256, 0);
+        histogram.resize(start_of(bundled.len()) + 256, 0);
         let cells = Cell::from_mut(&mut histogram[..]).as_slice_of_cells();
-        let column = |at: usize| {
-            (&self.columns[self.offered[at]].bins[..pairs.len()], &cells[self.starts[at]..][..256])
+        let alone = if bundled.is_empty() { self.offered.len() } else { self.alone.len() };
+        let column = |at: usize| match at.checked_sub(alone) {
+            Some(bundle) => (&self.bundles[bundled[bundle].0].codes[..], &cells[start_of(bundle)..]),
+            None => {
+                let offer = if bundled.is_empty() { at } else { self.alone[at] };
+                (&self.columns[self.offered[offer]].bins[..], &cells[self.starts[offer]..])
+            }
         };
-        let whole = self.offered.len() / 4 * 4;
+        let (all, whole) = (alone + bundled.len(), (alone + bundled.len()) / 4 * 4);
         (0..whole)
             .step_by(4)
             .for_each(|at| add_rows::<4>(std::array::from_fn(|lane| column(at + lane)), rows, pairs));
-        match self.offered.len() - whole {
+        match all - whole {
             0 => {}
             1 => add_rows([column(whole)], rows, pairs),
             2 => add_rows([whole, whole + 1].map(column), rows, pairs),
             _ => add_rows([whole, whole + 1, whole + 2].map(column), rows, pairs),
         }
+        for (at, (bundle, offers)) in bundled.iter().enumerate() {
+            for &(member, offer) in offers {
+                for (&bin, sum) in self.bundles[*bundle].members[member].1.iter().zip(&cells[start_of(at)..])
+                {
+                    let cell = &cells[self.starts[offer] + usize::from(bin)];
+                    cell.set(cell.get().wrapping_add(sum.get()));
+                }
+            }
+        }
+        histogram.truncate(end);
     }
 
     fn best_cut(&mut self, leaf: usize, rows: Range<usize>, depth: usize, ridge: f64) -> Leaf {

@@ -23,13 +23,15 @@ pub(super) struct Numbers {
     pub curve: Curve,
     pub is_time: bool,
     pub places: Vec<f32>,
+    /// The rows that are blank, and so say nothing of the knot at which they are read.
+    pub blanks: Vec<usize>,
     /// The share of the rows below each knot.
     pub ranks: Vec<f64>,
     /// The two lines that a curve may follow for free, at each knot: the standardised value, and the mean of
     /// that and the normal score, which suits a skewed column.
     pub lines: [Vec<f64>; 2],
-    /// Whether a few rows lie far out, below and above. A line is then a guess there.
-    pub long_tails: [bool; 2],
+    /// Whether a few rows lie far out. A line is then a guess there.
+    pub has_long_tail: bool,
     pub mean: f64,
     pub deviation: f64,
 }
@@ -130,16 +132,21 @@ impl Numbers {
         let standard: Vec<_> =
             knots.iter().map(|knot| ((knot - mean) / deviation).clamp(-FAR, FAR)).collect();
         let mixed = standard.iter().zip(&ranks).map(|(z, &rank)| z.midpoint(normal_score(rank))).collect();
-        let curve = Curve { input, measure, knots, blank, values: Vec::new(), trends: Vec::new() };
+        let curve =
+            Curve { input, measure, knots, blank, values: Vec::new(), trends: Vec::new(), reach: [0; 2] };
         let places = rows.iter().map(|row| place(&curve.knots, curve.read(row.x)) as f32).collect();
+        let blanks =
+            (0..rows.len()).filter(|&row| sorted.len() < rows.len() && rows[row].x[input].is_nan()).collect();
         deviation.is_normal().then_some(Self {
+            blanks,
             curve,
             is_time,
             places,
             ranks,
             lines: [standard, mixed],
-            long_tails: [sorted[0], sorted[sorted.len() - 1]]
-                .map(|end| (end - mean).abs() > LONG_TAIL * deviation),
+            has_long_tail: [sorted[0], sorted[sorted.len() - 1]]
+                .into_iter()
+                .any(|end| (end - mean).abs() > LONG_TAIL * deviation),
             mean,
             deviation,
         })

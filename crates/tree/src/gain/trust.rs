@@ -8,9 +8,11 @@ use learner::{Sample, Task};
 
 use super::loss::{Loss, Residuals};
 
-/// For the trust and the sharpness: the deviation of a normal prior around 1, and the bounds.
+/// For the trust and the sharpness: the scale of a prior around 1, and the bounds.
 const DOUBTS: [f64; 2] = [0.18, 0.07];
 const BOUNDS: [(f64, f64); 2] = [(0.0, 1.1), (0.5, 1.5)];
+/// The prior is Student's t with these degrees of freedom, so that clear evidence overrules it.
+const FREEDOM: f64 = 4.0;
 /// Under this trust, the cuts are not worth their bytes.
 const LEAST_TRUST: f64 = 0.15;
 const NEWTON_STEPS: usize = 4;
@@ -49,7 +51,8 @@ impl Trust {
         };
         for which in [0, 1][..if loss.task() == Task::Classify { 2 } else { 1 }].repeat(NEWTON_STEPS) {
             score(&mut residuals, weights);
-            let mut curvature = DOUBTS[which].powi(-2);
+            let mut curvature =
+                (FREEDOM + 1.0) / (FREEDOM * DOUBTS[which].powi(2) + (1.0 - weights[which]).powi(2));
             let mut slope = (1.0 - weights[which]) * curvature;
             for score in 0..residuals.width {
                 let precision = residuals.dispersion(score, rows.len()).recip();

@@ -107,7 +107,7 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
             if classifies {
                 gaussians = softmax(&gaussians[..real(&mix["outputs"]) as usize], real(&mix["sharpness"]));
             }
-            towards(&mut outputs, &gaussians, &mix["weight"]);
+            towards(&mut outputs, &gaussians, &(real(&mix["weight"]) * trees::say(trees, row)).into());
         }
         if classifies {
             outputs.iter_mut().for_each(|output| *output = output.max(1e-30).ln() / 3.0);

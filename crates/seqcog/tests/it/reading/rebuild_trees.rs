@@ -105,3 +105,13 @@ pub fn answer(trees: &Json, row: &[Value<'_>]) -> Vec<f64> {
         links => links.iter().zip(&scores).map(value).collect(),
     }
 }
+
+/// The share of their weight that the Gaussians keep for a row.
+pub fn say(trees: &Json, row: &[Value<'_>]) -> f64 {
+    let beyond = |curve: &Json| {
+        let (reach, knots, value) = (curve.get("reach")?, list(&curve["knots"]), number(curve, row, 0.0));
+        let span = real(&knots[knots.len() - 1]) - real(&knots[0]);
+        Some((real(&reach[0]) - value).max(value - real(&reach[1])) / span)
+    };
+    (1.0 - list(&trees["curves"]).iter().filter_map(beyond).fold(0.0, f64::max) / 0.1).max(0.0)
+}

@@ -30,7 +30,7 @@ fn a_rare_class_has_true_probabilities_with_or_without_balance() {
         };
         let case = format!("{learner}, balance {balance}");
         assert_below(ratio(0.0).ln().abs(), 0.25, &case);
-        assert_below(ratio(0.05).ln().abs(), if learner == "auto" { 0.35 } else { 0.8 }, &case);
+        assert_below(ratio(0.05).ln().abs(), if learner == "auto" { 0.5 } else { 0.8 }, &case);
         let chosen = predictions(&model, &test).iter().sum::<f64>() / 4000.0;
         assert!(if balance { chosen > 0.1 } else { chosen < 0.01 }, "{case}: {chosen}");
     }

@@ -44,6 +44,19 @@ pub fn rounded_outwards(low: f64, high: f64) -> (f64, f64) {
     (below.min(low), above.max(high))
 }
 
+/// A mean or the like, to the decimal place after the first digit of its column's `spread`. An exact one gives away
+/// the column's total, and so the value of a row that stands alone.
+///
+/// ```
+/// assert_eq!(learner::cells::rounded_beside(80.3525, 12.0), 80.0);
+/// ```
+pub fn rounded_beside(value: f64, spread: f64) -> f64 {
+    let exponent = (spread.abs().log10().floor() as i32).saturating_sub(1).clamp(-300, 300);
+    Some(decimal((value / decimal(1.0, exponent)).round(), exponent))
+        .filter(|rounded| rounded.is_finite() && spread.is_normal())
+        .unwrap_or(value)
+}
+
 /// `digits × 10^exponent`, as it would be read from text if both are small.
 pub fn decimal(digits: f64, exponent: i32) -> f64 {
     if exponent < 0 { digits / 10_f64.powi(-exponent) } else { digits * 10_f64.powi(exponent) }

@@ -28,58 +28,59 @@ pub fn fit_sharpness(held_out: &HeldOut, classes: usize) -> f64 {
     let label = |target: f64| if target > 0.0 { 1.0 - doubt } else { doubt / (classes - 1) as f64 };
     let observed: f64 = rows().flat_map(|(f, y)| f.iter().zip(y)).map(|(f, &y)| f * label(y)).sum();
     // The loss is convex in τ, and its slope is the expected score less the observed one.
+    bisect(|sharpness| rows().map(|(scores, _)| moments(scores, sharpness).0).sum::<f64>() > observed)
+}
+
+/// τ and an offset for each class's score, for `softmax(τ (scores + offsets))`. τ has the least log loss on `held_out`.
+/// The offsets bring the mean probabilities of some `typical` rows' scores to the classes' known `frequencies`.
+///
+/// One temperature cannot make a rare class both as rare as it is and as likely as it is where it is likely.
+pub fn fit_with_offsets(held_out: &HeldOut, typical: &[f64], frequencies: &[f64]) -> (f64, Vec<f64>) {
+    let classes = frequencies.len().max(1);
+    let rows = (held_out.outputs.len() / classes) as f64;
+    // An imagined row of each class, which is like any other, keeps a few lucky ones from giving certainty.
+    let label = |target: f64| (rows * f64::from(target > 0.0) + 1.0) / (rows + classes as f64);
+    let seen: Vec<f64> = (0..classes)
+        .map(|class| held_out.targets.iter().skip(class).step_by(classes).map(|&y| label(y) / rows).sum())
+        .collect();
+    let observed: f64 = held_out.outputs.iter().zip(&held_out.targets).map(|(f, &y)| f * label(y)).sum();
+    let sharpness = bisect(|sharpness| match_means(&held_out.outputs, sharpness, &seen).1 > observed);
+    (sharpness, match_means(typical, sharpness, frequencies).0)
+}
+
+/// The offsets under which rows with these `scores` have the `wanted` mean probabilities, by iterative scaling
+/// (Darroch and Ratcliff 1972), and the rows' total expected score then.
+fn match_means(scores: &[f64], sharpness: f64, wanted: &[f64]) -> (Vec<f64>, f64) {
+    const ROUNDS: usize = 20;
+    let (rows, zeros) = (scores.chunks_exact(wanted.len().max(1)), vec![0.0; wanted.len()]);
+    let (mut offsets, mut probabilities, mut expected) = (zeros.clone(), zeros.clone(), 0.0);
+    for _ in 0..ROUNDS {
+        let mut means = zeros.clone();
+        expected = 0.0;
+        for scores in rows.clone() {
+            probabilities
+                .iter_mut()
+                .zip(scores.iter().zip(&offsets))
+                .for_each(|(p, (f, offset))| *p = f + offset);
+            softmax(&mut probabilities, sharpness);
+            means.iter_mut().zip(&probabilities).for_each(|(mean, p)| *mean += p / rows.len() as f64);
+            expected += scores.iter().zip(&probabilities).map(|(f, p)| f * p).sum::<f64>();
+        }
+        for (offset, (wanted, mean)) in offsets.iter_mut().zip(wanted.iter().zip(means)) {
+            *offset += (wanted.max(1e-9) / mean.max(1e-30)).ln() / sharpness;
+        }
+    }
+    (offsets, expected)
+}
+
+/// The τ from which on it `is_too_sharp`.
+fn bisect(is_too_sharp: impl Fn(f64) -> bool) -> f64 {
     let (mut low, mut high) = SHARPNESS;
     for _ in 0..14 {
         let middle = (low * high).sqrt();
-        let expected: f64 = rows().map(|(scores, _)| moments(scores, middle).0).sum();
-        *(if expected > observed { &mut high } else { &mut low }) = middle;
+        *(if is_too_sharp(middle) { &mut high } else { &mut low }) = middle;
     }
     (low * high).sqrt()
-}
-
-/// τ and an offset for each class's score, for `softmax(τ (scores + offsets))`: the τ of least log loss, with
-/// offsets under which the mean probabilities on `held_out` are the classes' known `frequencies`.
-///
-/// One temperature cannot make a rare class both as rare as it is and as likely as it is where it is likely.
-pub fn fit_with_offsets(held_out: &HeldOut, frequencies: &[f64]) -> (f64, Vec<f64>) {
-    /// Rounds of iterative scaling (Darroch and Ratcliff 1972), and of bisection.
-    const ROUNDS: usize = 12;
-    let (classes, rows) = (frequencies.len(), (held_out.outputs.len() / frequencies.len().max(1)) as f64);
-    let pairs = || held_out.outputs.chunks(classes.max(1)).zip(held_out.targets.chunks(classes.max(1)));
-    // An imagined row of each class, which is like any other, keeps a few lucky ones from giving certainty.
-    let label = |target: f64| (rows * f64::from(target > 0.0) + 1.0) / (rows + classes as f64);
-    let mut seen = vec![0.0; classes];
-    pairs().for_each(|(_, y)| seen.iter_mut().zip(y).for_each(|(seen, &y)| *seen += label(y) / rows));
-    let observed: f64 = pairs().flat_map(|(f, y)| f.iter().zip(y)).map(|(f, &y)| f * label(y)).sum();
-    // Returns the expected score, summed over the rows.
-    let match_means = |sharpness: f64, wanted: &[f64], offsets: &mut [f64]| {
-        let (mut expected, mut probabilities) = (0.0, vec![0.0; classes]);
-        for _ in 0..ROUNDS {
-            let mut means = vec![0.0; classes];
-            expected = 0.0;
-            for (scores, _) in pairs() {
-                probabilities
-                    .iter_mut()
-                    .zip(scores.iter().zip(&*offsets))
-                    .for_each(|(p, (f, offset))| *p = f + offset);
-                softmax(&mut probabilities, sharpness);
-                means.iter_mut().zip(&probabilities).for_each(|(mean, p)| *mean += p / rows);
-                expected += scores.iter().zip(&probabilities).map(|(f, p)| f * p).sum::<f64>();
-            }
-            for (offset, (wanted, mean)) in offsets.iter_mut().zip(wanted.iter().zip(means)) {
-                *offset += (wanted.max(1e-9) / mean.max(1e-30)).ln() / sharpness;
-            }
-        }
-        expected
-    };
-    let ((mut low, mut high), mut offsets) = (SHARPNESS, vec![0.0; classes]);
-    for _ in 0..ROUNDS {
-        let middle = (low * high).sqrt();
-        offsets.fill(0.0);
-        *(if match_means(middle, &seen, &mut offsets) > observed { &mut high } else { &mut low }) = middle;
-    }
-    match_means(low, frequencies, &mut offsets);
-    (low, offsets)
 }
 
 /// τ followed on a stream, by one Newton step on the log loss of each prediction.

@@ -17,7 +17,7 @@ pub struct Options {
     pub seed: u64,
     /// What the order of the rows means.
     pub order: Order,
-    /// Weigh rows so that every class counts the same.
+    /// Make every class count the same in the choice of a label.
     pub balance: bool,
     /// Keep labels and categories apart that differ only in letter case or outer spaces.
     pub keep_case: bool,

@@ -132,6 +132,16 @@ pub struct LearnerArgs {
 }
 
 impl LearnerArgs {
+    /// Has the help of `--learner` name a command's own default.
+    pub fn naming(default: &'static str) -> impl FnOnce(clap::Arg) -> clap::Arg {
+        move |learner| learner.help(format!("One of `seqcog learners` [default: {default}]"))
+    }
+
+    /// For a command with its own default.
+    pub fn options_or(&self, default: &str) -> Options {
+        Options { learner: self.learner.clone().unwrap_or(default.into()), ..self.options() }
+    }
+
     pub fn options(&self) -> Options {
         Options {
             settings: self.settings.iter().cloned().collect(),
@@ -158,7 +168,7 @@ pub struct LearnArgs {
     /// What to predict [default: text, or a few distinct whole numbers, means classes]
     #[arg(long, value_parser = one_of(TASKS))]
     task: Option<Task>,
-    /// Weigh rows so that rare classes count as much as common ones
+    /// Make rare classes count as much as common ones in the choice of a label
     #[arg(long)]
     balance: bool,
     /// Keep labels and categories apart that differ only in letter case

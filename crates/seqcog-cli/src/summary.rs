@@ -28,7 +28,13 @@ pub fn of(model: &Model) -> Vec<String> {
     lines.extend(repairs(model.repairs()).map(|repairs| ("cells", repairs)));
     let (units, grown, pruned) =
         (counted(model.units(), "unit"), grouped(tally.grown), grouped(tally.pruned));
-    lines.push(("learner", format!("{}: {units} ({grown} grown, {pruned} pruned)", model.learner().name)));
+    let size =
+        match model.auto().map(|auto| (counted(auto.trees.forest.cuts(), "cut"), auto.gaussians.is_some())) {
+            Some((cuts, true)) => format!("{cuts} and {units}"),
+            Some((cuts, false)) => cuts,
+            None => format!("{units} ({grown} grown, {pruned} pruned)"),
+        };
+    lines.push(("learner", format!("{}: {size}", model.learner().name)));
     lined_up(lines)
 }
 
@@ -51,11 +57,16 @@ fn columns(model: &Model) -> Vec<(&'static str, String)> {
     };
     let mut lines = vec![("target", format!("{}: {task}", listed(model.targets())))];
     let roles = model.roles();
+    // Trees are given every name, and leave out those that are too rare to learn from.
+    let is_name = |(&role, input): (&Role, &seqcog::Column)| {
+        role != Role::Identifier || input.kind == seqcog::Kind::Text
+    };
+    let is_final = model.auto().is_some() && roles.iter().zip(model.inputs()).all(is_name);
     for (role, name, what) in [
         (Role::Number, "inputs", "numeric"),
         (Role::Category, "inputs", "categorical"),
         (Role::Time, "inputs", "date or time"),
-        (Role::Identifier, "left out", "identifier (--use keeps it)"),
+        (Role::Identifier, "left out", if is_final { "identifier" } else { "identifier (--use keeps it)" }),
         (Role::Stamp, "left out", "date or time with no bearing on the target"),
         (Role::Constant, "left out", "constant"),
         (Role::Empty, "left out", "empty"),

@@ -56,24 +56,25 @@ impl Model {
     fn about(&self) -> String {
         let (model, options) = (&self.0, self.0.options());
         let input = |(input, role): (&seqcog::Column, seqcog::Role)| json!({ "name": input.name, "kind": input.kind, "role": role, "needed": role.is_used() });
+        let codes = |input| Vec::from_iter(model.error_codes(input));
         let about = json!({
-                   "task": model.task(),
-                   "inputs": model.inputs().iter().zip(model.roles()).map(input).collect::<Vec<_>>(),
-                   "targets": model.targets(),
-                   "labels": model.labels().iter().map(|label| &**label).collect::<Vec<_>>(),
-                   "units": model.units(),
-                   "rows_seen": model.rows_seen(),
-        "label_frequencies": model.balances_labels().then(|| model.class_frequencies()),
-                   "wild_targets": model.wild_targets(),
-                   "error_codes": (0..model.inputs().len()).map(|input| Vec::from_iter(model.error_codes(input))).collect::<Vec<_>>(),
-                   "learner": options.learner,
-                   "settings": options.settings,
-                   "seed": options.seed,
-                   "shuffle": options.order != Order::AsGiven,
-                   "balance": options.balance,
-                   "clip": options.clip,
-                   "not_identifiers": options.not_identifiers,
-               });
+            "task": model.task(),
+            "inputs": model.inputs().iter().zip(model.roles()).map(input).collect::<Vec<_>>(),
+            "targets": model.targets(),
+            "labels": model.labels().iter().map(|label| &**label).collect::<Vec<_>>(),
+            "units": model.units(),
+            "rows_seen": model.rows_seen(),
+            "label_frequencies": model.balances_labels().then(|| model.class_frequencies()),
+            "wild_targets": model.wild_targets(),
+            "error_codes": (0..model.inputs().len()).map(codes).collect::<Vec<_>>(),
+            "learner": options.learner,
+            "settings": options.settings,
+            "seed": options.seed,
+            "shuffle": options.order != Order::AsGiven,
+            "balance": options.balance,
+            "clip": options.clip,
+            "not_identifiers": options.not_identifiers,
+        });
         about.to_string()
     }
 

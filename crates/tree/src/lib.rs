@@ -4,3 +4,7 @@ pub mod gain;
 
 pub use gain::{GainTrees, GainTreesConfig};
 pub use learner;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -14,6 +14,9 @@ const ROWS_TO_TELL: f64 = 200.0;
 /// No probability counts as less, so that one sure mistake does not decide.
 const LEAST_PROBABILITY: f64 = 1e-6;
 
+/// Nor does a value count as more than ten spreads off, since early spreads can be far too small.
+const WORST_ROW: f64 = 100.0;
+
 /// The loss of the mix at each weight.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Weighing {
@@ -25,7 +28,7 @@ impl Weighing {
     /// Adds a row, after the earlier ones have faded by a `factor`. The parts give probabilities, or values with these `spreads`.
     pub fn observe(&mut self, [trees, gaussians]: [&[f64]; 2], spreads: &[f64], y: Target<'_>, factor: f64) {
         self.rows = factor * self.rows + 1.0;
-        for (step, loss) in self.losses.iter_mut().enumerate() {
+        let losses: [f64; STEPS + 1] = std::array::from_fn(|step| {
             let mixed = |output: usize| {
                 let [a, b] = [trees, gaussians].map(|outputs| outputs.get(output).copied().unwrap_or(0.0));
                 a + (b - a) * step as f64 / STEPS as f64
@@ -39,8 +42,10 @@ impl Weighing {
                     .map(|(at, (y, spread))| ((y - mixed(at)) / spread).powi(2))
                     .sum(),
             };
-            *loss = factor * *loss + own.min(1e100);
-        }
+            own.min(1e100)
+        });
+        let share = (WORST_ROW * spreads.len().max(1) as f64 / losses[0].max(losses[STEPS])).min(1.0);
+        self.losses.iter_mut().zip(losses).for_each(|(sum, loss)| *sum = factor * *sum + share * loss);
     }
 
     /// The posterior mean of the weight under a flat prior, or 0 if that is not worth having.

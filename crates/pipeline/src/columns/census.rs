@@ -6,7 +6,7 @@ use metacog::rows::Rows;
 use crate::columns::encoder::{Encoder, Repairs};
 use crate::columns::schema::Schema;
 use crate::columns::sketch::Sketch;
-use learner::cells::{FEWEST_TO_SHOW, rounded_outwards};
+use learner::cells::{FEWEST_TO_SHOW, rounded_beside, rounded_outwards};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Census {
@@ -90,11 +90,18 @@ impl Census {
     /// Leaves what others may see, in a model with this `encoder`.
     pub fn publish(&mut self, encoder: &Encoder) {
         for ((low, high), code) in self.lows.iter_mut().zip(&mut self.highs).zip(&encoder.codes) {
-            if code.is_private() {
+            if code.is_private() || (encoder.gives_cells && low == high) {
                 (*low, *high) = (f64::MAX, f64::MIN);
             } else if encoder.gives_cells && low < high {
                 (*low, *high) = rounded_outwards(*low, *high);
             }
+        }
+        for (mean, deviation) in
+            self.target_means.iter_mut().zip(&mut self.target_deviations).filter(|_| encoder.gives_cells)
+        {
+            // The mean is a baseline, and so keeps a digit more.
+            (*mean, *deviation) =
+                (rounded_beside(*mean, *deviation / 10.0), rounded_beside(*deviation, *deviation));
         }
         // Each counter stands for several rows.
         let counters =

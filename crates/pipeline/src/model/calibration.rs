@@ -93,7 +93,13 @@ pub(crate) struct Calibration {
 
 impl Calibration {
     /// Also sets the blend's offsets, where a class is rare or the learner was told otherwise.
-    pub fn fit(held_out: &HeldOut, blend: &mut super::Blend, context: &super::Context) -> Self {
+    /// `typical` are the blend's scores on a fair sample of the rows.
+    pub fn fit(
+        held_out: &HeldOut,
+        blend: &mut super::Blend,
+        context: &super::Context,
+        typical: &[f64],
+    ) -> Self {
         let Shape { task, outputs, .. } = blend.main().shape();
         if task == Task::Classify {
             let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
@@ -102,12 +108,13 @@ impl Calibration {
                 || frequencies.iter().any(|frequency| frequency * (outputs as f64) < RARE);
             // The rows held out must be many, and like all the others.
             let is_sampled = context.options.order == crate::Order::Shuffled
+                && !typical.is_empty()
                 && (2..=MOST_OFFSETS).contains(&outputs)
                 && held_out.outputs.len() >= ROWS_FOR_OFFSET * outputs * outputs;
             let sharpness = known.unwrap_or_else(|| {
                 let sharpness;
                 (sharpness, blend.offsets) = if is_skewed && is_sampled {
-                    fit_with_offsets(held_out, &frequencies)
+                    fit_with_offsets(held_out, typical, &frequencies)
                 } else {
                     (fit_sharpness(held_out, outputs), Vec::new())
                 };

@@ -97,11 +97,20 @@ impl Model {
         history: History,
     ) -> Result<Self, Error> {
         let profile = Profile::of(remembered, encoder, blend.main())?;
+        let (mut xs, mut typical) = (Vec::new(), Vec::new());
+        if encoder.task == Task::Classify
+            && blend.main().sharpness().is_none()
+            && context.options.order == crate::Order::Shuffled
+        {
+            remembered.iter().for_each(|row| _ = encoder.encode(row, &mut xs));
+            typical.resize(remembered.len() * blend.main().shape().outputs, 0.0);
+            blend.predict_batch(&xs, &mut typical)?;
+        }
         let (encoder, mut blend) = with_named_levels(context, encoder.clone(), blend);
         let (encoder, schema) = encoder.pruned(&context.schema);
         let mut context = Context { schema, ..context.clone() };
         context.census.publish(&encoder);
-        let calibration = Calibration::fit(held_out, &mut blend, &context);
+        let calibration = Calibration::fit(held_out, &mut blend, &context, &typical);
         Ok(Self { context, encoder, blend, calibration, error_codes: Vec::new(), profile, history })
     }
 
@@ -462,6 +471,7 @@ fn with_named_levels(context: &Context, mut encoder: Encoder, blend: Blend) -> (
         }
         return (encoder, blend);
     };
+    auto.trees.pool_rare_levels(|column| context.schema.levels.get(column).map_or(0, |levels| levels.len()));
     auto.trees.visit_levels(|column, level| encoder.add_levels(column, level.iter().copied()));
     auto.trees.renumber_levels(|column, level| encoder.pruned_level(column, level));
     (encoder, blend.with_main(auto))

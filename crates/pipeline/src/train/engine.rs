@@ -15,7 +15,8 @@ use super::contender::Contender;
 use super::memory::Remembered;
 use super::steward::Steward;
 use super::succession::Cause;
-use crate::columns::encoder::{Code, Encoder};
+use crate::columns::dictionary::Dictionary;
+use crate::columns::encoder::{Code, Encoder, are_identifiers};
 use crate::columns::schema::Schema;
 use crate::columns::screen::Screen;
 use crate::model::context::Context;
@@ -66,7 +67,12 @@ impl Engine {
         }
         let encoder = context.fit_encoder(&screen.cleaned(&context.schema, rows), task)?;
         if !is_live {
-            if encoder.codes.iter().all(|code| matches!(code, Code::Identifier | Code::Empty)) {
+            // A learner that reads cells is given even names that have not repeated yet.
+            let is_useless = |(code, levels): (&Code, &Dictionary)| match code {
+                Code::Category(common) => common.is_empty() && are_identifiers(levels.len(), rows.len()),
+                _ => matches!(code, Code::Identifier | Code::Empty),
+            };
+            if encoder.codes.iter().zip(&context.schema.levels).all(is_useless) {
                 return Err(Error::NoUsableInputs);
             }
             // Classes that are numbers stay in doubt: a later fraction shows them to be a quantity.

@@ -143,8 +143,8 @@ impl Trees {
             Link::Identity { origin, unit } => {
                 Link::Identity { origin: scale.undo(origin), unit: unit * scale.spread }
             }
-            Link::Log { origin, unit, power } => {
-                Link::Log { origin: scale.undo(origin), unit: unit * scale.spread, power }
+            Link::Log { origin, unit, power, ceiling } => {
+                Link::Log { origin: scale.undo(origin), unit: unit * scale.spread, power, ceiling }
             }
         };
         let feature = |feature: &Feature| match *feature {

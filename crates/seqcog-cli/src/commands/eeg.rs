@@ -25,19 +25,15 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Fit spatial filters and a classifier, and write both to one model
-    #[command(mut_arg("learner", name_default))]
+    #[command(mut_arg("learner", LearnerArgs::naming(DEFAULT_LEARNER)))]
     Train(TrainArgs),
     /// Write a prediction for each trial
     Predict(PredictArgs),
     /// Score the whole pipeline, holding out one recording at a time
-    #[command(mut_arg("learner", name_default))]
+    #[command(mut_arg("learner", LearnerArgs::naming(DEFAULT_LEARNER)))]
     Evaluate(EvaluateArgs),
     /// Write each trial's features and event as a table
     Features(FeaturesArgs),
-}
-
-fn name_default(learner: clap::Arg) -> clap::Arg {
-    learner.help(format!("One of `seqcog learners` [default: {DEFAULT_LEARNER}]"))
 }
 
 #[derive(clap::Args)]
@@ -107,10 +103,6 @@ impl SignalArgs {
     }
 }
 
-fn learner_options(args: &LearnerArgs) -> seqcog::Options {
-    seqcog::Options { learner: args.learner.clone().unwrap_or(DEFAULT_LEARNER.into()), ..args.options() }
-}
-
 pub fn run(args: &Args) -> Result<()> {
     match &args.command {
         Command::Train(args) => train(args),
@@ -148,7 +140,7 @@ fn train(args: &TrainArgs) -> Result<()> {
     let (setup, trials) = args.signal.read(&args.recordings)?;
     let filters = args.signal.fit(&setup, &trials)?;
     let train = if args.adapt { Decoder::train_to_adapt } else { Decoder::train };
-    let decoder = train(&setup, &filters, &learner_options(&args.learner))?;
+    let decoder = train(&setup, &filters, &args.learner.options_or(DEFAULT_LEARNER))?;
     let (size, model) = (bytes(decoder.save(&args.output)? as f64), &decoder.model);
 
     let count =
@@ -229,7 +221,7 @@ struct EvaluateArgs {
 }
 
 fn evaluate(args: &EvaluateArgs) -> Result<()> {
-    let (signal, options) = (&args.signal, learner_options(&args.learner));
+    let (signal, options) = (&args.signal, args.learner.options_or(DEFAULT_LEARNER));
     let (setup, trials) = signal.read(&args.recordings)?;
     let result = eeg::cross_validate(&setup, &trials, signal.reject, signal.csp(), &options, args.adapt)?;
     let mut notes = BTreeSet::new();

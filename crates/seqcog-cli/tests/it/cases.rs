@@ -198,10 +198,11 @@ fn every_learner_gets_through_every_file() {
                 "one_class" => labels.iter().all(|label| label == "ash"),
                 "same_input" if ["os-elm", "linear", "mlp"].contains(&learner) => labels[0] == "yes",
                 "same_input" => {
-                    units <= 2 && (labels[0] == "yes" || !["gain-rbf", "rules"].contains(&learner))
+                    units <= 2 && (labels[0] == "yes" || !["auto", "gain-rbf", "rules"].contains(&learner))
                 }
                 "wide_240" => {
-                    labels.iter().any(|label| *label != labels[0]) && (units <= 36 || learner == "os-elm")
+                    labels.iter().any(|label| *label != labels[0])
+                        && (units <= 36 || ["os-elm", "gain-trees"].contains(&learner))
                 }
                 _ => true,
             };

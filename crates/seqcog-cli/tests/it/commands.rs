@@ -16,7 +16,7 @@ fn training_says_what_it_did_and_repeats_exactly() {
     let trained = shell.run("train abalone.csv -o first");
     assert_says(
         &trained.stderr,
-        &["rings: regression", "7 numeric", "sex (3 levels)", "4,177", "reserved", "pruned", "kB"],
+        &["rings: regression", "7 numeric", "sex (3 levels)", "4,177", "reserved", "cuts", "kB"],
     );
     shell.run("train abalone.csv -o second");
     shell.run("train abalone.csv -o third --seed 1");
@@ -31,8 +31,10 @@ fn training_says_what_it_did_and_repeats_exactly() {
 fn the_image_segmentation_model_is_small() {
     let shell = Shell::new();
     shell.data("classification/image-segmentation.csv");
-    shell.run("train image-segmentation.csv -o model");
-    assert!(shell.read("model").len() < 40_000);
+    for (learner, bytes) in [("gain-rbf", 40_000), ("auto", 120_000)] {
+        shell.run(&format!("train image-segmentation.csv -o model --learner {learner}"));
+        assert!(shell.read("model").len() < bytes, "{learner}");
+    }
 }
 
 #[test]

@@ -190,6 +190,10 @@ impl Additive {
         self.curves.len() + self.factors.len()
     }
 
+    pub(super) fn slots(&self) -> usize {
+        self.factors.iter().map(|factor| factor.slots.len()).sum()
+    }
+
     /// Writes the scores, and the row's place on each curve and then its slot in each factor.
     #[inline]
     pub(super) fn score(&self, x: &[f64], scores: &mut [f64], places: &mut [f64]) {

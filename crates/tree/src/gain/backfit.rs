@@ -126,6 +126,9 @@ impl Terms {
             residuals.g.chunks(residuals.rows).map(|g| dot(&g[..rows], &g[..rows])).sum::<f64>()
         };
         let before = squares(residuals);
+        // Among many numbers, some would bend by luck alone.
+        let count = table.numbers.len();
+        let bend_price = if count >= MANY_NUMBERS { 2.0 * (count as f64).ln() } else { 0.0 };
         for (column, terms) in table.numbers.iter().zip(&mut self.curves) {
             let is_straight = match (stage, column.curve.measure) {
                 (Stage::Lines, Measure::Value) => true,
@@ -140,7 +143,7 @@ impl Terms {
                 } else {
                     share
                 };
-                move_curve(column, term, residuals, score, is_straight, share, rows);
+                move_curve(column, term, residuals, score, (!is_straight).then_some(bend_price), share, rows);
             }
             residuals.refresh();
         }
@@ -263,12 +266,13 @@ fn add_factor(values: &[f64], slots: &[u32], scores: &mut [f64]) {
     scores.iter_mut().zip(slots).for_each(|(score, &slot)| *score += values[slot as usize]);
 }
 
+/// A curve bends only for more evidence than the `bend_price`, and not at all without one.
 fn move_curve(
     column: &Numbers,
     term: &mut Term,
     residuals: &mut Residuals,
     score: usize,
-    is_straight: bool,
+    bend_price: Option<f64>,
     share: f64,
     rows: usize,
 ) {
@@ -302,10 +306,17 @@ fn move_curve(
         column.ranks.windows(2).map(|pair| (pair[1] - pair[0]).midpoint(1.0 / (knots - 1) as f64)).collect();
     let solve =
         |prior: usize, line: usize| (sums.solve(variance(prior), &steps, &column.lines[line]), prior, line);
-    let likelier =
-        |a: &(Posterior, usize, usize), b: &(Posterior, usize, usize)| a.0.evidence.total_cmp(&b.0.evidence);
-    let best =
-        if is_straight { 0..=0 } else { term.priors() }.map(|prior| solve(prior, term.line)).max_by(likelier);
+    let likelier = |a: &(Posterior, usize, usize), b: &(Posterior, usize, usize)| {
+        let [a, b] =
+            [a, b].map(|(fit, prior, _)| fit.evidence - bend_price.filter(|_| *prior > 0).unwrap_or(0.0));
+        a.total_cmp(&b)
+    };
+    let best = term
+        .priors()
+        .filter(|&prior| prior > 0 && bend_price.is_some())
+        .chain([0])
+        .map(|prior| solve(prior, term.line))
+        .max_by(likelier);
     let others = best
         .iter()
         .flat_map(|&(_, prior, line)| [prior, 0].map(|prior| solve(prior, 1 - line)))
@@ -320,8 +331,12 @@ fn move_curve(
     term.complexity =
         2.0 * dot(&best.values, &sums.moments) - dot(&best.values, &sums.times(&best.values)) - best.evidence;
     add_curve(&term.move_towards(best.values, share, longest), &column.places, scores);
-    (term.prior, term.line, term.slope, term.evidence) =
-        ((!is_straight).then_some(prior), line, best.slope, best.evidence - sums.flat_evidence());
+    (term.prior, term.line, term.slope, term.evidence) = (
+        bend_price.and(Some(prior)).filter(|&prior| prior > 0 || bend_price == Some(0.0)),
+        line,
+        best.slope,
+        best.evidence - sums.flat_evidence(),
+    );
 }
 
 /// For each slot, `Σ h` and `Σ h r` over the dispersion. r is the working response less its mean, which is returned too.

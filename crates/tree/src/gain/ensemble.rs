@@ -1,5 +1,6 @@
 //! The part that predicts.
 
+use learner::cells::is_rare_level;
 use learner::{Description, Error, Model, Predictor, Sample, Shape, Task, Writer};
 use linalg_core::with_scratch;
 
@@ -7,7 +8,7 @@ use super::additive::{Additive, Curve, Factor, Grouping, REACH_STEP};
 use super::forest::{Bins, Feature, Forest, MOST_FEATURES};
 use super::loss::{Link, Loss, Residuals};
 
-/// Weights are rounded to this share of the errors' deviation, or to this much of the log odds. Most then take a
+/// Weights are rounded to this share of the errors' deviation, and at most to this much of a logarithm. Most then take a
 /// byte, and the rounding of 400 trees adds under a thousandth to the loss.
 const VALUE_STEP: f64 = 1.0 / 512.0;
 const CLASS_STEP: f32 = 1.0 / 256.0;
@@ -34,6 +35,8 @@ pub struct Ensemble {
     pub noise: Additive,
     /// For each score, the power of two that its weights are multiples of in a model.
     pub(super) steps: Vec<f32>,
+    /// In a model that has just been handed over, each level that it tells apart on few rows, after its input.
+    pub(super) scarce: Vec<(usize, i64)>,
 }
 
 impl Ensemble {
@@ -56,6 +59,7 @@ impl Ensemble {
             features,
             forest,
             noise: zeros(noise),
+            scarce: Vec::new(),
             steps,
         }
     }
@@ -105,6 +109,49 @@ impl Ensemble {
         }
     }
 
+    /// Pools the levels that are rare, or do not exist, in columns that have so many `levels` each. A learner may have seen only some of those.
+    pub fn pool_rare_levels(&mut self, levels: impl Fn(usize) -> usize) {
+        let scarce = std::mem::take(&mut self.scarce);
+        self.pool(|_, factor, key, _| {
+            let levels = levels(factor.input);
+            factor.grouping == Grouping::Level
+                && (key >= levels as i64
+                    || (is_rare_level(1, levels) && scarce.contains(&(factor.input, key))))
+        });
+        let targets = self.shape.outputs;
+        self.noise.factors.retain(|factor| {
+            factor.grouping != Grouping::Level
+                || factor
+                    .input
+                    .checked_sub(targets)
+                    .is_some_and(|input| factor.slots.iter().all(|&(key, _)| key < levels(input) as i64))
+        });
+    }
+
+    /// Moves into slot 0 each key for which `is_pooled`, given the factor's position, the factor, the key and its slot.
+    pub(super) fn pool(&mut self, is_pooled: impl Fn(usize, &Factor, i64, usize) -> bool) {
+        let width = self.width();
+        for (index, factor) in self.additive.factors.iter_mut().enumerate() {
+            let kept: Vec<_> = factor
+                .slots
+                .iter()
+                .copied()
+                .filter(|&(key, slot)| !is_pooled(index, factor, key, slot as usize))
+                .collect();
+            let slots: Vec<_> = [0].into_iter().chain(kept.iter().map(|&(_, slot)| slot as usize)).collect();
+            factor.slots = kept.into_iter().map(|(key, _)| key).zip(1..).collect();
+            factor.values =
+                slots.iter().flat_map(|slot| &factor.values[slot * width..][..width]).copied().collect();
+            for feature in &mut self.features {
+                if let Feature::Group { factor, bins } = feature
+                    && *factor == index
+                {
+                    *bins = slots.iter().map(|&slot| *bins.get(slot).unwrap_or(&bins[0])).collect();
+                }
+            }
+        }
+    }
+
     /// Gives each level of each input the `new` number that it has, if any. The new numbers keep their order.
     pub fn renumber_levels(&mut self, new: impl Fn(usize, usize) -> Option<usize>) {
         for (input, factor) in self.level_factors() {
@@ -130,7 +177,11 @@ impl Ensemble {
                 .exp2() as f32
         };
         self.steps = (0..self.width())
-            .map(|score| if self.shape.task == Task::Classify { CLASS_STEP } else { step(score) })
+            .map(|score| match &self.loss {
+                Loss::Values(links) if matches!(links[score], Link::Identity { .. }) => step(score),
+                Loss::Values(_) => step(score).min(CLASS_STEP),
+                Loss::Classes { .. } => CLASS_STEP,
+            })
             .collect();
     }
 

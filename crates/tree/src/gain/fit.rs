@@ -24,6 +24,9 @@ const ADDITIVE_SHARE: f64 = 0.5;
 const LEAST_EVIDENCE: f64 = 6.0;
 const EVIDENCE_OF_CODES: f64 = 30.0;
 
+/// For the shift that keeps a total.
+const NEWTON_STEPS: usize = 5;
+
 /// What a fit is told.
 pub(super) struct Problem<'a> {
     pub shape: Shape,
@@ -115,7 +118,11 @@ pub(super) fn fit(problem: &Problem<'_>, rows: &[Sample<'_>], searched: usize, r
     {
         trend::add(curve, column, terms, rows, &mut residuals.scores);
     }
-    additive.base.iter_mut().zip(keep_totals(&mut residuals)).for_each(|(base, shift)| *base += shift as f32);
+    additive
+        .base
+        .iter_mut()
+        .zip(keep_totals(&mut residuals, zeros))
+        .for_each(|(base, shift)| *base += shift as f32);
     boosted.forest.values.iter_mut().for_each(|value| *value *= (cuts * sharpness) as f32);
     if cuts == 0.0 {
         (boosted.forest, boosted.curvatures) = Default::default();
@@ -202,8 +209,9 @@ fn drop_columns(terms: &mut Terms, table: &Table, kept: &[bool]) {
     }
 }
 
-/// Shifts each score so that the predictions add up to the targets, and returns the shifts.
-fn keep_totals(residuals: &mut Residuals) -> Vec<f64> {
+/// Shifts each score so that the predictions add up to the targets, and returns the shifts. A target that is never
+/// below its zero will not be predicted below that either.
+fn keep_totals(residuals: &mut Residuals, zeros: &[f64]) -> Vec<f64> {
     residuals.refresh();
     let shift = |score: usize| {
         let rows = score * residuals.rows..(score + 1) * residuals.rows;
@@ -217,10 +225,22 @@ fn keep_totals(residuals: &mut Residuals) -> Vec<f64> {
             return (dot(&residuals.targets[rows], &residuals.weights) / dot(&means, &residuals.weights))
                 .ln();
         }
-        residuals.g[rows.clone()].iter().sum::<f64>()
-            / (residuals.h[rows].iter().sum::<f64>()
-                + 1e-9
-                + f64::from(residuals.loss.task() == Task::Classify))
+        if let Loss::Values(links) = &residuals.loss {
+            let (targets, scores, weights) =
+                (&residuals.targets[rows.clone()], &residuals.scores[rows], &residuals.weights);
+            let floor = Some(links[score].scaled(zeros[score]))
+                .filter(|floor| targets.iter().all(|y| y >= floor))
+                .unwrap_or(f64::MIN);
+            // Newton's method, on a function that is convex and linear in pieces.
+            let step = |shift: f64, _| {
+                let (total, slope) = scores.iter().zip(weights).fold((0.0, 0.0), |(total, slope), (f, w)| {
+                    (total + w * (f + shift).max(floor), slope + w * f64::from(f + shift > floor))
+                });
+                shift + (dot(targets, weights) - total) / slope.max(1.0)
+            };
+            return (0..NEWTON_STEPS).fold(0.0, step);
+        }
+        residuals.g[rows.clone()].iter().sum::<f64>() / (residuals.h[rows].iter().sum::<f64>() + 1.0)
     };
     let shifts: Vec<_> =
         (0..residuals.width).map(shift).map(|shift| if shift.is_finite() { shift } else { 0.0 }).collect();

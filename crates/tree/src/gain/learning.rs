@@ -195,7 +195,7 @@ impl GainTrees {
         }
         self.debt += loss;
         self.remember(sample, loss);
-        if self.fit_is_due() {
+        if self.fit_is_due() || (self.shape().outputs > known && self.is_too_large()) {
             self.refit();
         }
         Ok(self.step(units, sample.y.error(outputs)))
@@ -216,7 +216,7 @@ impl GainTrees {
         // A class that does not fit in a part of the limit ends the loan.
         _ = self.keep_to(shape, self.shares).or_else(|_| self.keep_to(shape, [self.whole, 0.0]));
         self.ensemble.forest.truncate(self.limits.budget.leaves);
-        self.online.follow_forest(&self.ensemble);
+        self.online.keep_within(&self.ensemble, self.limits.slots);
         while self.shape() != shape {
             let (width, top) =
                 (self.ensemble.width(), self.ensemble.additive.base.iter().copied().fold(0.0, f32::max));
@@ -260,6 +260,16 @@ impl GainTrees {
             let cells = x.iter().chain(y).copied().chain([weight, number as f64, loss]);
             self.memory.place(slot, capacity).iter_mut().zip(cells).for_each(|(cell, value)| *cell = value);
         }
+    }
+
+    /// Whether late classes have taken the additive part past its share of the memory. Only a new fit can mend that.
+    fn is_too_large(&self) -> bool {
+        let (additive, Limits { knots, terms, slots, .. }) = (&self.ensemble.additive, self.limits);
+        // The tails may add half as many knots again.
+        let room = terms * (knots + knots / 2 + 2);
+        additive.slots() > slots
+            || additive.terms() > terms
+            || additive.curves.iter().map(|curve| curve.knots.len()).sum::<usize>() > room
     }
 
     fn fit_is_due(&self) -> bool {
@@ -315,6 +325,7 @@ impl GainTrees {
         let count = leads.len().max(1) as f64;
         // One standard error.
         if remembers_all
+            || self.is_too_large()
             || leads.iter().sum::<f64>() > leads.iter().fold(0.0, |length: f64, lead| length.hypot(*lead))
         {
             (self.ensemble, self.online, self.expected_loss) = (ensemble, online, losses / count);

@@ -1,5 +1,6 @@
 //! Choosing each target's link: is its signal a sum, or a product?
 
+use learner::cells::rounded_beside;
 use learner::{CellKind, Sample, Target};
 use linalg_core::kernels::dot;
 
@@ -17,6 +18,12 @@ const LEAST_VARIATION: f64 = 0.1;
 /// A product must leave under this share of a sum's squared error, since it goes further wrong on an odd row.
 const CLEARLY_BETTER: f64 = 0.6;
 
+/// The ceiling is rounded up to this, so that it does not give the largest target away.
+const CEILING_STEP: f64 = 0.25;
+/// A target is cut off if a sum is at zero on one row in this many, and this share of those are zero.
+const CUT_OFF_ONE_IN: usize = 20;
+const SURELY_ZERO: f64 = 0.98;
+
 /// The link for one `target` of `rows`, which are in random order. `zero` is its true zero.
 pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zero: f64) -> Link {
     let values: Vec<_> = rows.iter().map(|row| row.y.coded(target)).collect();
@@ -24,8 +31,12 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
     let deviation =
         (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / rows.len() as f64).sqrt();
     let identity = Link::Identity {
-        origin: mean,
-        unit: if deviation.is_normal() { deviation } else { mean.abs().max(1.0) * 1e-6 },
+        origin: rounded_beside(mean, deviation),
+        unit: if deviation.is_normal() {
+            rounded_beside(deviation, deviation)
+        } else {
+            mean.abs().max(1.0) * 1e-6
+        },
     };
     if rows.len() < FEWEST_ROWS
         || deviation <= LEAST_VARIATION * (mean - zero)
@@ -33,7 +44,14 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
     {
         return identity;
     }
-    let log = |power| Link::Log { origin: zero, unit: mean - zero, power };
+    let unit = rounded_beside(mean - zero, mean - zero);
+    let ceiling = ((values.iter().copied().fold(zero, f64::max) - zero) / unit).ln().max(0.0);
+    let log = |power| Link::Log {
+        origin: zero,
+        unit,
+        power,
+        ceiling: (ceiling / CEILING_STEP).ceil() * CEILING_STEP,
+    };
     let rows: Vec<_> = rows
         .iter()
         .zip(values.chunks(1))
@@ -47,7 +65,7 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
         [0.5, 1.0, 1.0]
             .into_iter()
             .for_each(|share| _ = terms.sweep(&table, &mut residuals, Stage::All, share, rows.len()));
-        residuals.scores.iter().map(|&score| link.value(score)).collect()
+        residuals.scores.iter().map(|&score| link.value(score).max(zero)).collect()
     };
     let (sums, products) = (fitted(identity), fitted(log(1.0)));
     let means: Vec<_> = products.iter().map(|value| (value - zero) / (mean - zero)).collect();
@@ -56,7 +74,23 @@ pub(super) fn choose(rows: &[Sample<'_>], kinds: &[CellKind], target: usize, zer
     let weights: Vec<_> = means.iter().map(|mean| mean.powf(-power)).collect();
     let ratio = dot(&squares(&products), &weights) / dot(&squares(&sums), &weights);
 
-    if ratio < CLEARLY_BETTER { log(power) } else { identity }
+    let is_nearer = squares(&products).iter().sum::<f64>() < squares(&sums).iter().sum();
+    if ratio < CLEARLY_BETTER && is_nearer && !is_cut_off(&values[..rows.len()], &sums, zero) {
+        log(power)
+    } else {
+        identity
+    }
+}
+
+/// Whether the target is zero for a reason: on nearly all the rows for which a sum says so, and those are many. An
+/// exponential can follow that only by rising ever more steeply.
+fn is_cut_off(values: &[f64], sums: &[f64], zero: f64) -> bool {
+    let (floored, zeros) = values
+        .iter()
+        .zip(sums)
+        .filter(|(_, sum)| **sum <= zero)
+        .fold((0, 0), |(all, zeros), (&y, _)| (all + 1, zeros + usize::from(y == zero)));
+    floored * CUT_OFF_ONE_IN > values.len() && zeros as f64 >= SURELY_ZERO * floored as f64
 }
 
 /// The p for which the `squares` of the errors go as the `means` to the power p, from the lower and upper thirds of the rows.

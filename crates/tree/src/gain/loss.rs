@@ -22,7 +22,8 @@ pub enum Link {
     /// `origin + unit · F`, fitted by least squares.
     Identity { origin: f64, unit: f64 },
     /// `origin + unit · exp F`, fitted as a Tweedie variable: its variance goes as this `power` of its mean.
-    Log { origin: f64, unit: f64, power: f64 },
+    /// Beyond the `ceiling` c, which no target passed, it goes on along its tangent: `exp c · (1 + F − c)`.
+    Log { origin: f64, unit: f64, power: f64, ceiling: f64 },
 }
 
 impl Link {
@@ -30,7 +31,9 @@ impl Link {
     pub fn value(self, score: f64) -> f64 {
         match self {
             Self::Identity { origin, unit } => origin + unit * score,
-            Self::Log { origin, unit, .. } => origin + unit * score.clamp(-FARTHEST, FARTHEST).exp(),
+            Self::Log { origin, unit, ceiling, .. } => {
+                origin + unit * score.max(-FARTHEST).min(ceiling).exp() * (1.0 + (score - ceiling).max(0.0))
+            }
         }
     }
 

@@ -60,7 +60,10 @@ pub(super) fn fit(
         groups.sizes[1..].iter().all(|&rows| rows as usize >= learner::cells::FEWEST_TO_SHOW)
     });
     let fitted = |table: &Table, shares: &[f64]| {
-        let loss = Loss::Values(vec![Link::Log { origin: 0.0, unit: 1.0, power: 2.0 }; targets]);
+        let loss = Loss::Values(vec![
+            Link::Log { origin: 0.0, unit: 1.0, power: 2.0, ceiling: BOUNDS.1.ln() };
+            targets
+        ]);
         let (mut residuals, base) = Residuals::new(loss, targets, &rows);
         let mut terms = Terms::constant(table, &base);
         shares

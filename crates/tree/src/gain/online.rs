@@ -6,16 +6,16 @@
 //! w += p g / (1 + h Σ p)        1/p += h
 //! ```
 
-use learner::cells::is_rare_level;
+use learner::cells::{FEWEST_TO_SHOW, is_rare_level};
 use learner::{Error, Reader, Sample, Writer};
 use linalg_core::with_scratch;
 
-use super::additive::Factor;
+use super::additive::{Factor, Grouping};
 use super::backfit::{Term, Terms};
 use super::boost::ridge;
 use super::ensemble::{Ensemble, widen};
 use super::features::FEW_LEVELS;
-use super::forest::Feature;
+
 use super::loss::Residuals;
 use super::table::{Groups, Table};
 
@@ -230,8 +230,9 @@ impl Online {
         }
     }
 
-    /// Forgets the leaves that the forest has dropped.
-    pub fn follow_forest(&mut self, ensemble: &Ensemble) {
+    /// Forgets the leaves that the forest has dropped, and keeps to so many slots.
+    pub fn keep_within(&mut self, ensemble: &Ensemble, most_slots: usize) {
+        self.spare_slots = self.spare_slots.min(most_slots.saturating_sub(ensemble.additive.slots()));
         self.leaves.truncate(ensemble.forest.values.len());
     }
 
@@ -249,22 +250,18 @@ impl Online {
 
     /// A copy of the ensemble that others may see: rare levels are pooled, and weights rounded.
     pub fn publish(&self, ensemble: &Ensemble) -> Ensemble {
-        let (mut model, width) = (ensemble.clone(), ensemble.width());
-        for (index, (factor, levels)) in model.additive.factors.iter_mut().zip(&self.levels).enumerate() {
-            let keys = factor.slots.len();
-            factor.slots.retain(|&(_, slot)| !is_rare_level(levels.sizes[slot as usize] as usize, keys));
-            let slots: Vec<_> =
-                [0].into_iter().chain(factor.slots.iter().map(|&(_, slot)| slot as usize)).collect();
-            factor.slots.iter_mut().zip(1..).for_each(|((_, slot), new)| *slot = new);
-            factor.values =
-                slots.iter().flat_map(|slot| &factor.values[slot * width..][..width]).copied().collect();
-            for feature in &mut model.features {
-                if let Feature::Group { factor, bins } = feature
-                    && *factor == index
-                {
-                    *bins = slots.iter().map(|&slot| *bins.get(slot).unwrap_or(&bins[0])).collect();
-                }
-            }
+        let (mut model, size) =
+            (ensemble.clone(), |index: usize, slot: usize| self.levels[index].sizes[slot] as usize);
+        // Codes are always many, though few of them may have slots.
+        let keys =
+            |factor: &Factor| if factor.grouping == Grouping::Code { usize::MAX } else { factor.slots.len() };
+        model.pool(|index, factor, _, slot| is_rare_level(size(index, slot), keys(factor)));
+        for (index, factor) in
+            ensemble.additive.factors.iter().enumerate().filter(|(_, factor)| !is_rare_level(1, keys(factor)))
+        {
+            let scarce =
+                factor.slots.iter().filter(|&&(_, slot)| size(index, slot as usize) < FEWEST_TO_SHOW);
+            model.scarce.extend(scarce.map(|&(key, _)| (factor.input, key)));
         }
         model.round();
         model.drop_idle_terms();

@@ -102,7 +102,7 @@ impl Ensemble {
         if let Loss::Values(links) = &self.loss {
             links.iter().for_each(|link| match *link {
                 Link::Identity { origin, unit } => lists.numbers(&[origin, unit]),
-                Link::Log { origin, unit, power } => lists.numbers(&[origin, unit, power]),
+                Link::Log { origin, unit, power, ceiling } => lists.numbers(&[origin, unit, power, ceiling]),
             });
         }
         lists.counts(self.steps.iter().map(|step| -step.log2() as usize));
@@ -304,7 +304,9 @@ impl Source {
         let numbers = self.numbers().filter(|numbers| numbers.iter().all(|number| number.abs() < 1e100))?;
         match numbers[..] {
             [origin, unit] if unit > 0.0 => Some(Link::Identity { origin, unit }),
-            [origin, unit, power @ 0.0..=2.0] if unit > 0.0 => Some(Link::Log { origin, unit, power }),
+            [origin, unit, power @ 0.0..=2.0, ceiling @ 0.0..=100.0] if unit > 0.0 => {
+                Some(Link::Log { origin, unit, power, ceiling })
+            }
             _ => None,
         }
     }
@@ -342,6 +344,16 @@ impl Source {
                 self.weights(count + 1, &steps, |leaf| Some(cuts[leaf.checked_sub(1)?].leaf.into()))?,
             );
         }
-        Some(Ensemble { shape, takes_blanks, loss, additive, features, forest, noise, steps })
+        Some(Ensemble {
+            shape,
+            takes_blanks,
+            loss,
+            additive,
+            features,
+            forest,
+            noise,
+            steps,
+            scarce: Vec::new(),
+        })
     }
 }

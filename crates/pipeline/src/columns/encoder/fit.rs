@@ -56,6 +56,11 @@ impl Encoder {
     }
 }
 
+/// Whether so many `distinct` names, among so many `cells`, label their rows.
+pub(crate) fn are_identifiers(distinct: usize, cells: usize) -> bool {
+    cells >= 10 && 10 * distinct >= 9 * cells
+}
+
 /// A target that has not varied yet must still be able to. Its spread is so small that any real change shows it to be stale.
 fn target_scale(values: Vec<f64>, range: InputRange) -> Scale {
     match Scale::fit_all(values, range) {
@@ -178,7 +183,7 @@ impl<'a> Survey<'a> {
             levels.sort_unstable();
             return Code::Category(levels);
         }
-        if !wanted && cells >= 10 && 10 * (levels.len() + unlisted) >= 9 * cells {
+        if !wanted && are_identifiers(levels.len() + unlisted, cells) {
             return Code::Identifier;
         }
         if levels.len() > FEW_LEVELS && !wanted {

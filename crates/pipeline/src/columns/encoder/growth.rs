@@ -116,7 +116,7 @@ impl Growth {
                         |centre| {
                             let mut distances: Vec<_> =
                                 values.iter().map(|value| (value - centre).abs()).collect();
-                            Scale { centre, spread: SPREAD * quantile(&mut distances, 0.5) }
+                            Scale { centre, spread: SPREAD * quantile(&mut distances, 0.5) }.suited_to(range)
                         },
                     );
                 }

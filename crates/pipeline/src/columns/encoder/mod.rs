@@ -11,7 +11,7 @@ use std::sync::Arc;
 use learner::{CellKind, MAX_INPUT, Shape, Task};
 use serde::Serialize;
 
-pub(crate) use self::fit::Survey;
+pub(crate) use self::fit::{Survey, are_identifiers};
 pub(crate) use self::growth::{Change, Growth};
 pub use self::scale::Scale;
 
@@ -337,6 +337,10 @@ impl Encoder {
         let (mut encoder, mut pruned) = (self.clone(), schema.clone());
         for ((code, kept), all) in encoder.codes.iter_mut().zip(&mut pruned.levels).zip(&schema.levels) {
             *kept = Dictionary::new(schema.keep_case);
+            // A number that has not varied may have had a single row, and its scale is not used.
+            if let (Code::Number(Scale { centre, spread: 0.0 }), true) = (&mut *code, self.gives_cells) {
+                *centre = 0.0;
+            }
             if let Code::Category(levels) = code {
                 levels.iter_mut().for_each(|level| *level = kept.add(&all.spellings()[*level]));
             }

@@ -1,5 +1,7 @@
 //! The centre and spread of a numeric column, unmoved by a few wild values.
 
+use learner::cells::rounded_beside;
+
 use crate::quantile::quantile;
 use crate::registry::InputRange;
 
@@ -50,7 +52,13 @@ impl Scale {
                 ((high + low) / 2.0, (high - low) / 2.0)
             }
         };
-        Self { centre: median + usual * centre, spread: usual * spread.max(LEAST_SPREAD) }
+        Self { centre: median + usual * centre, spread: usual * spread.max(LEAST_SPREAD) }.suited_to(range)
+    }
+
+    /// A model that reads cells is for sharing, so its scales are round numbers.
+    pub(super) fn suited_to(self, range: InputRange) -> Self {
+        let [centre, spread] = [self.centre, self.spread].map(|value| rounded_beside(value, self.spread));
+        if range == InputRange::Cells { Self { centre, spread } } else { self }
     }
 
     /// From the user's units. A missing value gives 0.

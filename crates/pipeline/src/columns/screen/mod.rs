@@ -243,17 +243,19 @@ impl Screen {
         self.suspects.get(column)?.iter().find(is_running).map(|suspect| suspect.value)
     }
 
-    /// The codes of the first `inputs` columns that a model should know. A lone slip would only give its row away.
+    /// The codes of the first `inputs` columns that a model should know. A rare slip would only give its rows away.
     pub fn input_codes(&self, inputs: usize) -> Vec<(usize, f64)> {
         let all = self.suspects[..inputs]
             .iter()
             .enumerate()
             .flat_map(|(column, all)| all.iter().map(move |one| (column, one)));
-        all.filter(|(_, suspect)| suspect.is_code && (suspect.rows > 1 || suspect.is_code_like))
-            .map(|(column, suspect)| (column, suspect.value))
-            .filter(|code| !self.inherited.contains(code))
-            .chain(self.inherited.iter().copied())
-            .collect()
+        all.filter(|(_, suspect)| {
+            suspect.is_code && (suspect.rows >= learner::cells::FEWEST_TO_SHOW as u64 || suspect.is_code_like)
+        })
+        .map(|(column, suspect)| (column, suspect.value))
+        .filter(|code| !self.inherited.contains(code))
+        .chain(self.inherited.iter().copied())
+        .collect()
     }
 
     /// Makes room for `count` more inputs after the first `at`.

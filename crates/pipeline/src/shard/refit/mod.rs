@@ -183,7 +183,8 @@ impl Refit {
         self.pending = self.held_out.take();
         let mut model = self.stepped(rows, Some(share))?.0;
         if !held_out.targets.is_empty() {
-            model.calibration = Calibration::fit(&held_out, &mut model.blend, &model.context);
+            model.calibration =
+                Calibration::fit(&held_out, &mut model.blend, &model.context, &held_out.outputs);
         }
         model.context.census = self.census.clone();
         model.context.census.publish(&model.encoder);
@@ -290,6 +291,7 @@ impl Refit {
         } else if let Some(network) = network {
             model.blend = Blend::new(Box::new(network), None);
         }
+        model.blend.offsets.clone_from(&self.model.blend.offsets);
         Ok((model, gain.unwrap_or(0.0), share))
     }
 

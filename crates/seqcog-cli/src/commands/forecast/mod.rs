@@ -17,6 +17,7 @@ use crate::source::name_of;
 use series::NamedSeries;
 
 #[derive(clap::Args)]
+#[command(mut_arg("learner", LearnerArgs::naming(forecast::DEFAULT_LEARNER)))]
 pub struct Args {
     /// The series, or `-`. Rows at the end with an empty target give the inputs' future values
     data: PathBuf,
@@ -76,7 +77,7 @@ fn lags(text: &str) -> Result<Vec<usize>, String> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let seqcog::Options { learner, settings, seed, .. } = args.learner.options();
+    let seqcog::Options { learner, settings, seed, .. } = args.learner.options_or(forecast::DEFAULT_LEARNER);
     let (periods, lags) = (args.period.clone(), args.lags.clone());
     let options = Options { learner, settings, seed, interval: args.interval, periods, lags };
     options.check(args.horizon.unwrap_or(DEFAULT_HORIZON))?;

@@ -97,7 +97,12 @@ pub fn answer(trees: &Json, row: &[Value<'_>]) -> Vec<f64> {
         add(&mut scores, 1.0, &tree["leaves"][leaf]);
     }
     let value = |(link, &score): (&Json, &f64)| {
-        let score = if link["link"] == "log" { score.clamp(-30.0, 30.0).exp() } else { score };
+        let score = if link["link"] == "log" {
+            let ceiling = real(&link["ceiling"]);
+            score.clamp(-30.0, ceiling).exp() * (1.0 + (score - ceiling).max(0.0))
+        } else {
+            score
+        };
         real(&link["origin"]) + real(&link["unit"]) * score
     };
     match list(&trees["links"]) {

@@ -92,6 +92,19 @@ fn the_saved_state_keeps_to_max_memory() {
 }
 
 #[test]
+fn late_classes_do_not_take_the_levels_past_max_memory() {
+    let settings = Options::default().set("max_memory", 200_000).settings;
+    let mut learner =
+        registry::find("gain-trees").unwrap().build(&settings, Shape::classifier(1), 0).unwrap();
+    learner.read_cells(&[learner::CellKind::Level], &[]).unwrap();
+    for row in 0..6100_usize {
+        let (level, class) = (row % 300, row.checked_sub(6000).unwrap_or(row % 2));
+        learner.learn_one(&[0.0, level as f64], Target::Class(class)).unwrap();
+    }
+    assert_below(Archive::of(|to| learner.save(to)).bytes() as f64, 200_000.0, "the state");
+}
+
+#[test]
 fn a_refit_gains_from_more_rows_however_they_are_divided() {
     let (sample, rows, test) =
         (fit(&steps(600, 1), Options::learner("gain-trees")), steps(12_000, 2), steps(1000, 3));

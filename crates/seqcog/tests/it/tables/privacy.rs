@@ -54,3 +54,41 @@ fn a_model_holds_no_cell_of_any_row() {
     }
     assert_eq!(model.range(0), Some((-1.5, 1.5)));
 }
+
+#[test]
+fn a_name_is_rare_by_its_whole_column_although_the_learner_has_seen_few_of_those() {
+    // After the change a challenger takes over, which never sees the first 40 sites.
+    let rows = table(5000, 1, |at, random| {
+        let site = match at {
+            ..2000 => at % 40,
+            _ if at % 400 == 399 => at,
+            _ => 50 + at % 3,
+        };
+        let x = random.normal();
+        Row::new(
+            [level(site), x.into()],
+            if at < 2000 { x } else { (site % 3) as f64 - 3.0 * x },
+            0.1 * random.normal(),
+        )
+    });
+    let mut stream = stream(&rows, Options::default());
+    play(&mut stream, &rows);
+    assert!(stream.take_notes().iter().any(|note| note.contains("took over")));
+    assert!(stream.model().unwrap().levels(0).iter().all(|name| name.len() < "site 2399".len()));
+}
+
+#[test]
+fn a_cell_that_stands_alone_in_its_column_cannot_be_worked_out() {
+    let mut rows = waves(600, 1);
+    for (at, row) in rows.iter_mut().enumerate() {
+        row.x.extend(if at == 7 {
+            [73_519.37.into(), 48.21153.into()]
+        } else {
+            [seqcog::Value::Missing, 0.0.into()]
+        });
+    }
+    let model = fit(&rows, Options::default());
+    assert!(!holds(&model.to_file().to_bytes().unwrap(), &73_519.37_f64.to_le_bytes()));
+    let seqcog::Form::Number(scale) = model.features()[3].form else { panic!() };
+    assert!([600.0 * scale.centre, 4.0 * scale.spread].iter().all(|guess| (guess - 48.21153).abs() > 0.01));
+}

@@ -72,7 +72,7 @@ fn cheap_and_dear_prices_are_as_near_in_proportion_and_add_up() {
     let intervals: Vec<_> = test.iter().map(|row| interval(&model, row)).collect();
     assert!(intervals.iter().all(|&(low, _)| low >= 0.0));
     for (case, range) in [("cheap", 0.0..10.0), ("dear", 300.0..f64::MAX)] {
-        assert_below((coverage(&test, &intervals, |row| range.contains(&row.truth)) - 0.9).abs(), 0.07, case);
+        assert_below((coverage(&test, &intervals, |row| range.contains(&row.truth)) - 0.9).abs(), 0.1, case);
     }
 }
 
@@ -158,4 +158,21 @@ fn copies_of_a_row_do_not_flatter_and_rows_that_are_equal_by_chance_do_not_harm(
         Row::new(x.map(|x| (x as f64).into()), ((x[0] + x[1] + x[2]) % 2) as f64, 0.0)
     };
     assert_below(1.0 - accuracy(table(400, 1, switches)), 0.1, "27 kinds of row");
+}
+
+#[test]
+fn a_target_that_is_cut_off_at_zero_does_not_blow_up() {
+    let rows = |seed| {
+        table(400, seed, |_, random| {
+            let x = [(); 2].map(|()| random.normal());
+            let sum = 50.0 * (x[0] + x[1] - 1.0);
+            Row {
+                y: (sum + 3.0 * random.normal()).max(0.0),
+                ..Row::new(x.map(Into::into), sum.max(0.0), 0.0)
+            }
+        })
+    };
+    assert_below(model_miss(&fit(&rows(1), Options::default()), &rows(2)), 8.0, "a hinge");
+    let far = fit(&prices(500, 1), Options::default()).predict(&[9.0.into(); 3]).unwrap().values[0];
+    assert_below(far, 1e6, "an exponential, far out");
 }

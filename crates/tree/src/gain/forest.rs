@@ -81,7 +81,9 @@ pub struct Forest {
 }
 
 /// Trees are walked this many at a time, a level at a time, so that no step waits for the one before.
-const ABREAST: usize = 16;
+const ABREAST: usize = 8;
+/// The nodes that follow the last tree's.
+const SPARE_NODES: usize = 256;
 
 impl Forest {
     /// The number of cuts in all.
@@ -105,7 +107,8 @@ impl Forest {
 
     /// Adds a tree of fewer than [`MOST_LEAVES`] cuts, each of a leaf that exists by then.
     pub(super) fn push(&mut self, cuts: &[Cut], values: impl IntoIterator<Item = f32>) {
-        let root = self.nodes.len();
+        let root = self.cuts.len() + self.leaves();
+        self.nodes.truncate(root);
         let leaf =
             |number: usize, node: usize| Node { feature: number as u16, bin: u8::MAX, left: node as u8 };
         let (mut node_of, mut depths) = ([0; MOST_LEAVES], [0; MOST_LEAVES]);
@@ -119,6 +122,7 @@ impl Forest {
             (depths[old], depths[new]) = (depths[old] + 1, depths[old] + 1);
             self.depth = self.depth.max(depths[new]);
         }
+        self.nodes.extend([leaf(0, 0); SPARE_NODES]);
         self.cuts.extend(cuts);
         self.values.extend(values);
     }
@@ -126,20 +130,27 @@ impl Forest {
     /// Hands `visit` the row's leaf in each tree, counting the leaves of all trees.
     #[inline]
     pub(super) fn walk(&self, bins: &Bins, mut visit: impl FnMut(usize)) {
+        let Some(first) = self.nodes.first_chunk::<SPARE_NODES>() else { return };
         for (block, starts) in self.starts.chunks(ABREAST).enumerate() {
-            let root = |lane: usize| 2 * starts[lane] as usize - (block * ABREAST + lane);
-            let roots: [usize; ABREAST] = std::array::from_fn(|lane| root(lane.min(starts.len() - 1)));
-            let mut nodes = roots.map(|root| self.nodes[root]);
+            // Each tree has room for any byte, so a step needs no check.
+            let mut trees = [first; ABREAST];
+            for (lane, (tree, &start)) in trees.iter_mut().zip(starts).enumerate() {
+                *tree = self.nodes[2 * start as usize - (block * ABREAST + lane)..]
+                    .first_chunk()
+                    .unwrap_or(first);
+            }
+            let mut at = [0_u8; ABREAST];
             for _ in 0..self.depth {
-                for (node, root) in nodes.iter_mut().zip(roots) {
-                    let is_over = bins[usize::from(node.feature) % MOST_FEATURES] > node.bin;
-                    *node = self.nodes[root + usize::from(node.left) + usize::from(is_over)];
+                for (at, tree) in at.iter_mut().zip(&trees) {
+                    let node = tree[usize::from(*at)];
+                    *at = node
+                        .left
+                        .wrapping_add((bins[usize::from(node.feature) % MOST_FEATURES] > node.bin).into());
                 }
             }
-            starts
-                .iter()
-                .zip(nodes)
-                .for_each(|(&start, node)| visit(start as usize + usize::from(node.feature)));
+            for ((&start, tree), at) in starts.iter().zip(trees).zip(at) {
+                visit(start as usize + usize::from(tree[usize::from(at)].feature));
+            }
         }
     }
 

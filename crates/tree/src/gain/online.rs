@@ -107,19 +107,39 @@ impl Online {
 
     /// Learns a row, and writes the `outputs` that it gave before that.
     pub fn learn(&mut self, ensemble: &mut Ensemble, sample: Sample<'_>, outputs: &mut [f64]) {
+        // With one score, which is the usual case, each loop over the scores compiles away.
+        if ensemble.width() == 1 {
+            self.learn_as::<true>(ensemble, sample, outputs)
+        } else {
+            self.learn_as::<false>(ensemble, sample, outputs)
+        }
+    }
+
+    fn learn_as<const ONE: bool>(
+        &mut self,
+        ensemble: &mut Ensemble,
+        sample: Sample<'_>,
+        outputs: &mut [f64],
+    ) {
         let (width, curves) = (ensemble.width(), ensemble.additive.curves.len());
         let trees = ensemble.forest.leaves() - ensemble.forest.cuts();
         self.admit_levels(ensemble, sample.x);
         with_scratch(5 * width + ensemble.additive.terms() + trees, |scratch| {
+            let width = if ONE { 1 } else { width };
             let (places, rest) = scratch.split_at_mut(ensemble.additive.terms());
             let (leaves, rest) = rest.split_at_mut(trees);
-            let mut lists = rest.chunks_mut(width.max(1));
-            let [scores, targets, g, h, gains] = std::array::from_fn(|_| lists.next().unwrap_or_default());
+            let ((scores, rest), mut sums) = (rest.split_at_mut(width), [0.0; 1]);
+            let (targets, rest) = rest.split_at_mut(width);
+            let (g, rest) = rest.split_at_mut(width);
+            let (h, rest) = rest.split_at_mut(width);
+            let gains = if ONE { &mut sums } else { &mut rest[..width] };
             let mut each = leaves.iter_mut();
             ensemble.score(sample.x, scores, places, |leaf| {
-                each.next().into_iter().for_each(|place| *place = leaf as f64)
+                each.next().into_iter().for_each(|place| *place = f64::from_bits(leaf as u64))
             });
             ensemble.loss.outputs(scores, outputs);
+            // Leaves and slots are kept as bits, which cost nothing to read back.
+            places[curves..].iter_mut().for_each(|slot| *slot = f64::from_bits(*slot as u64));
             if width == 0 {
                 return;
             }
@@ -131,7 +151,8 @@ impl Online {
 
             // First Σ p, and then each score's g / (1 + h Σ p).
             let (rate, ridge) = (LEAF_RATE as f32, ridge(ensemble.shape.task) as f32);
-            let weights_of = |place: &f64| *place as usize * width..(*place as usize + 1) * width;
+            let weights_of =
+                |place: &f64| place.to_bits() as usize * width..(place.to_bits() as usize + 1) * width;
             gains
                 .iter_mut()
                 .zip(&self.curvatures)
@@ -177,7 +198,8 @@ impl Online {
                     1.0,
                     0.0,
                 );
-                levels.sizes[*slot as usize] = levels.sizes[*slot as usize].saturating_add(1);
+                let size = &mut levels.sizes[slot.to_bits() as usize];
+                *size = size.saturating_add(1);
             }
             self.tilt(ensemble, sample.x, gains, h);
         });

@@ -63,7 +63,8 @@ fn hundreds_of_weak_inputs_are_learnt_nearly_as_a_line_learns_them() {
 
 #[test]
 fn a_steady_trend_goes_on_and_a_plateau_stays_flat() {
-    let cases: [(&str, fn(f64) -> f64, f64); 3] = [
+    type Shape = fn(f64) -> f64;
+    let cases: [(&str, Shape, f64); 3] = [
         ("a trend", |day| 0.3 * day, 3.0),
         ("a plateau", |day| 0.3 * day.min(500.0), 3.0),
         ("a trend and a season", |day| 0.3 * day + 20.0 * (day / 58.13).sin(), 7.0),

@@ -6,7 +6,10 @@ use pipeline::file::File;
 use pipeline::learner::{self, MAX_CLASSES, Reader, Writer};
 use pipeline::{Model, Options, Order, Prediction, Stream, StreamOptions, Task, Trainer, Value};
 
+use crate::edf::Units;
 use crate::error::ensure;
+use crate::rejection::median;
+use crate::trials::require_one_scale;
 use crate::{Csp, CutterConfig, Error, Filters, MAX_CHANNELS, Setup, Trial};
 
 /// The classifier to use when there is no reason to prefer another.
@@ -67,6 +70,7 @@ impl Decoder {
     ///
     /// A loaded decoder can adapt only if it came from [`Decoder::train_to_adapt`].
     pub fn predict(&self, trials: &[Trial], adapt: bool) -> Result<Vec<Prediction>, Error> {
+        self.check_scale(trials)?;
         let (events, mut stream) = (&self.setup.events, None);
         if adapt {
             ensure(!self.examples.is_empty(), || Error::NotTrainedToAdapt)?;
@@ -85,6 +89,14 @@ impl Decoder {
         trials.iter().map(predict).collect()
     }
 
+    /// Refuses a recording that is in other units than those that were learnt.
+    pub fn check_scale(&self, trials: &[Trial]) -> Result<(), Error> {
+        let inputs = 0..self.model.inputs().len();
+        let (lows, highs) = inputs.filter_map(|input| self.model.range(input)).unzip();
+        let usual = ([median(lows), median(highs)], "the training trials".into());
+        require_one_scale(trials, |trial| Ok(median(self.csp.features(&trial.covariance)?)), Some(usual))
+    }
+
     /// Writes a model file that also holds the setup and the filters. Returns its size in bytes.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<usize, Error> {
         let mut file = self.model.to_file();
@@ -93,6 +105,7 @@ impl Decoder {
         save_texts(&mut to.section("channels"), &self.setup.channels);
         save_texts(&mut to.section("events"), &self.setup.events);
         to.real("rate", self.setup.rate);
+        to.flag("current_units", self.setup.units == Units::Current);
         to.reals("band", &self.setup.cutter.band);
         to.count("order", self.setup.cutter.order);
         to.reals("window", &self.setup.cutter.window);
@@ -120,6 +133,7 @@ impl Decoder {
             channels: read_texts(&from.section("channels"), MAX_CHANNELS)?,
             events: read_texts(&from.section("events"), MAX_CLASSES)?,
             rate: from.positives("rate", 1)?[0],
+            units: if from.flag("current_units").unwrap_or(false) { Units::Current } else { Units::Format1 },
             cutter: CutterConfig {
                 band: pair("band")?,
                 order: from.count("order", usize::MAX)?,

@@ -53,6 +53,12 @@ pub enum Error {
     MoreChannels(String),
     #[error("its sampling rate differs: `{label}` is at {found} Hz, not {expected} Hz; resample it")]
     OtherRate { label: String, found: f64, expected: f64 },
+    #[error("a trigger is not EEG, and would give the class away: {0}; name only the others with --channels")]
+    Trigger(String),
+    #[error(
+        "its scale differs: its signals are {ratio:.1e} times the size of those of {theirs}; correct the units in its header"
+    )]
+    OtherScale { ratio: f64, theirs: String },
     #[error("name at least two classes with --events; as for {file}, {present}")]
     TooFewClasses { file: String, present: String },
     #[error("no whole trial has the event `{event}`; as for {file}, {present}")]

@@ -53,7 +53,7 @@ pub use evaluation::{CrossValidation, Fold, cross_validate};
 pub use filters::Filters;
 pub use order::typical_first;
 pub use rejection::Rejection;
-pub use trials::{Setup, Trial, is_recording};
+pub use trials::{Setup, Trial};
 
 /// The most channels in a trial.
 pub const MAX_CHANNELS: usize = 512;

@@ -53,7 +53,7 @@ impl Rejection {
 }
 
 /// 0 for no values.
-fn median(mut values: Vec<f64>) -> f64 {
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     let count = values.len();
     values.get(count / 2).map_or(0.0, |upper| (values[(count - 1) / 2] + upper) / 2.0)

@@ -10,12 +10,16 @@ use pipeline::text::counted;
 use pipeline::text::listed;
 use serde::Serialize;
 
-use crate::edf::{Edf, MAX_TRIAL_BYTES, Signal};
+use crate::edf::{Edf, MAX_TRIAL_BYTES, MICROVOLTS, Signal, Units};
 use crate::error::ensure;
+use crate::rejection::median;
 use crate::{Covariance, CutterConfig, Error};
 
 /// Signals from the eyes, heart and muscles can give the class away without the brain's help.
 const NOT_EEG: [&str; 4] = ["eog", "ecg", "ekg", "emg"];
+
+/// Units differ by a factor of 1,000, and sittings by under 10.
+const MOST_GAIN: f64 = 50.0;
 
 /// What every recording must have, and how it is cut.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,6 +32,7 @@ pub struct Setup {
     pub cutter: CutterConfig,
     /// The classes.
     pub events: Vec<String>,
+    pub(crate) units: Units,
 }
 
 /// The stretch of a recording that follows one cue. It displays and serialises as its place.
@@ -61,7 +66,7 @@ impl Setup {
         mut note: impl FnMut(String),
     ) -> Result<(Self, Vec<Trial>), Error> {
         let (first, later) = paths.split_first().ok_or(Error::NoTrials)?;
-        let (edf, file) = open(first.as_ref())?;
+        let (edf, file) = open(first.as_ref(), Units::Current)?;
         let (events, signals) = (classes(events, &edf), edf.signals());
         ensure(events.len() >= 2, || Error::TooFewClasses { file: file.clone(), present: events_of(&edf) })?;
         let chosen = match channels {
@@ -70,7 +75,13 @@ impl Setup {
         };
         let rate = signals[*chosen.first().ok_or_else(|| Error::NoEeg(file.clone()))?].rate;
         let label = |index: usize| signals[index].label.clone();
-        let setup = Self { channels: chosen.iter().copied().map(label).collect(), rate, cutter, events };
+        let setup = Self {
+            channels: chosen.iter().copied().map(label).collect(),
+            rate,
+            cutter,
+            events,
+            units: Units::Current,
+        };
         if channels.is_empty() {
             if chosen.len() < signals.len() {
                 let others = listed((0..signals.len()).filter(|index| !chosen.contains(index)).map(label));
@@ -78,7 +89,11 @@ impl Setup {
             }
             later.iter().try_for_each(|path| setup.require_no_more_channels(path.as_ref()))?;
         }
+        for path in paths {
+            setup.require_no_trigger(path.as_ref())?;
+        }
         let trials = setup.read(paths, &setup.events, note)?;
+        require_one_scale(&trials, |trial| Ok(trial.covariance.norm().max(f64::MIN_POSITIVE).ln()), None)?;
         match setup.events.iter().find(|&event| trials.iter().all(|trial| trial.event != *event)) {
             Some(event) => Err(Error::NoSuchEvent { event: event.clone(), file, present: events_of(&edf) }),
             None => Ok((setup, trials)),
@@ -87,11 +102,20 @@ impl Setup {
 
     /// Refuses a recording with EEG channels that the first lacks, so that the order of the files cannot matter.
     fn require_no_more_channels(&self, path: &Path) -> Result<(), Error> {
-        let (edf, file) = open(path)?;
+        let (edf, file) = open(path, self.units)?;
         let known: Vec<_> = self.channels.iter().map(|label| Signal::key(label)).collect();
         let labels = usual_channels(edf.signals()).into_iter().map(|index| &edf.signals()[index].label);
         let extra = listed(labels.filter(|label| !known.contains(&Signal::key(label))));
         ensure(extra.is_empty(), || Error::MoreChannels(extra).within(file))
+    }
+
+    /// A trigger gives the class away, so it is not learnt from even if it is asked for.
+    fn require_no_trigger(&self, path: &Path) -> Result<(), Error> {
+        let (edf, file) = open(path, self.units)?;
+        let chosen =
+            find(edf.signals(), &self.channels).into_iter().flatten().map(|index| &edf.signals()[index]);
+        let triggers = listed(chosen.filter(|signal| signal.is_trigger()).map(|signal| &signal.label));
+        ensure(triggers.is_empty(), || Error::Trigger(triggers).within(file))
     }
 
     /// The trials at `cues`, or at the classes if there are none, in order of file and time.
@@ -106,7 +130,7 @@ impl Setup {
         let cues = if given.is_empty() { &self.events } else { &given };
         let (mut trials, mut seen) = (Vec::new(), HashSet::new());
         for path in paths.iter().map(AsRef::as_ref) {
-            let (edf, file) = open(path)?;
+            let (edf, file) = open(path, self.units)?;
             ensure(seen.insert(path.canonicalize()?), || Error::GivenTwice(file.clone()))?;
             trials.extend(self.cut(edf, &file, cues, &mut note).map_err(|error| error.within(&file))?);
             let most = MAX_TRIAL_BYTES / (8 * self.channels.len().pow(2));
@@ -146,18 +170,32 @@ impl Setup {
 }
 
 /// A recording, and what messages call it.
-fn open(path: &Path) -> Result<(Edf<File>, String), Error> {
+fn open(path: &Path, units: Units) -> Result<(Edf<File>, String), Error> {
     let open = || {
         ensure(path != Path::new("-"), || Error::StandardInput)?;
         ensure(std::fs::metadata(path)?.is_file(), || Error::NotAFile)?;
-        Ok((Edf::open(File::open(path)?)?, path.display().to_string()))
+        Ok((Edf::open_in(File::open(path)?, units)?, path.display().to_string()))
     };
     open().map_err(|error: Error| error.within(path.display()))
 }
 
-/// Whether the file is a recording that can be read.
-pub fn is_recording(path: impl AsRef<Path>) -> bool {
-    open(path.as_ref()).is_ok()
+/// Refuses a recording whose trials are of quite another size than `usual`, as after a change of unit that
+/// its header does not tell. `log_variance` gives a trial's size, and `usual` its range and whose that is.
+/// With none, the first recording sets it.
+pub(crate) fn require_one_scale(
+    trials: &[Trial],
+    log_variance: impl Fn(&Trial) -> Result<f64, Error>,
+    mut usual: Option<([f64; 2], String)>,
+) -> Result<(), Error> {
+    for trials in trials.chunk_by(|a, b| a.file == b.file) {
+        let (own, file) =
+            (median(trials.iter().map(&log_variance).collect::<Result<_, _>>()?), &trials[0].file);
+        let ([low, high], theirs) = usual.get_or_insert_with(|| ([own; 2], file.clone()));
+        let ratio = ((own - own.max(*low).min(*high)) / 2.0).exp();
+        let differs = || Error::OtherScale { ratio, theirs: theirs.clone() }.within(file);
+        ensure(ratio.max(1.0 / ratio) < MOST_GAIN, differs)?;
+    }
+    Ok(())
 }
 
 fn among(label: &str, labels: &[String]) -> Option<usize> {
@@ -188,8 +226,12 @@ fn events_of(edf: &Edf<File>) -> String {
 
 /// The EEG signals at the commonest sampling rate.
 fn usual_channels(signals: &[Signal]) -> Vec<usize> {
+    let has_volts = signals.iter().any(|signal| signal.unit == MICROVOLTS && !signal.is_trigger());
     let is_eeg = |signal: &Signal| {
-        !signal.is_trigger() && !NOT_EEG.iter().any(|kind| signal.label.to_lowercase().contains(kind))
+        let is_voltage = !has_volts || [MICROVOLTS, ""].contains(&signal.unit.as_str());
+        is_voltage
+            && !signal.is_trigger()
+            && !NOT_EEG.iter().any(|kind| signal.label.to_lowercase().contains(kind))
     };
     let mut by_rate: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
     for (index, signal) in signals.iter().enumerate().filter(|(_, signal)| is_eeg(signal)) {

@@ -19,12 +19,13 @@ pub mod tracking;
 mod train;
 
 pub use columns::encoder::{Cycle, Feature, Form, Repairs, Scale};
+pub use columns::sketch::hash_of;
 pub use columns::value::{Column, Kind, Value, position_of};
 pub use error::Error;
 pub use learner::{self, Task};
 pub use model::history::Stretch;
 pub use model::overlap::Overlap;
-pub use model::prediction::Prediction;
+pub use model::prediction::{Doubts, Prediction};
 pub use model::{Batch, Model, Role, Support, file};
 pub use options::{Options, Order};
 pub use quantile::around;

@@ -1,13 +1,13 @@
 //! A checkpoint file that only this process may write.
 
-use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use same_file::Handle;
-use seqcog::file::File;
+use anyhow::{Context, Result, ensure};
+use seqcog::file::{File, Lock};
 
-use crate::output::{check_destination, note};
+use crate::layout::Layout;
+use crate::output::{Product, check_destination, note};
+use crate::seen::Seen;
 use crate::text::{counted, grouped};
 
 #[derive(clap::Args)]
@@ -22,11 +22,10 @@ pub struct CheckpointArgs {
 
 pub struct Checkpoint {
     pub path: PathBuf,
+    pub seen: Seen,
     /// Rows skipped as unreadable by earlier runs.
     skipped_before: u64,
-    /// The checkpoint is replaced at each write, so the lock is on a file beside it.
-    lock_path: PathBuf,
-    _lock: Handle,
+    _lock: Lock,
 }
 
 impl CheckpointArgs {
@@ -35,63 +34,43 @@ impl CheckpointArgs {
         let Some(path) = &self.checkpoint else { return Ok((None, None)) };
         let name = path.display();
         if !path.is_file() {
-            check_destination(path, in_use)?;
+            check_destination(path, Product::Checkpoint, in_use)?;
         }
-        let mut lock_path = path.canonicalize().unwrap_or_else(|_| path.clone()).into_os_string();
-        lock_path.push(".lock");
-        let lock = lock(lock_path.as_ref()).with_context(|| format!("cannot use {name}"))?;
-        let mut checkpoint =
-            Checkpoint { path: path.clone(), skipped_before: 0, lock_path: lock_path.into(), _lock: lock };
+        let lock = Lock::take(path).with_context(|| format!("cannot use {name}"))?;
+        let checkpoint =
+            Checkpoint { path: path.clone(), seen: Seen::default(), skipped_before: 0, _lock: lock };
         if !path.exists() {
             return Ok((Some(checkpoint), None));
         }
         ensure!(self.resume, "{name} exists already; pass --resume to go on from it, or choose another name");
-        let file = File::open(path, |file| Ok(file.clone()))?;
-        checkpoint.skipped_before = file.archive.reader().total("source.skipped").unwrap_or(0);
-        Ok((Some(checkpoint), Some(file)))
-    }
-}
-
-fn lock(path: &Path) -> Result<Handle> {
-    loop {
-        let file = std::fs::File::options().append(true).create(true).open(path)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                bail!("another process is writing this checkpoint; stop it, or choose another name")
-            }
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-        }
-        // The last holder may have removed the file between our opening and locking it.
-        let held = Handle::from_file(file)?;
-        if Handle::from_path(path).is_ok_and(|now| now == held) {
-            return Ok(held);
-        }
+        Ok((Some(checkpoint), Some(File::open(path, |file| Ok(file.clone()))?)))
     }
 }
 
 impl Checkpoint {
-    /// Says where the feed should be picked up, and returns the data rows before that.
-    pub fn announce(&self, rows_taken: u64) -> u64 {
-        let rows = rows_taken + self.skipped_before;
+    /// Reads what [`Checkpoint::write`] added to `file`, and returns how many data rows it has had.
+    pub fn resume(&mut self, file: &File, rows_taken: u64) -> u64 {
+        let from = file.archive.reader();
+        self.skipped_before = from.total("source.skipped").unwrap_or(0);
+        self.seen = Seen::load(&from.section("source.seen"), rows_taken + self.skipped_before);
+        rows_taken + self.skipped_before
+    }
+
+    /// Says where the feed should be picked up after so many `rows`.
+    pub fn announce(&self, rows: u64) {
         let (name, next) = (self.path.display(), grouped(rows + 1));
         note(format_args!(
             "resuming {name}: {} already learnt, so the feed goes on from data row {next}",
             counted(rows, "row")
         ));
-        rows
     }
 
     /// `skipped` counts this run's unreadable rows.
-    pub fn write(&self, mut file: File, skipped: u64) -> Result<()> {
-        file.archive.writer().bits("source.skipped", self.skipped_before + skipped);
+    pub fn write(&self, mut file: File, layout: &Layout, skipped: u64) -> Result<()> {
+        layout.record(&mut file);
+        let mut to = file.archive.writer();
+        to.bits("source.skipped", self.skipped_before + skipped);
+        self.seen.save(&mut to.section("source.seen"));
         file.write(&self.path).map(drop).context("the checkpoint was not updated, and any earlier one stands")
-    }
-}
-
-impl Drop for Checkpoint {
-    fn drop(&mut self) {
-        // One left behind does no harm.
-        let _ = std::fs::remove_file(&self.lock_path);
     }
 }

@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal, StdoutLock, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use atomic_write_file::AtomicWriteFile;
+
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use seqcog::file::{Contents, File};
+use seqcog::file::{self, Contents};
 use table::{Writer, WriterOptions, escape_controls, escape_json_controls};
 
 use crate::args::FormatArgs;
@@ -53,8 +53,17 @@ pub fn rows(
     Writer::new(io::stdout().lock(), names.iter().rev(), options)
 }
 
+/// What a flag writes.
+#[derive(Clone, Copy)]
+pub enum Product {
+    Model,
+    Checkpoint,
+    Plot,
+    Page,
+}
+
 /// Refuses, before any work is done, a destination that cannot be written or that would lose data.
-pub fn check_destination(path: &Path, in_use: &[&Path]) -> Result<()> {
+pub fn check_destination(path: &Path, product: Product, in_use: &[&Path]) -> Result<()> {
     let name = path.display();
     ensure!(path != Path::new("-"), "this result cannot go to standard output; give a file name");
     ensure!(!path.is_dir(), "{name} is a folder; give a file name");
@@ -69,26 +78,36 @@ pub fn check_destination(path: &Path, in_use: &[&Path]) -> Result<()> {
     if in_use.iter().any(is_same) {
         bail!("{name} is also in use as another file of this command; choose another name for the result");
     }
-    if path.is_file()
-        && File::open(path, |file| Ok(file.contents())).is_ok_and(|kind| kind == Contents::Checkpoint)
-    {
-        bail!("{name} is a checkpoint, which is never overwritten; choose another name for the result");
-    }
+    // How each begins, and a phrase near its start that sets it apart from other people's.
+    let (what, start, phrase) = match product {
+        Product::Model => return Ok(Contents::Model.check_replaces(path)?),
+        Product::Checkpoint => return Ok(Contents::Checkpoint.check_replaces(path)?),
+        Product::Plot => ("plot", "<svg ", r##"font-size="11" fill="#4a5361">"##),
+        Product::Page => {
+            ("report", "<!doctype html>", "default-src 'none'; style-src 'unsafe-inline'\">\n<title>")
+        }
+    };
+    let old = file::first_bytes(path).with_context(|| format!("cannot read {name}"))?;
+    let old = String::from_utf8_lossy(&old);
+    ensure!(
+        old.is_empty() || old.starts_with(start) && old.contains(phrase),
+        "{name}: this is not a seqcog {what}, so it is not replaced by one; choose another name, or delete it first"
+    );
     Ok(())
 }
 
 /// Writes a whole file, or leaves what was there.
 pub fn write_file(path: &Path, contents: &str) -> Result<()> {
-    let write = || {
-        // A device or a pipe cannot be replaced.
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return std::fs::write(path, contents);
-        }
-        let mut file = AtomicWriteFile::open(path.canonicalize().unwrap_or_else(|_| path.to_owned()))?;
-        file.write_all(contents.as_bytes())?;
-        file.commit()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    // A device or a pipe cannot be replaced.
+    let is_device = path.metadata().is_ok_and(|metadata| !metadata.is_file());
+    let written =
+        if is_device { std::fs::write(path, contents) } else { file::replace(path, contents.as_bytes()) };
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Whether the error is that the reader of standard output, such as `head`, has all that it wants.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Shows on a terminal how far a job is. It is gone once dropped.

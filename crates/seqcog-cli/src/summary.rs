@@ -1,7 +1,7 @@
 //! What a model took its columns to be, and what it did with its rows.
 
 use seqcog::evaluation::label_order;
-use seqcog::{Model, Repairs, Role, Task};
+use seqcog::{Model, Role, Task};
 
 use crate::text::{aligned, counted, grouped, listed, shortened};
 
@@ -25,7 +25,7 @@ pub fn of(model: &Model) -> Vec<String> {
             format!("{wild} with an error code for a target, not learnt (--no-clip learns such rows)"),
         ));
     }
-    lines.extend(repairs(model.repairs()).map(|repairs| ("cells", repairs)));
+    lines.extend(model.repairs().note().map(|repairs| ("cells", repairs)));
     let (units, grown, pruned) =
         (counted(model.units(), "unit"), grouped(tally.grown), grouped(tally.pruned));
     let size =
@@ -83,17 +83,4 @@ fn columns(model: &Model) -> Vec<(&'static str, String)> {
         }
     }
     lines
-}
-
-/// Nothing if no cell was repaired.
-pub fn repairs(Repairs { filled, clipped, unseen }: Repairs) -> Option<String> {
-    let parts = [
-        (filled, "cell", "filled in for a missing value"),
-        (clipped, "value", "far out of range"),
-        (unseen, "cell", "with a rare or unseen category"),
-    ];
-    let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
-    parts
-        .map(|(count, noun, what)| format!("{} {what}", counted(count, noun)))
-        .reduce(|all, next| format!("{all}; {next}"))
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use pyo3::exceptions::PyFileExistsError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use seqcog::explain::{Explainer, Summary};
-use seqcog::file::{Contents, File};
-use seqcog::{Error, Order, Prediction};
+use seqcog::file::File;
+use seqcog::{Doubts, Error, Order, Prediction};
 use serde_json::json;
 
 use crate::block::Block;
@@ -39,17 +39,7 @@ impl Model {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<usize> {
-        py.detach(|| {
-            if path.is_file()
-                && matches!(File::open(&path, |file| Ok(file.contents())), Ok(Contents::Checkpoint))
-            {
-                let name = path.display();
-                let message =
-                    format!("{name} is a checkpoint, which a model never replaces; choose another name");
-                return Err(PyFileExistsError::new_err(message).into());
-            }
-            Ok(annotated(self.0.to_file(), note).write(path)?)
-        })
+        py.detach(|| Ok(annotated(self.0.to_file(), note).write(path)?))
     }
 
     /// What it takes and gives, and how it was trained, as JSON.
@@ -84,21 +74,31 @@ impl Model {
     }
 
     /// The probability of each label, or the value of each target.
-    fn predict(&self, py: Python<'_>, block: Block) -> Result<Vec<u8>> {
-        self.answer(py, &block, |prediction, numbers| {
+    fn predict(&self, blocks: &Bound<'_, PyAny>) -> Result<Answers> {
+        self.answer(blocks, |prediction, numbers| {
             numbers.extend(prediction.probabilities.iter().chain(&prediction.values));
             Ok(())
         })
     }
 
     /// The two ends of an interval for each target.
-    fn intervals(&self, py: Python<'_>, block: Block, level: f64) -> Result<Vec<u8>> {
-        self.answer(py, &block, |prediction, numbers| {
+    fn intervals(&self, blocks: &Bound<'_, PyAny>, level: f64) -> Result<Answers> {
+        self.answer(blocks, |prediction, numbers| {
             let mut intervals = self.0.intervals(prediction, level)?;
             intervals.resize(prediction.values.len(), (f64::NEG_INFINITY, f64::INFINITY));
             numbers.extend(intervals.into_iter().flat_map(<[f64; 2]>::from));
             Ok(())
         })
+    }
+
+    /// What to say of a score on these pairs of blocks, if it was trained on them.
+    fn overlap(&self, blocks: &Bound<'_, PyAny>) -> Result<Option<&'static str>> {
+        let mut overlap = self.0.overlap();
+        for pair in blocks.try_iter()? {
+            let (inputs, targets): (Block, Block) = pair?.extract()?;
+            blocks.py().detach(|| inputs.each_example(&targets, &|| true, |x, y| overlap.add(x, y)))?;
+        }
+        Ok(overlap.note())
     }
 
     /// The network's own outputs.
@@ -134,24 +134,34 @@ impl Model {
     }
 }
 
+/// The numbers for each block, and what the user should hear of.
+type Answers = (Vec<Py<PyBytes>>, Vec<String>);
+
 impl Model {
     fn answer(
         &self,
-        py: Python<'_>,
-        block: &Block,
+        blocks: &Bound<'_, PyAny>,
         write: impl Fn(&Prediction, &mut Vec<f64>) -> Result<(), Error> + Sync,
-    ) -> Result<Vec<u8>> {
-        py.detach(|| {
-            let (mut batch, mut numbers) = (self.0.batch(), Vec::new());
-            block.each_row(|row, inputs| {
-                batch.push(inputs)?;
-                if (row + 1) % BATCH == 0 || row + 1 == block.rows() {
-                    batch.predict()?.iter().try_for_each(|prediction| write(prediction, &mut numbers))?;
-                }
-                Ok(())
+    ) -> Result<Answers> {
+        let (py, mut parts, mut doubts) = (blocks.py(), Vec::new(), Doubts::default());
+        for block in blocks.try_iter()? {
+            let (block, mut numbers): (Block, _) = (block?.extract()?, Vec::new());
+            py.detach(|| {
+                let mut batch = self.0.batch();
+                block.each_row(|row, inputs| {
+                    batch.push(inputs)?;
+                    if (row + 1) % BATCH == 0 || row + 1 == block.rows() {
+                        for prediction in batch.predict()? {
+                            doubts.add(&prediction);
+                            write(&prediction, &mut numbers)?;
+                        }
+                    }
+                    Ok(())
+                })
             })?;
-            Ok(bytes(&numbers))
-        })
+            parts.push(PyBytes::new(py, &bytes(&numbers)).unbind());
+        }
+        Ok((parts, doubts.notes()))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use seqcog::file::{Contents, File};
-use seqcog::{Column, DiskShuffle, Kind, Options, Order, Task};
+use seqcog::file::{Contents, File, Lock};
+use seqcog::{Column, DiskShuffle, Error, Kind, Options, Order, Task};
 use serde::Deserialize;
 
 use crate::block::Block;
@@ -74,6 +74,15 @@ impl Trainer {
         Ok(Plan::start(plan)?.into())
     }
 
+    /// A learner's settings as JSON. There are none for an unknown learner.
+    #[staticmethod]
+    fn defaults(learner: &str, classifies: bool) -> Result<String> {
+        let task = if classifies { Task::Classify } else { Task::Regress };
+        let settings =
+            seqcog::registry::find(learner).and_then(|entry| entry.resolve(task, &Default::default()));
+        Ok(serde_json::to_string(&settings.unwrap_or_default())?)
+    }
+
     fn __getnewargs__(&self, py: Python<'_>) -> Result<(Vec<u8>,)> {
         Ok((self.to_bytes(py)?,))
     }
@@ -83,7 +92,12 @@ impl Trainer {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<usize> {
-        Ok(self.0.with(py, |trainer| annotated(trainer.checkpoint(), note).write(path))?)
+        let named = |error: std::io::Error| Error::File {
+            path: path.display().to_string(),
+            error: Box::new(error.into()),
+        };
+        let _lock = Lock::take(&path).map_err(named)?;
+        Ok(self.0.with(py, |trainer| annotated(trainer.checkpoint(), note).write(&path))?)
     }
 
     fn learn(&self, py: Python<'_>, inputs: Block, targets: Block) -> Result<()> {

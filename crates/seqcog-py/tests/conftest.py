@@ -12,9 +12,14 @@ ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture(scope="session")
-def command():
-    """Runs the `seqcog` binary that SEQCOG names, or else the dev build, and returns its output."""
-    binary = os.environ.get("SEQCOG", ROOT / "target/debug/seqcog")
+def binary():
+    """The `seqcog` command that SEQCOG names, or else the dev build."""
+    return os.environ.get("SEQCOG", ROOT / "target/debug/seqcog")
+
+
+@pytest.fixture(scope="session")
+def command(binary):
+    """Runs the command, and returns its output."""
 
     def run(*arguments):
         done = subprocess.run([binary, *map(str, arguments)], capture_output=True, text=True, check=False)

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -95,3 +96,32 @@ def test_bad_files_are_ordinary_errors(iris, iris_path, tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="damaged"):
         seqcog.load(path)
+
+
+def test_saving_replaces_only_a_file_of_its_own_kind(iris, tmp_path):
+    model, path = Classifier("linear").fit(*iris), tmp_path / "file"
+    for save, other in [(model.save, model.save_checkpoint), (model.save_checkpoint, model.save)]:
+        path.write_text("a,b\n1,2\n")
+        with pytest.raises(FileExistsError, match="not a seqcog"):
+            save(path)
+        assert path.read_text() == "a,b\n1,2\n"
+        path.write_text("")
+        save(path)
+        save(path)
+        with pytest.raises(FileExistsError):
+            other(path)
+    assert [*tmp_path.iterdir()] == [path]
+
+
+def test_a_checkpoint_that_the_command_holds_is_not_written(binary, iris, tmp_path):
+    model, path = Classifier("linear").fit(*iris), tmp_path / "state"
+    arguments = [binary, "stream", "-", "--checkpoint", path]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as stream:
+        stream.stdin.write(b"x,y\n1.5,2.5\n")
+        stream.stdin.flush()
+        assert stream.stdout.readline() == b"prediction\n"
+        with pytest.raises(OSError, match="another process"):
+            model.save_checkpoint(path)
+        stream.communicate()
+    model.save_checkpoint(path)
+    assert seqcog.load(path).n_samples_seen_ == 150

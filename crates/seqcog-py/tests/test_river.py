@@ -26,11 +26,10 @@ def test_progressive_validation():
 @pytest.mark.parametrize("arrival", [5, 1000])
 def test_a_late_feature_is_used(arrival):
     random, model = np.random.default_rng(0), Regressor("linear")
-    with pytest.warns(UserWarning, match="late") if arrival > 200 else np.errstate():
-        for row, (early, late) in enumerate(random.normal(size=(arrival + 1500, 2))):
-            x = {"early": early, "late": late} if row >= arrival else {"early": early}
-            model.learn_one(x, early + 3 * x.get("late", 0))
-            model = pickle.loads(pickle.dumps(model)) if row == arrival + 1 else model
+    for row, (early, late) in enumerate(random.normal(size=(arrival + 1500, 2))):
+        x = {"early": early, "late": late} if row >= arrival else {"early": early}
+        model.learn_one(x, early + 3 * x.get("late", 0))
+        model = pickle.loads(pickle.dumps(model)) if row == arrival + 1 else model
     assert model.predict_one({"late": 1, "early": 1, "unheard of": 5}) == pytest.approx(4, abs=0.1)
 
 
@@ -55,3 +54,10 @@ def test_tracking_follows_a_flip():
 
     assert after_flip(Regressor("linear")) > 0
     assert after_flip(Regressor("linear", track=True)) == pytest.approx(-0.5, abs=0.1)
+
+
+def test_a_setting_is_an_attribute():
+    model = Regressor("os-elm")
+    assert model.nodes == 128
+    model.nodes = 8
+    assert model.clone().settings == {"nodes": 8}

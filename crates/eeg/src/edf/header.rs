@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::{MAX_RECORD_BYTES, Signal};
+use super::{MAX_RECORD_BYTES, MICROVOLTS, Signal, Units};
 use crate::{Error, MAX_SAMPLE};
 
 /// The size of the header's fixed part, and of each signal's part.
@@ -24,7 +24,7 @@ pub(super) struct Header {
 
 impl Header {
     /// `length` is that of the whole file.
-    pub fn read(input: &mut impl Read, length: u64) -> Result<Self, Error> {
+    pub fn read(input: &mut impl Read, length: u64, units: Units) -> Result<Self, Error> {
         let require_length = |expected: u64| {
             (length >= expected).then_some(()).ok_or(Error::CutOff { expected, found: length })
         };
@@ -67,15 +67,15 @@ impl Header {
             let digital_high = number(field(128, 8), "digital maximum", |high: &f64| {
                 (1.0..1e9).contains(&(high - digital_low))
             })?;
-            let (unit, factor) = match text(field(96, 8)) {
-                unit if unit == "V" => ("uV".into(), 1e6),
-                unit if unit == "mV" => ("uV".into(), 1e3),
-                unit if unit == "nV" => ("uV".into(), 1e-3),
-                unit => (unit, 1.0),
-            };
+            let unit = text(field(96, 8));
+            let is_known = units == Units::Current || ["V", "mV", "nV"].contains(&&*unit);
+            let factor = microvolts_in(&unit).filter(|_| is_known);
+            let (unit, factor) = (factor.map_or(unit, |_| MICROVOLTS.into()), factor.unwrap_or(1.0));
             let scale = factor * (physical_high - physical_low) / (digital_high - digital_low);
             let offset = factor * physical_low - scale * digital_low;
-            signals.push(Signal { label, unit, rate: samples as f64 / record_seconds, place, scale, offset });
+            let factor = if units == Units::Current { factor } else { 1.0 };
+            let rate = samples as f64 / record_seconds;
+            signals.push(Signal { label, unit, rate, place, scale, offset, factor, moves_in_steps: false });
         }
 
         // A recorder that was not stopped properly leaves the number of records at −1.
@@ -94,6 +94,20 @@ impl Header {
             signals,
             annotations,
         })
+    }
+}
+
+/// `None` unless the unit is a multiple of the volt. Recorders write them in any case, since no signal is in megavolts.
+fn microvolts_in(unit: &str) -> Option<f64> {
+    let unit = unit.to_lowercase();
+    let prefix = ["volts", "volt", "v"].iter().find_map(|name| unit.strip_suffix(name))?;
+    match prefix.trim() {
+        "" => Some(1e6),
+        "m" | "milli" => Some(1e3),
+        // The last is Latin-1's µ, read as UTF-8.
+        "u" | "micro" | "µ" | "μ" | "\u{fffd}" => Some(1.0),
+        "n" | "nano" => Some(1e-3),
+        _ => None,
     }
 }
 

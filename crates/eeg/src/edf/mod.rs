@@ -2,6 +2,7 @@
 
 mod header;
 
+use std::collections::BTreeSet;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
@@ -21,6 +22,23 @@ pub const MAX_TRIAL_BYTES: usize = 500_000_000;
 /// What recorders call the signal whose steps mark events.
 const TRIGGER_LABELS: [&str; 8] =
     ["status", "trigger", "trig", "stim", "sti 014", "marker", "event", "events"];
+
+/// A signal of any other name is a trigger if it has no more values than a byte, and changes on under
+/// this share of its samples. Even a coarsely sampled voltage changes far more often.
+const TRIGGER_VALUES: usize = 256;
+const TRIGGER_CHANGES: f64 = 0.1;
+
+/// The unit in which voltages are read.
+pub const MICROVOLTS: &str = "uV";
+
+/// How a header's units are read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Units {
+    /// Any spelling of a multiple of the volt is converted, and a trigger's codes are not.
+    Current,
+    /// As a model of format 1 learnt them: only `V`, `mV` and `nV` are converted, in triggers too.
+    Format1,
+}
 
 /// An open recording.
 pub struct Edf<R> {
@@ -44,6 +62,9 @@ pub struct Signal {
     place: Range<usize>,
     scale: f64,
     offset: f64,
+    /// What a sample is divided by to give a code.
+    factor: f64,
+    moves_in_steps: bool,
 }
 
 /// An annotation, or a step of a trigger channel to a value other than 0.
@@ -65,8 +86,12 @@ pub struct Cut {
 }
 
 impl Signal {
-    /// Whether the signal marks events, going by its label.
+    /// Whether the signal marks events, going by its label or its samples.
     pub fn is_trigger(&self) -> bool {
+        self.moves_in_steps || self.is_labelled_trigger()
+    }
+
+    fn is_labelled_trigger(&self) -> bool {
         TRIGGER_LABELS.iter().any(|label| self.label.eq_ignore_ascii_case(label))
     }
 
@@ -83,17 +108,25 @@ impl Signal {
 
 impl<R: Read + Seek> Edf<R> {
     /// Reads the header and the events, and checks that all the samples are there.
-    pub fn open(mut input: R) -> Result<Self, Error> {
+    pub fn open(input: R) -> Result<Self, Error> {
+        Self::open_in(input, Units::Current)
+    }
+
+    pub(crate) fn open_in(mut input: R, units: Units) -> Result<Self, Error> {
         let length = input.seek(SeekFrom::End(0))?;
         input.rewind()?;
-        let header = Header::read(&mut input, length)?;
+        let header = Header::read(&mut input, length, units)?;
         let mut edf = Self { input, header, events: Vec::new(), stretches: Vec::new() };
         edf.read_annotations()?;
         if edf.stretches.is_empty() {
             edf.stretches.push((0, 0.0));
         }
+        edf.find_steps()?;
+        // What only looks like a trigger may be a switch or a failing electrode, so it comes last as a source of events.
+        let has_events = !edf.events.is_empty() || edf.signals().iter().any(Signal::is_labelled_trigger);
+        let is_source = if has_events { Signal::is_labelled_trigger } else { Signal::is_trigger };
         let triggers: Vec<Signal> =
-            edf.signals().iter().filter(|signal| signal.is_trigger()).cloned().collect();
+            edf.signals().iter().filter(|signal| is_source(signal)).cloned().collect();
         triggers.iter().try_for_each(|trigger| edf.read_pulses(trigger))?;
         edf.events.sort_by(|a, b| a.onset.total_cmp(&b.onset));
         // A converter may keep a trigger channel and also write its pulses as annotations.
@@ -236,11 +269,40 @@ impl<R: Read + Seek> Edf<R> {
         start + (record - first) as f64 * self.header.record_seconds
     }
 
+    /// Marks the signals that hold a few values, each for a while. One that never changes is a dead channel.
+    fn find_steps(&mut self) -> Result<(), Error> {
+        let mut tallies = vec![(BTreeSet::new(), None, 0_usize); self.signals().len()];
+        for record in 0..self.records() {
+            if tallies.iter().all(|(values, ..)| values.len() > TRIGGER_VALUES) {
+                break;
+            }
+            let bytes = self.read(record, 0..self.header.record_bytes)?;
+            for (signal, (values, last, changes)) in self.signals().iter().zip(&mut tallies) {
+                for &sample in bytes[signal.place.clone()].as_chunks::<2>().0 {
+                    if values.len() > TRIGGER_VALUES {
+                        break;
+                    } else if last.replace(sample) != Some(sample) {
+                        values.insert(sample);
+                        *changes += 1;
+                    }
+                }
+            }
+        }
+        for (signal, (values, _, changes)) in self.header.signals.iter_mut().zip(tallies) {
+            let samples = (signal.place.len() / 2) as f64 * self.header.records as f64;
+            signal.moves_in_steps =
+                (2..=TRIGGER_VALUES).contains(&values.len()) && (changes as f64) < TRIGGER_CHANGES * samples;
+        }
+        Ok(())
+    }
+
     fn read_pulses(&mut self, trigger: &Signal) -> Result<(), Error> {
         let mut last = 0;
         for record in 0..self.records() {
             let bytes = self.read(record, trigger.place.clone())?;
-            for (sample, value) in trigger.samples(&bytes).map(|value| value.round() as i64).enumerate() {
+            // A code is no voltage, whatever unit it is given.
+            let codes = trigger.samples(&bytes).map(|value| (value / trigger.factor).round() as i64);
+            for (sample, value) in codes.enumerate() {
                 if std::mem::replace(&mut last, value) != value && value != 0 {
                     self.add_event(self.time_of(record) + sample as f64 / trigger.rate, value.to_string())?;
                 }

@@ -1,5 +1,7 @@
 //! Signed counts of rows by their hash, for [`Overlap`](crate::Overlap).
 
+use std::borrow::Borrow;
+
 use learner::{Error, Reader, Writer};
 
 use crate::Value;
@@ -16,8 +18,8 @@ fn stir(hash: u64, word: u64) -> u64 {
     product ^ product >> 32
 }
 
-/// The hash of some cells, however their numbers are spelled.
-pub(crate) fn hash_of<'a>(cells: impl IntoIterator<Item = &'a Value<'a>>) -> u64 {
+/// The hash of some cells, however their numbers are spelled. It is the same on every machine and in every release.
+pub fn hash_of<'a>(cells: impl IntoIterator<Item = impl Borrow<Value<'a>>>) -> u64 {
     let cell = |hash: u64, &value: &Value<'_>| match value {
         _ if value.is_missing() => hash,
         Value::Number(number) | Value::Written(number, _) | Value::Time(number) => {
@@ -29,7 +31,7 @@ pub(crate) fn hash_of<'a>(cells: impl IntoIterator<Item = &'a Value<'a>>) -> u64
         },
         Value::Missing => hash,
     };
-    cells.into_iter().fold(0, |hash, value| stir(cell(hash, value), 1))
+    cells.into_iter().fold(0, |hash, value| stir(cell(hash, value.borrow()), 1))
 }
 
 impl Sketch {

@@ -93,16 +93,16 @@ pub(crate) struct Calibration {
 
 impl Calibration {
     /// Also sets the blend's offsets, where a class is rare or the learner was told otherwise.
-    /// `typical` are the blend's scores on a fair sample of the rows.
+    /// `typical` are the blend's scores on a fair sample of the rows. A `known` sharpness is kept.
     pub fn fit(
         held_out: &HeldOut,
         blend: &mut super::Blend,
         context: &super::Context,
         typical: &[f64],
+        known: Option<f64>,
     ) -> Self {
         let Shape { task, outputs, .. } = blend.main().shape();
         if task == Task::Classify {
-            let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
             let frequencies = context.census.frequencies(outputs, &[]);
             let is_skewed = context.options.balance
                 || frequencies.iter().any(|frequency| frequency * (outputs as f64) < RARE);

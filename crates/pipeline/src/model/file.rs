@@ -7,13 +7,13 @@
 //! Integers are little-endian, and the checksum covers all that is before it. The archive is a
 //! [`learner::Archive`] in bincode 2's standard encoding.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
 use learner::{Archive, Task};
 use serde::{Deserialize, Serialize};
 
+pub use super::storage::{Lock, first_bytes, replace};
 use crate::columns::census::Census;
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
@@ -220,21 +220,34 @@ impl File {
     }
 
     /// Writes the file atomically: after any failure, what was at `path` is still there.
-    /// Returns its size in bytes.
+    /// It replaces only an empty file, or one of [its own kind](Contents::check_replaces). Returns its size in bytes.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<usize, Error> {
-        let write = || {
-            let bytes = self.to_bytes()?;
-            // Follow a link, so that it is the file that is replaced.
-            let target = std::fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned());
-            if target.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-                return Err(std::io::Error::other("not a regular file; give a file name").into());
+        self.contents().check_replaces(&path)?;
+        let write = |bytes: Vec<u8>| Ok(replace(&path, &bytes).map(|()| bytes.len())?);
+        self.to_bytes().and_then(write).map_err(|error| at(path.as_ref(), error))
+    }
+}
+
+impl Contents {
+    /// Refuses a `path` at which there is anything to lose but a file of this kind, whole or damaged.
+    pub fn check_replaces(self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        let start = first_bytes(path).map_err(|error| at(path, error.into()))?;
+        let is_checkpoint =
+            start.get(MAGIC.len() + 8..).is_some_and(|header| header.starts_with(br#"{"contents":"c"#));
+        let problem = match self {
+            _ if start.is_empty() => return Ok(()),
+            Self::Model if is_checkpoint => "this is a checkpoint, which is never overwritten by a model",
+            Self::Model if !start.starts_with(MAGIC) => {
+                "this is not a seqcog model, so it is not replaced by one"
             }
-            let mut file = AtomicWriteFile::open(target)?;
-            file.write_all(&bytes)?;
-            file.commit()?;
-            Ok(bytes.len())
+            Self::Checkpoint if !is_checkpoint => {
+                "this is not a seqcog checkpoint, so it is not replaced by one"
+            }
+            _ => return Ok(()),
         };
-        write().map_err(|error| at(path.as_ref(), error))
+        let advice = format!("{problem}; choose another name, or delete it first");
+        Err(at(path, std::io::Error::new(ErrorKind::AlreadyExists, advice).into()))
     }
 }
 

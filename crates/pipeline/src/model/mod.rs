@@ -10,6 +10,7 @@ pub mod novelty;
 pub mod overlap;
 pub mod prediction;
 mod profile;
+mod storage;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -110,7 +111,8 @@ impl Model {
         let (encoder, schema) = encoder.pruned(&context.schema);
         let mut context = Context { schema, ..context.clone() };
         context.census.publish(&encoder);
-        let calibration = Calibration::fit(held_out, &mut blend, &context, &typical);
+        let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
+        let calibration = Calibration::fit(held_out, &mut blend, &context, &typical, known);
         Ok(Self { context, encoder, blend, calibration, error_codes: Vec::new(), profile, history })
     }
 

@@ -16,6 +16,9 @@ const SIGNIFICANCE: f64 = 4.5;
 /// The standard errors by which the counters must be too large, to show that the training rows repeat.
 const REPETITION: f64 = 4.0;
 
+/// A half, less the error of the estimate.
+const MOST: f64 = 0.4;
+
 /// Gathers a table's rows, to tell what share of them a model was trained on.
 pub struct Overlap<'a> {
     model: &'a Model,
@@ -51,6 +54,12 @@ impl Overlap<'_> {
         self.sketch.add(inputs.iter().chain(targets));
         self.rows += 1;
         Ok(())
+    }
+
+    /// What to tell the user, if the model was trained on most of the rows added.
+    pub fn note(&self) -> Option<&'static str> {
+        (self.trained_share() > MOST)
+            .then_some("the model was trained on most of these rows, so these scores flatter it")
     }
 
     /// About what share of the rows added were trained on. It is 0 if none were, or if that cannot be told.

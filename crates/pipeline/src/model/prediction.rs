@@ -89,3 +89,31 @@ pub(crate) fn spreads(
         .for_each(|(spread, scale)| *spread = (*spread * scale.spread).clamp(f64::MIN_POSITIVE, f64::MAX));
     Ok(spreads)
 }
+
+/// What is doubtful in a run of predictions, for the user to hear of at its end.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Doubts {
+    /// The cells that could not be used as they were.
+    pub repairs: Repairs,
+    /// The rows whose [novelty](Prediction::novelty) is above 1.
+    pub novel: u64,
+}
+
+impl Doubts {
+    /// Counts one more prediction.
+    pub fn add(&mut self, prediction: &Prediction) {
+        self.repairs += prediction.repairs;
+        self.novel += u64::from(prediction.novelty > 1.0);
+    }
+
+    /// A sentence for each kind of doubt that there is, with that on novel rows last.
+    pub fn notes(&self) -> Vec<String> {
+        let novel = || {
+            format!(
+                "{} out of the range that was learnt, so trust those predictions less",
+                crate::text::counted(self.novel, "row")
+            )
+        };
+        self.repairs.note().into_iter().chain((self.novel > 0).then(novel)).collect()
+    }
+}

@@ -131,7 +131,8 @@ impl Engine {
         context.census.measure(&context.schema, row);
         let Some(mut steward) = self.steward.take() else {
             self.teach(context, row, timing)?;
-            if self.remembered.shown().is_power_of_two() {
+            // A preview rests on more rows than are remembered yet, so its verdicts stand while it lasts.
+            if self.remembered.shown().is_power_of_two() && !self.screen.is_previewing() {
                 self.rescreen(context);
             }
             return Ok(());

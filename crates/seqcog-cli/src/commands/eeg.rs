@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use seqcog::eeg::{
     self, CspConfig, CutterConfig, DEFAULT_LEARNER, Decoder, Filters, Fold, Rejection, Setup, Trial,
 };
@@ -130,13 +130,7 @@ struct TrainArgs {
 
 fn train(args: &TrainArgs) -> Result<()> {
     let in_use: Vec<&Path> = args.recordings.files.iter().map(PathBuf::as_path).collect();
-    output::check_destination(&args.output, &in_use)?;
-    // `-o *.edf` makes the first recording the output.
-    ensure!(
-        !eeg::is_recording(&args.output),
-        "{} is a recording; choose another name for the model",
-        args.output.display()
-    );
+    output::check_destination(&args.output, output::Product::Model, &in_use)?;
     let (setup, trials) = args.signal.read(&args.recordings)?;
     let filters = args.signal.fit(&setup, &trials)?;
     let train = if args.adapt { Decoder::train_to_adapt } else { Decoder::train };
@@ -260,7 +254,9 @@ struct FeaturesArgs {
 fn features(args: &FeaturesArgs) -> Result<()> {
     let (csp, trials) = if let Some(path) = &args.model {
         let decoder = Decoder::load(path)?;
-        (decoder.csp, decoder.setup.read(&args.recordings.files, &args.recordings.events, note)?)
+        let trials = decoder.setup.read(&args.recordings.files, &args.recordings.events, note)?;
+        decoder.check_scale(&trials)?;
+        (decoder.csp, trials)
     } else {
         let (setup, trials) = args.signal.read(&args.recordings)?;
         let csp = args.signal.fit(&setup, &trials)?.csp;

@@ -142,9 +142,7 @@ fn score_model(path: &Path, args: &Args) -> Result<()> {
     let (learner, rows, units, scores) =
         (model.learner().name, scorer.rows(), model.units(), scorer.scores());
     ensure!(rows > 0, "the data has no rows with a target to score");
-    if overlap.trained_share() > 0.4 {
-        note("the model was trained on most of these rows, so these scores flatter it");
-    }
+    overlap.note().into_iter().for_each(note);
     if args.json {
         return print_json(&ModelScores { learner, rows, units, scores });
     }

@@ -1,12 +1,12 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use seqcog::Trainer;
-use seqcog::file::File;
+use seqcog::file::{File, Lock, first_bytes};
 
 use crate::layout::Layout;
-use crate::output::{Progress, check_destination};
+use crate::output::{Product, Progress, check_destination};
 
 #[derive(clap::Args)]
 #[command(after_help = "Only `os-elm` and `linear` merge, and they do so exactly:
@@ -29,10 +29,20 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut in_use: Vec<&Path> = args.shards.iter().map(PathBuf::as_path).collect();
-    for destination in args.output.iter().chain(&args.checkpoint) {
-        check_destination(destination, &in_use)?;
-        in_use.push(destination);
+    for (path, product) in [(&args.output, Product::Model), (&args.checkpoint, Product::Checkpoint)] {
+        path.iter().try_for_each(|path| check_destination(path, product, &in_use))?;
+        in_use.extend(path.as_deref());
     }
+    let lock = |path: &PathBuf| {
+        let lock = Lock::take(path).with_context(|| format!("cannot use {}", path.display()))?;
+        ensure!(
+            first_bytes(path)?.is_empty(),
+            "{} is a checkpoint, which is never overwritten by a merge; choose another name",
+            path.display()
+        );
+        Ok(lock)
+    };
+    let _lock = args.checkpoint.as_ref().map(lock).transpose()?;
 
     let progress = Progress::new();
     let (mut joined, mut seen) = (None::<(Trainer, File)>, Vec::<(u64, &PathBuf)>::new());

@@ -3,14 +3,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use seqcog::evaluation::label_order;
-use seqcog::{Batch, Model, Prediction, Repairs, Task};
+use seqcog::{Batch, Doubts, Model, Prediction, Task};
 use table::{Cell, Writer};
 
 use crate::args::{FormatArgs, PlaceArgs, ReadArgs};
 use crate::layout::{select, select_names};
 use crate::output::{self, note};
 use crate::source::Source;
-use crate::{summary, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,16 +83,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     let writer = output::rows(&names, &args.format)?;
     let (batch, waiting) = (model.batch(), Vec::new());
-    let mut answers = Answers {
-        args,
-        model: &model,
-        classes,
-        batch,
-        waiting,
-        writer,
-        repairs: Repairs::default(),
-        novel: 0,
-    };
+    let mut answers =
+        Answers { args, model: &model, classes, batch, waiting, writer, doubts: Doubts::default() };
     let outcome = source.for_each_row(|record, _| {
         let row = match &record {
             Ok(record) => answers.batch.push(record.inputs).map(|()| record.row)?,
@@ -110,14 +101,11 @@ pub fn run(args: &Args) -> Result<()> {
     outcome?;
 
     source.parser.report_skipped();
-    summary::repairs(answers.repairs).into_iter().for_each(note);
-    if answers.novel > 0 {
-        let hint = if args.novelty { "" } else { "; --novelty shows which" };
-        note(format_args!(
-            "{} out of the range that was learnt, so trust those predictions less{hint}",
-            text::counted(answers.novel, "row")
-        ));
+    let mut notes = answers.doubts.notes();
+    if let Some(last) = notes.last_mut().filter(|_| answers.doubts.novel > 0 && !args.novelty) {
+        last.push_str("; --novelty shows which");
     }
+    notes.into_iter().for_each(note);
     Ok(())
 }
 
@@ -130,8 +118,7 @@ struct Answers<'a, W: Write> {
     /// For each row not yet written: whether it is in the batch, and its kept cells.
     waiting: Vec<(bool, Vec<String>)>,
     writer: Writer<W>,
-    repairs: Repairs,
-    novel: u64,
+    doubts: Doubts,
 }
 
 impl<W: Write> Answers<'_, W> {
@@ -143,8 +130,7 @@ impl<W: Write> Answers<'_, W> {
                 self.writer.write_row(kept)?;
                 continue;
             };
-            self.repairs += prediction.repairs;
-            self.novel += u64::from(prediction.novelty > 1.0);
+            self.doubts.add(&prediction);
             let intervals =
                 self.args.interval.map(|level| self.model.intervals(&prediction, level)).transpose()?;
             let cells = (kept.chain(answer_cells(&prediction, targets)))

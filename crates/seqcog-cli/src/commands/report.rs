@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use seqcog::report::Report;
 
 use crate::args::{PlaceArgs, ReadArgs};
-use crate::output::{check_destination, say, write_file};
+use crate::output::{Product, check_destination, say, write_file};
 use crate::source::{Source, name_of};
 use crate::text::counted;
 
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    check_destination(&args.output, &[&args.model, &args.data])?;
+    check_destination(&args.output, Product::Page, &[&args.model, &args.data])?;
     let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read, &args.place)?;
     source.parser.layout.require_targets()?;
     let mut report = Report::new(&model)?;

@@ -7,9 +7,9 @@ use seqcog::{DiskShuffle, Model, Options, Order, Trainer};
 use crate::args::TrainingArgs;
 use crate::checkpoint::CheckpointArgs;
 use crate::layout::Layout;
-use crate::output::{Progress, check_destination, say};
+use crate::output::{Product, Progress, check_destination, say};
 use crate::source::{Source, name_of};
-use crate::{summary, text};
+use crate::{seen, summary, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,27 +32,27 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     if let Some(output) = &args.output {
-        let in_use: Vec<&Path> =
-            std::iter::once(&*args.data).chain(args.checkpoint.checkpoint.as_deref()).collect();
-        check_destination(output, &in_use)?;
+        let in_use = [Some(&*args.data), args.checkpoint.checkpoint.as_deref(), args.like.as_deref()];
+        check_destination(output, Product::Model, &Vec::from_iter(in_use.into_iter().flatten()))?;
     }
-    let (checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
+    let (mut checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
     let order = if args.in_order { Order::AsGiven } else { Order::Shuffled };
-    let begun = match (checkpoint.as_ref().zip(stored), &args.like) {
+    let begun = match (checkpoint.as_mut().zip(stored), &args.like) {
         (Some((checkpoint, file)), _) => {
             let trainer =
                 Trainer::resume(&file).map_err(|error| anyhow!("{}: {error}", checkpoint.path.display()))?;
-            checkpoint.announce(trainer.rows_taken());
-            Some((trainer, file, &checkpoint.path))
+            let rows = checkpoint.resume(&file, trainer.rows_taken());
+            checkpoint.announce(rows);
+            Some((trainer, file, checkpoint.path.clone()))
         }
         (None, Some(like)) => Some(File::open(like, |file| {
-            Ok((Trainer::like(&Model::from_file(file)?, order)?, file.clone(), like))
+            Ok((Trainer::like(&Model::from_file(file)?, order)?, file.clone(), like.clone()))
         })?),
         (None, None) => None,
     };
     let (mut trainer, mut source) = match begun {
         Some((mut trainer, file, path)) => {
-            args.training.learn.check_against(trainer.options(), path)?;
+            args.training.learn.check_against(trainer.options(), &path)?;
             trainer.set_order(order);
             let source = Source::to_continue(&args.data, &args.training, &trainer, &file, false)?;
             source.parser.layout.require_targets()?;
@@ -70,12 +70,17 @@ pub fn run(args: &Args) -> Result<()> {
 
     // A pipe may never end, so it is not written to disk.
     let (progress, mut disk) = (Progress::new(), args.data.is_file().then(DiskShuffle::default));
+    let layout = source.parser.layout.clone();
     source.for_each_row(|record, table| {
-        let Ok(record) = record else { return Ok(()) };
-        trainer.at_line(record.row.line());
-        match &mut disk {
-            Some(disk) => disk.learn(&mut trainer, record.inputs, record.targets)?,
-            None => trainer.learn(record.inputs, record.targets)?,
+        if let Ok(record) = &record {
+            trainer.at_line(record.row.line());
+            match &mut disk {
+                Some(disk) => disk.learn(&mut trainer, record.inputs, record.targets)?,
+                None => trainer.learn(record.inputs, record.targets)?,
+            }
+        }
+        if let Some(checkpoint) = &mut checkpoint {
+            checkpoint.seen.add(seen::hash(record.map_or_else(|row| row, |record| record.row), &layout));
         }
         if trainer.rows_taken() % 1024 == 0 {
             progress
@@ -104,9 +109,8 @@ pub fn run(args: &Args) -> Result<()> {
     source.parser.report_skipped();
     let model = model.map_err(named)?;
 
-    if let Some((checkpoint, mut file)) = state {
-        source.parser.layout.record(&mut file);
-        checkpoint.write(file, source.parser.skipped)?;
+    if let Some((checkpoint, file)) = state {
+        checkpoint.write(file, &source.parser.layout, source.parser.skipped)?;
     }
     save(&model, Some(&source.parser.layout), args.output.as_deref())
 }

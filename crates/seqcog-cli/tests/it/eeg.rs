@@ -137,8 +137,97 @@ fn what_does_not_fit_is_refused_with_its_cause() {
         ("evaluate a.edf b.edf --events T1,T9", "`T9`"),
         ("evaluate a.edf ./a.edf --events T1,T2", "given twice"),
         ("evaluate a.edf b.edf --events T1,T2 --band 8,60", "half the sampling rate"),
-        ("train -o b.edf a.edf --events T1,T2", "b.edf is a recording"),
+        ("train -o b.edf a.edf --events T1,T2", "b.edf: this is not a seqcog model"),
     ] {
         assert_says(&shell.refusal(&format!("eeg {command}")), &[cause]);
+    }
+}
+
+/// Overwrites a field of each of these signals' headers. `start` is its place among a signal's 256 bytes.
+fn with_field(mut bytes: Vec<u8>, signals: std::ops::Range<usize>, start: usize, text: &str) -> Vec<u8> {
+    let count: usize = String::from_utf8_lossy(&bytes[252..256]).trim().parse().unwrap();
+    for at in signals.map(|signal| 256 + start * count + 8 * signal) {
+        bytes[at..at + 8].copy_from_slice(format!("{text:8}").as_bytes());
+    }
+    bytes
+}
+
+const UNIT: usize = 96;
+
+/// Noise, but for a last channel that holds each trial's class.
+fn noise_with_trigger(label: &str) -> Recording {
+    let (mut recording, mut random) = (Recording::motor_imagery(5, 2, 60, 1), Random::new(2));
+    recording.labels[4] = label.into();
+    recording.events.iter_mut().for_each(|(_, label)| *label = label[1..].into());
+    for (sample, frame) in recording.frames.chunks_mut(5).enumerate() {
+        frame.fill_with(|| 10.0 * random.normal());
+        frame[4] = if sample % 300 < 100 { (1 + sample / 300 % 2) as f64 } else { 0.0 };
+    }
+    recording
+}
+
+#[test]
+fn a_trigger_is_no_eeg_whatever_its_label() {
+    let (shell, recording) = (Shell::new(), noise_with_trigger("DC7"));
+    shell.write("annotated.edf", recording.to_edf());
+    shell.write("plain.edf", Recording { events: Vec::new(), ..recording }.to_edf());
+    for file in ["annotated.edf", "plain.edf"] {
+        let ran = shell.run(&format!("eeg evaluate {file} --events 1,2 --json"));
+        assert_says(&ran.stderr, &["left out", "DC7"]);
+        assert!(ran.json()["trials"] == 60 && ran.json()["accuracy"].as_f64().unwrap() < 0.7);
+    }
+    let asked = "eeg train plain.edf --events 1,2 --channels E1,E2,DC7 -o model";
+    assert_says(&shell.refusal(asked), &["trigger", "DC7"]);
+}
+
+#[test]
+fn a_dead_or_coarse_channel_is_still_eeg_and_an_accelerometer_is_not() {
+    let (shell, [mut recording, ..]) = session(2);
+    for frame in recording.frames.chunks_mut(CHANNELS) {
+        (frame[0], frame[1]) = (0.0, 20.0 * (frame[1] / 20.0).round());
+    }
+    shell.write("a.edf", with_field(recording.to_edf(), 2..3, UNIT, "g"));
+    assert_says(&shell.run("eeg train a.edf --events T1,T2 -o model").stderr, &["Hz: E3;", "15 channels"]);
+}
+
+#[test]
+fn a_triggers_codes_are_not_turned_into_microvolts() {
+    let (shell, recording) =
+        (Shell::new(), Recording { events: Vec::new(), ..noise_with_trigger("Trigger") });
+    shell.write("a.edf", with_field(recording.to_edf(), 4..5, UNIT, "mV"));
+    assert_says(&shell.run("eeg train a.edf --events 1,2 -o model").stderr, &["30 1, 30 2"]);
+
+    // A model of format 1 learnt them as thousands.
+    let mut annotated = noise_with_trigger("Trigger");
+    annotated.events.iter_mut().for_each(|(_, label)| *label += "000");
+    shell.write("b.edf", annotated.to_edf());
+    shell.run("eeg train b.edf --events 1000,2000 -o model");
+    let mut file = seqcog::file::File::open(shell.path("model"), |file| Ok(file.clone())).unwrap();
+    file.archive.writer().flag("eeg.current_units", false);
+    file.write(shell.path("model")).unwrap();
+    assert_eq!(shell.run("eeg predict model a.edf").column("event")[..2], ["1000", "2000"]);
+}
+
+#[test]
+fn a_recording_in_another_unit_is_converted_or_refused() {
+    let (shell, [.., recording]) = session(2);
+    shell.run("eeg train a.edf b.edf --events T1,T2 -o model");
+    let expected = shell.run("eeg predict model c.edf").column("prediction");
+    let scaled = |unit: &str, end: &str| {
+        let fields = [(UNIT, unit), (104, &format!("-{end}")), (112, end)];
+        let edit = |bytes, (start, text)| with_field(bytes, 0..CHANNELS, start, text);
+        shell.write("c.edf", fields.into_iter().fold(recording.to_edf(), edit));
+    };
+    for (unit, end) in [("mV", "8"), ("MV", "8"), ("Volts", "0.008"), ("", "8000")] {
+        scaled(unit, end);
+        assert_eq!(shell.run("eeg predict model c.edf").column("prediction"), expected, "{unit}");
+    }
+    scaled("uV", "24000");
+    shell.run("eeg predict model c.edf");
+    scaled("", "0.008");
+    for command in
+        ["predict model c.edf", "features c.edf --model model", "train a.edf c.edf --events T1,T2 -o model"]
+    {
+        assert_says(&shell.refusal(&format!("eeg {command}")), &["c.edf", "scale", "units"]);
     }
 }

@@ -4,6 +4,7 @@ mod cases;
 mod commands;
 mod eeg;
 mod forecast;
+mod keeping;
 mod merge;
 mod reading;
 mod refusals;

@@ -33,7 +33,7 @@ fn each_row_is_answered_before_the_next_is_sent() {
 #[cfg(unix)]
 #[test]
 fn a_signal_saves_the_checkpoint_and_one_process_holds_it() {
-    for signal in ["-INT", "-TERM"] {
+    for signal in ["-INT", "-TERM", "-HUP"] {
         let shell = Shell::new();
         let text = shell.case("plain.csv");
         let mut child = shell.command("stream - --checkpoint state --resume").spawn().unwrap();
@@ -81,6 +81,9 @@ fn after_each_of_fifty_kills_the_checkpoint_goes_on_as_an_unbroken_run() {
             as usize;
     }
     assert_eq!(shell.run(&resume).stdout.lines().skip(1).collect::<Vec<_>>(), expected[done..]);
+    let left: Vec<_> =
+        std::fs::read_dir(shell.path("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    assert_eq!(left.len(), 3, "only the two tables and the checkpoint should be left: {left:?}");
 }
 
 #[cfg(unix)]

@@ -9,9 +9,10 @@ from typing import Any
 from . import _native
 from ._classifier import Classifier
 from ._estimator import Description, FilePath
+from ._notes import Note
 from ._regressor import Regressor
 
-__all__ = ["Classifier", "Description", "Regressor", "learners", "load"]
+__all__ = ["Classifier", "Description", "Note", "Regressor", "learners", "load"]
 __version__ = _native.VERSION
 
 

@@ -81,11 +81,19 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Array:
         """The network's own score for each class; with two classes, by how much the second leads."""
-        scores = self._answers(X, _native.Model.scores)
-        if self._about["label_frequencies"]:
-            scores = np.log(np.maximum(self._lifts(X), np.finfo(float).tiny))
-        scores = self._by_class(scores, unseen=-np.inf)
+        # The probabilities bring the notes with them.
+        scores = np.log(np.maximum(self._lifts(X), np.finfo(float).tiny))
+        if not self._about["label_frequencies"]:
+            scores = self._answers(X, lambda model, blocks: ([*map(model.scores, blocks)], []))
+        # A class that has not been seen comes clearly last: -1 is the score of one that is ruled out.
+        scores = self._by_class(scores, unseen=scores.min(axis=1, keepdims=True, initial=-1) - 1)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. It warns if these are the rows that were learnt."""
+        score: float = super().score(X, y, sample_weight)
+        self._warn_of_overlap(X, y)
+        return score
 
     def explain(self, X: Any, top: int = 3) -> list[Description]:
         """For each row, its `prediction`, and the `top` `units` and `inputs` that had most say in it."""
@@ -100,7 +108,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         lifts: Array = probabilities / np.asarray(self._about["label_frequencies"] or 1.0)
         return lifts
 
-    def _by_class(self, answers: Array, unseen: float) -> Array:
+    def _by_class(self, answers: Array, unseen: float | Array) -> Array:
         spread = np.full((len(answers), len(self.classes_)), unseen)
         spread[:, self._columns] = answers
         return spread

@@ -6,16 +6,17 @@ import copy
 import json
 import os
 import re
-import warnings
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._plan import plan
+from ._notes import warn
+from ._plan import given, plan
+from ._settings import SettingsAsAttributes
 from ._table import Array, Table
 
 if TYPE_CHECKING:
@@ -43,10 +44,10 @@ class Description(dict[str, Any]):
         return self.text
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
     """The part of both estimators that does not depend on the task."""
 
-    _task: ClassVar[str]
+    _given = "_settings"
 
     def __init__(
         self,
@@ -95,6 +96,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         else:
             trainer, inputs = self._learning(), self._inputs(X, all_needed=True)
             note = {**self._note, **note}
+            if given(self._settings) != self._about["settings"]:
+                warn(["the settings have changed, but partial_fit goes on with those that it began with"])
             # A batch with a bad row teaches nothing, so that it can be mended and given again.
             for rows in inputs.blocks():
                 self._model.check(rows)
@@ -205,8 +208,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         left_out = [column["name"] for column in self._about["inputs"] if column["role"] == "identifier"]
         if first and left_out:
             notes.append(f"left out as identifiers: {left_out}; name them in `use` to keep them")
-        for note in notes:
-            warnings.warn(note, stacklevel=3)
+        warn(notes)
+
+    def _warn_of_overlap(self, X: Any, y: Any) -> None:
+        try:
+            targets, _ = self._targets(y)
+        except ValueError:
+            # A score can be had on labels that could not have been learnt.
+            return
+        warn(filter(None, [self._model.overlap(self._inputs(X).blocks_with(targets))]))
 
     def _learning(self) -> _native.Trainer:
         if self._trainer is None:
@@ -228,11 +238,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return table
 
-    def _answers(self, X: Any, answer: Callable[[_native.Model, _Block], bytes]) -> Array:
+    def _answers(
+        self, X: Any, answer: Callable[[_native.Model, Iterable[_Block]], tuple[list[bytes], list[str]]]
+    ) -> Array:
         """A row of numbers for each row of X."""
         table = self._inputs(X)
-        parts = [np.frombuffer(answer(self._model, block)) for block in table.blocks()]
-        return np.concatenate(parts).reshape(table.rows, -1)
+        parts, notes = answer(self._model, table.blocks())
+        warn(notes)
+        return np.concatenate([np.frombuffer(part) for part in parts]).reshape(table.rows, -1)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -10,12 +10,16 @@ from sklearn.utils import check_random_state
 
 def plan(*, settings: Mapping[str, Any], seed: Any, **fields: Any) -> str:
     """The JSON that the Rust code's `Plan` reads. `seed` is anything that scikit-learn takes as one."""
-    settings = {name: _setting(name, value) for name, value in settings.items()}
     if not isinstance(fields["learner"], str):
         raise TypeError(f"`learner` must be a name from seqcog.learners(), but is {fields['learner']!r}")
     if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**64):
         seed = check_random_state(seed).randint(2**31)
-    return json.dumps({"settings": settings, "seed": int(seed), **fields})
+    return json.dumps({"settings": given(settings), "seed": int(seed), **fields})
+
+
+def given(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as the Rust code takes them."""
+    return {name: _setting(name, value) for name, value in settings.items()}
 
 
 def _setting(name: str, value: Any) -> Any:

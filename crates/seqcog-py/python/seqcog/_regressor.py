@@ -31,8 +31,14 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """Lower and upper bounds that should hold the truth a share `level` of the time."""
-        ends = self._answers(X, lambda model, block: model.intervals(block, level))
+        ends = self._answers(X, lambda model, blocks: model.intervals(blocks, level))
         return self._shaped(ends[:, 0::2]), self._shaped(ends[:, 1::2])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the coefficient of determination. It warns if these are the rows that were learnt."""
+        score: float = super().score(X, y, sample_weight)
+        self._warn_of_overlap(X, y)
+        return score
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self._note.get("flat", values.shape[1] == 1) else values

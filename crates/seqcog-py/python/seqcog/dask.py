@@ -5,7 +5,6 @@ Every task is a pure function of bytes and a partition, so Dask may repeat any o
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from sklearn.utils import check_random_state
 
 from . import _native
 from ._estimator import Estimator
+from ._notes import warn
 from ._table import Array, Table
 
 __all__ = ["fit"]
@@ -114,9 +114,9 @@ def _warn_of_codes(about: dict[str, Any]) -> None:
     """The workers' own notes, which name rows, stay with them."""
     for column, codes in zip(about["inputs"], about["error_codes"], strict=True):
         if codes:
-            warnings.warn(f"`{column['name']}` has error codes, read as blank: {codes}", stacklevel=3)
+            warn([f"`{column['name']}` has error codes, read as blank: {codes}"])
     if rows := about["wild_targets"]:
-        warnings.warn(f"rows not learnt, since a target was taken for an error code: {rows:,}", stacklevel=3)
+        warn([f"rows not learnt, since a target was taken for an error code: {rows:,}"])
 
 
 @dataclass(frozen=True)
@@ -191,8 +191,8 @@ class _Job:
         if is_classifier(self.estimator) and len(targets):
             codes = pd.Series(pd.factorize(targets.squeeze("columns") if targets.ndim > 1 else targets)[0])
             # One class past the limit is enough for the trainer to refuse.
-            marked |= (codes.groupby(codes).cumcount() < _ROWS_A_CLASS) & (codes <= _native.MAX_CLASSES)
-        return np.asarray(marked)
+            marked[:] = (codes.groupby(codes).cumcount() < _ROWS_A_CLASS) & (codes <= _native.MAX_CLASSES)
+        return marked
 
     def held_out(self, sample: _Sample) -> Array:
         marked = ~self.firsts(sample.rows[self.target])

@@ -8,23 +8,24 @@ from __future__ import annotations
 
 import math
 import numbers
-import warnings
 from collections.abc import Hashable, Mapping
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 from river import base
 
 from . import _native
 from ._estimator import FilePath
+from ._notes import warn
 from ._plan import plan
+from ._settings import SettingsAsAttributes
 
 __all__ = ["Classifier", "Regressor"]
 
 Row: TypeAlias = Mapping[Any, Any]
 
 
-class _Adapter:
-    _task: ClassVar[str]
+class _Adapter(SettingsAsAttributes):
+    _given = "settings"
 
     def __init__(
         self,
@@ -55,8 +56,7 @@ class _Adapter:
             self._add_features(sorted(x.keys() - self._features.keys(), key=repr))
         if self._stream is None:
             return False
-        for note in self._stream.learn(list(map(x.get, self._features)), target):
-            warnings.warn(note, stacklevel=3)
+        warn(self._stream.learn(list(map(x.get, self._features)), target))
         return True
 
     def _add_features(self, features: list[Hashable]) -> None:

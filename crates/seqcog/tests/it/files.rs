@@ -184,3 +184,17 @@ fn saved_totals_do_not_depend_on_the_machine() {
     assert_eq!(model.class_frequencies(), [0.75, 0.25]);
     assert_eq!(model.tally().learnt, MANY * stretches as u64);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_replaced_keeps_its_permissions_and_its_link() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link] = ["file", "link"].map(|name| folder.path().join(name));
+    std::fs::write(&path, "old").unwrap();
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+    symlink(&path, &link).unwrap();
+    seqcog::file::replace(&link, b"new").unwrap();
+    assert!(link.is_symlink() && std::fs::read(&path).unwrap() == b"new");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}

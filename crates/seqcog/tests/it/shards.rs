@@ -110,3 +110,24 @@ fn merged_refits_hold_out_a_bounded_and_fair_sample_and_learn_the_rest() {
     let [merged, whole] = [merged, whole].map(|mut refit| answers(&refit.finish().unwrap(), &shards[0]));
     assert!(merged.iter().zip(whole).all(|(a, b)| (a - b).abs() < 1e-4));
 }
+
+#[test]
+fn an_error_code_in_any_shard_is_not_learnt() {
+    let line = |row: u32| [f64::from(row * 37 % 1000) / 100.0].map(|x| (x, 3.0 * x))[0];
+    for code_at in (0..2000).step_by(250) {
+        let feed = |trainer: &mut Trainer, rows: std::ops::Range<u32>| {
+            for (row, (x, y)) in rows.map(|row| (row, line(row))) {
+                let y = if row == code_at { -9999.0 } else { y };
+                trainer.learn(&[x.into()], &[y.into()]).unwrap();
+            }
+        };
+        let mut template = Trainer::new(["x"], ["y"], Options::learner("linear")).unwrap();
+        feed(&mut template, 2000..2500);
+        let [mut merged, mut other] = [(); 2].map(|()| template.new_shard().unwrap());
+        feed(&mut merged, 0..1000);
+        feed(&mut other, 1000..2000);
+        merged.merge(other).unwrap();
+        let answer = merged.finish().unwrap().predict(&[5.0.into()]).unwrap().values[0];
+        assert!((answer - 15.0).abs() < 0.01, "{answer}, with the code on row {code_at}");
+    }
+}

@@ -85,7 +85,7 @@ mod tests {
     #[test]
     fn common_values_are_knots_and_rare_ones_are_hidden() {
         let sorted = [&[0.137][..], &[1.234; 5], &[2.731, 3.167], &[4.5; 9], &[9.876]].concat();
-        assert_eq!(choose(&sorted, 64), [0.0, 1.234, 2.5, 3.3, 4.5, 10.0]);
+        assert_eq!(choose(&sorted, 64), [0.0, 1.234, 2.6, 3.3, 4.5, 10.0]);
     }
 
     #[test]

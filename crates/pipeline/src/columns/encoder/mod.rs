@@ -168,6 +168,22 @@ pub struct Repairs {
     pub unseen: u64,
 }
 
+impl Repairs {
+    /// In words; nothing if no cell was repaired.
+    pub fn note(self) -> Option<String> {
+        let Self { filled, clipped, unseen } = self;
+        let parts = [
+            (filled, "cell", "filled in for a missing value"),
+            (clipped, "value", "far out of range"),
+            (unseen, "cell", "with a rare or unseen category"),
+        ];
+        let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
+        parts
+            .map(|(count, noun, what)| format!("{} {what}", crate::text::counted(count, noun)))
+            .reduce(|all, next| format!("{all}; {next}"))
+    }
+}
+
 impl std::ops::AddAssign for Repairs {
     fn add_assign(&mut self, other: Self) {
         self.filled += other.filled;

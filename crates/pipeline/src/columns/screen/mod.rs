@@ -116,6 +116,11 @@ impl Screen {
         rows.iter().copied().filter(&mut is_tainted).collect()
     }
 
+    /// Whether rows that were previewed are still to be passed.
+    pub fn is_previewing(&self) -> bool {
+        self.previewed > 0
+    }
+
     /// Forgets which values proved real, for rows so few that the proof was weak.
     pub fn reopen(&mut self) {
         self.real.fill(NOTHING_REAL);
@@ -160,7 +165,7 @@ impl Screen {
         row: &mut [f64],
         sample: impl Fn() -> Vec<&'a [f64]>,
     ) -> bool {
-        let is_previewed = self.previewed > 0;
+        let is_previewed = self.is_previewing();
         if is_previewed {
             self.previewed -= 1
         } else {

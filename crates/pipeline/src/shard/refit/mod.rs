@@ -183,8 +183,10 @@ impl Refit {
         self.pending = self.held_out.take();
         let mut model = self.stepped(rows, Some(share))?.0;
         if !held_out.targets.is_empty() {
+            // New weights leave the Gaussians' sharpness out of date. That of trees alone is their loss's own.
+            let known = model.network().sharpness().filter(|_| self.gaussians.is_none());
             model.calibration =
-                Calibration::fit(&held_out, &mut model.blend, &model.context, &held_out.outputs);
+                Calibration::fit(&held_out, &mut model.blend, &model.context, &held_out.outputs, known);
         }
         model.context.census = self.census.clone();
         model.context.census.publish(&model.encoder);

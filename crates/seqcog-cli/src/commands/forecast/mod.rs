@@ -81,7 +81,9 @@ pub fn run(args: &Args) -> Result<()> {
     let (periods, lags) = (args.period.clone(), args.lags.clone());
     let options = Options { learner, settings, seed, interval: args.interval, periods, lags };
     options.check(args.horizon.unwrap_or(DEFAULT_HORIZON))?;
-    args.plot.iter().try_for_each(|plot| output::check_destination(plot, &[&args.data]))?;
+    args.plot
+        .iter()
+        .try_for_each(|plot| output::check_destination(plot, output::Product::Plot, &[&args.data]))?;
 
     let named = NamedSeries::read(&args.data, &args.read, &args.columns)?;
     let horizon = args.horizon.unwrap_or_else(|| named.series.default_horizon());

@@ -6,8 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 use table::{Row, Table};
 
 use crate::output::note;
@@ -32,13 +30,7 @@ pub enum Event {
 }
 
 impl Feed {
-    pub fn start(mut table: Table) -> std::io::Result<Self> {
-        let stopped = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process at once.
-            flag::register_conditional_default(signal, stopped.clone())?;
-            flag::register(signal, stopped.clone())?;
-        }
+    pub fn start(mut table: Table, stopped: Arc<AtomicBool>) -> Self {
         let (sender, rows) = sync_channel(AHEAD);
         std::thread::spawn(move || {
             let (mut row, mut notes_shown) = (Row::default(), table.notes().len());
@@ -52,7 +44,7 @@ impl Feed {
                 }
             }
         });
-        Ok(Self { rows, taken: VecDeque::new(), stopped, quiet: false })
+        Self { rows, taken: VecDeque::new(), stopped, quiet: false }
     }
 
     /// Reports a lull as soon as no row is waiting, and then ten times a second.

@@ -1,10 +1,12 @@
 mod feed;
+mod signals;
 
 use std::io::StdoutLock;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use seqcog::chart::Trace;
 use seqcog::evaluation::{Prequential, StreamScores};
 use seqcog::{Stream, StreamOptions, Task};
@@ -15,7 +17,8 @@ use super::predict::{answer_cells, interval_cells, interval_names, per_target};
 use crate::args::{FormatArgs, TrainingArgs};
 use crate::checkpoint::{Checkpoint, CheckpointArgs};
 use crate::layout::{select, select_names};
-use crate::output::{self, check_destination, note, say};
+use crate::output::{self, Product, check_destination, note, say};
+use crate::seen::{self, Skipper};
 use crate::source::{ParsedRow, Parser, Source, name_of};
 use crate::text::{aligned, counted, figure};
 
@@ -25,10 +28,10 @@ pub struct Args {
     data: PathBuf,
     #[command(flatten)]
     checkpoint: CheckpointArgs,
-    /// Seconds between checkpoints. One is also written at the end, and on SIGINT or SIGTERM
+    /// Seconds between checkpoints. One is also written at the end, and on SIGINT, SIGTERM or SIGHUP
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     checkpoint_every: Duration,
-    /// When resuming, pass over as many rows of DATA as the checkpoint has had already
+    /// When resuming, pass over the rows of DATA that the checkpoint has had already. A new log is learnt whole
     #[arg(long, requires = "resume")]
     skip_seen: bool,
     /// Write a model here at the end
@@ -68,24 +71,25 @@ fn seconds(text: &str) -> Result<Duration> {
 pub fn run(args: &Args) -> Result<()> {
     let mut in_use: Vec<&Path> =
         std::iter::once(&*args.data).chain(args.checkpoint.checkpoint.as_deref()).collect();
-    for destination in [&args.output, &args.plot].into_iter().flatten() {
-        check_destination(destination, &in_use)?;
-        in_use.push(destination);
+    for (path, product) in [(&args.output, Product::Model), (&args.plot, Product::Plot)] {
+        path.iter().try_for_each(|path| check_destination(path, product, &in_use))?;
+        in_use.extend(path.as_deref());
     }
-    let (checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
+    let (mut checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
     let options = StreamOptions {
         track: !args.no_tracking,
         last_label: !args.no_last_label,
         delay: args.delay,
         interval: args.interval,
     };
-    let mut seen = 0;
-    let (stream, source) = match checkpoint.as_ref().zip(stored) {
+
+    let (stream, source) = match checkpoint.as_mut().zip(stored) {
         Some((checkpoint, file)) => {
             let stream = Stream::resume(&file, options)
                 .map_err(|error| anyhow!("{}: {error}", checkpoint.path.display()))?;
             args.training.learn.check_against(stream.trainer().options(), &checkpoint.path)?;
-            seen = checkpoint.announce(stream.trainer().rows_taken());
+            let rows = checkpoint.resume(&file, stream.trainer().rows_taken());
+            checkpoint.announce(rows);
             let source = Source::to_continue(&args.data, &args.training, stream.trainer(), &file, true)?;
             (stream, source)
         }
@@ -109,19 +113,43 @@ pub fn run(args: &Args) -> Result<()> {
     let mut run = Run {
         args,
         kept: select(&table, &args.keep)?,
-        writer: output::rows(&names, &args.format)?,
+        writer: Some(output::rows(&names, &args.format)?),
+        write_error: None,
         scores: Prequential::new(args.delay),
         trace: Trace::default(),
         stream,
         checkpoint,
     };
 
-    let outcome = run.follow(Feed::start(table)?, &mut parser, if args.skip_seen { seen } else { 0 });
+    let stopped = signals::watch()?;
+    let outcome = run.follow(Feed::start(table, stopped.clone()), &mut parser, &stopped);
     // Whatever stopped the run, what was learnt until then is kept.
     let saved = run.save(&parser);
     outcome.and(saved)?;
-    run.writer.flush()?;
-    run.conclude(&parser)
+    run.write(Writer::flush);
+    let Some(error) = run.write_error.take() else { return run.conclude(&parser) };
+    if !args.has_results() {
+        return Err(error);
+    }
+    // After a hang-up there is no terminal to write to, which is no fault.
+    if stopped.load(Ordering::Relaxed) || args.outlasts_its_reader() && output::is_closed_pipe(&error) {
+        return run.conclude(&parser);
+    }
+    let rows = run.stream.trainer().rows_taken();
+    (rows > 0).then(|| run.conclude(&parser)).transpose()?;
+    bail!("the predictions could not be written ({error}); the run ended after {}", counted(rows, "row"))
+}
+
+impl Args {
+    /// Whether anything is to be written at the end.
+    fn has_results(&self) -> bool {
+        self.output.is_some() || self.plot.is_some()
+    }
+
+    /// A file is learnt to its end though nobody reads the predictions. A pipe may have no end.
+    fn outlasts_its_reader(&self) -> bool {
+        self.has_results() && (self.data.is_file() || self.data.is_dir())
+    }
 }
 
 struct Run<'a> {
@@ -129,42 +157,74 @@ struct Run<'a> {
     stream: Stream,
     checkpoint: Option<Checkpoint>,
     kept: Vec<usize>,
-    writer: Writer<StdoutLock<'static>>,
+    /// There is none after a `write_error`.
+    writer: Option<Writer<StdoutLock<'static>>>,
+    write_error: Option<anyhow::Error>,
     scores: Prequential,
     trace: Trace,
 }
 
 impl Run<'_> {
-    fn follow(&mut self, mut feed: Feed, parser: &mut Parser, mut to_pass: u64) -> Result<()> {
+    fn follow(&mut self, mut feed: Feed, parser: &mut Parser, stopped: &AtomicBool) -> Result<()> {
         let (mut last_saved, mut unsaved) = (Instant::now(), false);
+        let mut skipper =
+            self.checkpoint.as_ref().filter(|_| self.args.skip_seen).map(|own| Skipper::new(&own.seen));
+        let (data, goes_on_unread) = (&self.args.data, self.args.outlasts_its_reader());
         loop {
-            match feed.next() {
-                Event::End => return Ok(()),
-                Event::Lull => self.writer.flush()?,
-                Event::Row(row)
-                    if to_pass > 0 && row.as_ref().map_or_else(table::Error::is_bad_row, |_| true) =>
-                {
-                    to_pass -= 1
+            match (feed.next(), skipper.as_mut().zip(self.checkpoint.as_mut())) {
+                (Event::End, Some((skipper, checkpoint))) if !stopped.load(Ordering::Relaxed) => {
+                    return skipper.end(&checkpoint.seen).with_context(|| name_of(data));
                 }
-                Event::Row(row) => {
-                    unsaved = true;
-                    let (answered, row) = match row {
-                        Ok(row) => (parser.parse(&row, |record| self.answer(&record))?, row),
-                        Err(error) => {
-                            (parser.skip(error.is_bad_row(), error.into()).map(|()| false)?, Row::default())
-                        }
-                    };
-                    if !answered {
-                        self.writer.write_row(self.kept.iter().map(|&column| Cell::Text(row.raw(column))))?;
+                (Event::End, _) => return Ok(()),
+                (Event::Lull, _) => self.write(Writer::flush),
+                (Event::Row(Err(error)), _) if !error.is_bad_row() => return Err(error.into()),
+                (Event::Row(row), Some((skipping, checkpoint))) => {
+                    let hash = seen::hash(row.as_ref().unwrap_or(&Row::default()), &parser.layout);
+                    if let Some(new) =
+                        skipping.offer(&mut checkpoint.seen, hash, row).with_context(|| name_of(data))?
+                    {
+                        skipping.remark(&checkpoint.seen).into_iter().for_each(note);
+                        (skipper, unsaved) = (None, true);
+                        new.into_iter().try_for_each(|row| self.take(row, parser))?;
                     }
+                }
+                (Event::Row(row), None) => {
+                    unsaved = true;
+                    self.take(row, parser)?;
                 }
             }
             if unsaved && self.checkpoint.is_some() && last_saved.elapsed() >= self.args.checkpoint_every {
                 // Every row that a checkpoint has learnt has had its prediction written.
-                self.writer.flush()?;
+                self.write(Writer::flush);
                 self.save(parser)?;
                 (last_saved, unsaved) = (Instant::now(), false);
             }
+            if self.writer.is_none() && !goes_on_unread {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Answers and learns a row, or passes over one that is unreadable.
+    fn take(&mut self, row: Result<Row, table::Error>, parser: &mut Parser) -> Result<()> {
+        let (answered, row) = match row {
+            Ok(row) => (parser.parse(&row, |record| self.answer(&record))?, row),
+            Err(error) => (parser.skip(error.is_bad_row(), error.into()).map(|()| false)?, Row::default()),
+        };
+        if !answered {
+            let kept: Vec<_> = self.kept.iter().map(|&column| Cell::Text(row.raw(column))).collect();
+            self.write(|writer| writer.write_row(kept));
+        }
+        if let Some(checkpoint) = &mut self.checkpoint {
+            checkpoint.seen.add(seen::hash(&row, &parser.layout));
+        }
+        Ok(())
+    }
+
+    /// A failure to write must not cost what has been learnt, so it is kept for the end.
+    fn write(&mut self, write: impl FnOnce(&mut Writer<StdoutLock<'static>>) -> std::io::Result<()>) {
+        if let Some(Err(error)) = self.writer.as_mut().map(write) {
+            (self.writer, self.write_error) = (None, Some(error.into()));
         }
     }
 
@@ -176,12 +236,14 @@ impl Run<'_> {
         self.trace.add(&self.stream, error);
 
         let targets = record.targets.len();
-        let intervals = self.stream.intervals().to_vec();
-        let cells = (self.kept.iter().map(|&column| Cell::Text(record.row.raw(column))))
+        let (intervals, kept) = (self.stream.intervals().to_vec(), std::mem::take(&mut self.kept));
+        let cells = (kept.iter().map(|&column| Cell::Text(record.row.raw(column))))
             .chain(answer_cells(&prediction, targets))
             .chain(interval_cells(&intervals, if self.args.interval.is_some() { targets } else { 0 }))
             .chain(prediction.class.map(|class| Cell::Number(prediction.probabilities[class])));
-        Ok(self.writer.write_row(cells)?)
+        self.write(|writer| writer.write_row(cells));
+        self.kept = kept;
+        Ok(())
     }
 
     fn save(&self, parser: &Parser) -> Result<()> {
@@ -189,9 +251,7 @@ impl Run<'_> {
         else {
             return Ok(());
         };
-        let mut file = self.stream.checkpoint();
-        parser.layout.record(&mut file);
-        checkpoint.write(file, parser.skipped)
+        checkpoint.write(self.stream.checkpoint(), &parser.layout, parser.skipped)
     }
 
     fn conclude(self, parser: &Parser) -> Result<()> {

@@ -171,3 +171,20 @@ fn times_are_read_and_written_again_in_their_own_spelling() {
         assert!(row_with(cell).time(0).is_err(), "{cell}");
     }
 }
+
+#[test]
+fn a_time_may_name_its_zone() {
+    for (cell, seconds) in [
+        ("2025-01-01T00:00:00+01:00[Europe/Berlin]", 1_735_686_000.0),
+        ("2025-01-01 00:00:00.500000000-03:00[!America/Argentina/ComodRivadavia]", 1_735_700_400.5),
+        ("2025-01-01T00:00:00Z[UTC]", 1_735_689_600.0),
+        ("2025-01-01T00:00+01:00[+01:00]", 1_735_686_000.0),
+    ] {
+        let row = row_with(cell);
+        assert_eq!(row.time(0).ok(), Some(Some(seconds)), "{cell}");
+        assert_eq!(row.time_format(0).unwrap().format(seconds).as_deref(), Some(cell));
+    }
+    for cell in ["2025-01-01T00:00[Europe/Berlin]", "2025-01-01T00:00Z[]", "2025-01-01T00:00Z[UTC"] {
+        assert!(row_with(cell).time(0).is_err(), "{cell}");
+    }
+}

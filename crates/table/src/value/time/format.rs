@@ -60,6 +60,10 @@ impl TimeFormat {
                     text.push_str(&spell_like(word, written));
                     continue;
                 }
+                Field::Zone => {
+                    text.push_str(written);
+                    continue;
+                }
                 Field::Year if length == 2 => ((time.year() % 100).into(), 2),
                 Field::Year => (time.year().into(), 4),
                 Field::Quarter => (((time.month() + 2) / 3).into(), 1),

@@ -40,9 +40,14 @@ enum Field {
     Second,
     Fraction,
     Meridiem,
+    /// The name in `[Europe/Berlin]`.
+    Zone,
 }
 
-const FIELDS: usize = Field::Meridiem as usize + 1;
+const FIELDS: usize = Field::Zone as usize + 1;
+
+/// Room for nanoseconds, an offset and the longest name of a zone.
+const LONGEST: usize = 96;
 
 /// A field's value and the bytes of the cell that spell it.
 #[derive(Debug, Clone, Copy)]
@@ -65,7 +70,7 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn read(cell: &str) -> Option<Self> {
-        if !(4..=64).contains(&cell.len()) {
+        if !(4..=LONGEST).contains(&cell.len()) {
             return None;
         }
         let mut parser = Parser { cell, position: 0, stamp: Self::default() };
@@ -226,8 +231,9 @@ impl Parser<'_> {
         self.zone()
     }
 
-    /// An optional Z, UTC, +01:00, +0100 or +01.
+    /// An optional Z, UTC, +01:00, +0100 or +01, and after it an optional [Europe/Berlin].
     fn zone(&mut self) -> bool {
+        let start = self.position;
         self.optional(&["Z", "z", " UTC", " GMT", "UTC"]);
         self.attempt(|p| {
             p.optional(&[" "]);
@@ -242,7 +248,22 @@ impl Parser<'_> {
                 && minutes < 60
                 && p.stamp.parts[..Field::Hour as usize].iter().any(Option::is_some)
         });
+        // The offset fixes the instant, so reading needs no rules for the zone.
+        if self.position > start {
+            self.attempt(Self::zone_name);
+        }
         true
+    }
+
+    /// The suffix of RFC 9557.
+    fn zone_name(&mut self) -> bool {
+        if !self.any(&["[!", "["]) {
+            return false;
+        }
+        let start = self.position;
+        let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_-+.:".contains(byte);
+        self.position += self.rest().bytes().take_while(is_in_name).count();
+        self.position > start && self.record(Field::Zone, 0, start) && self.any(&["]"])
     }
 
     fn day(&mut self) -> bool {

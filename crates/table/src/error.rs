@@ -38,6 +38,10 @@ pub enum Problem {
     Unsupported(&'static str),
     #[error("not valid {format}: {reason}")]
     BadFile { format: &'static str, reason: String },
+    #[error("only one of this part and `{first}` has the column `{column}`; give each part the same columns")]
+    OtherColumns { first: String, column: String },
+    #[error("`{0}` is several labels, and multilabel data is not read; write a file for each label")]
+    Multilabel(String),
     #[error("there is no sheet `{wanted}`; the sheets are {present}")]
     NoSuchSheet { wanted: String, present: String },
 
@@ -73,6 +77,8 @@ pub enum Problem {
     NotFinite(String),
     #[error("`{value}` is not a number with a decimal {mark}, as this column's are; see --decimal")]
     OtherDecimal { value: String, mark: &'static str },
+    #[error("`{value}` is not in {unit}, as this column's numbers are; convert it")]
+    OtherUnit { value: String, unit: &'static str },
     #[error("`{0}` is not a date or a time")]
     NotATime(String),
     #[error("`{value}` is not a date with the {first} first, as this column's are; see --date-order")]
@@ -92,6 +98,7 @@ impl Error {
                 | NotANumber(_)
                 | NotFinite(_)
                 | OtherDecimal { .. }
+                | OtherUnit { .. }
                 | NotATime(_)
                 | OtherDateOrder { .. }
         )
@@ -107,8 +114,11 @@ impl Error {
         self.0.line
     }
 
+    /// Names the file, unless one within a folder is named already.
     pub(crate) fn in_file(mut self, file: &str) -> Self {
-        file.clone_into(&mut self.0.file);
+        if self.0.file.is_empty() {
+            file.clone_into(&mut self.0.file);
+        }
         self
     }
 

@@ -38,8 +38,9 @@ mod writer;
 
 pub use column::{Column, Kind};
 pub use error::{Error, Problem, escape_controls};
-pub use options::{DateOrder, Decimal, Options};
+pub use options::{DateOrder, Decimal, Na, Options};
 pub use reader::Table;
 pub use row::Row;
+pub use value::is_missing;
 pub use value::time::TimeFormat;
 pub use writer::{Cell, OutputFormat, Writer, WriterOptions, escape_json_controls};

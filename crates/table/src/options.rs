@@ -11,12 +11,31 @@ pub struct Options {
     pub decimal: Option<Decimal>,
     /// How to read `01/02/2024`.
     pub date_order: Option<DateOrder>,
+    /// How to read `NA` in a column of text. Unset, it is missing unless the format has a mark of its own for
+    /// that, as ARFF and Parquet do.
+    pub na: Option<Na>,
     /// A workbook's sheet, by name or by position from 1.
     pub sheet: Option<String>,
     /// The input is a sensor's pipe: never wait for more of it than the next row needs.
     pub live: bool,
     /// Names that the caller hopes for. They help to find the header, and give a LIBSVM file its width.
     pub expected_columns: Vec<String>,
+    /// The caller answers row for row, so whatever could be a row of data is one. See
+    /// [`Row::is_doubtful`](crate::Row::is_doubtful).
+    pub every_row: bool,
+    /// Leave out pandas' index of dates if it has no name. Otherwise it is the first column, `index`.
+    pub drops_unnamed_dates: bool,
+    /// Give Parquet's durations and periods as the integers that are stored.
+    pub raw_ticks: bool,
+}
+
+/// What `NA` stands for in a column of text. Among numbers and times it is always missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Na {
+    /// No value. So do `?`, `null` and the other spellings, in every format.
+    Missing,
+    /// Itself, as for North America or Namibia.
+    Text,
 }
 
 /// The mark between a number's whole part and its fraction. The other of the two may group thousands.

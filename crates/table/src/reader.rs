@@ -8,7 +8,7 @@ use crate::format::{self, Input, Progress};
 use crate::limits::{SAMPLE_BYTES, SAMPLE_ROWS};
 use crate::record::Record;
 use crate::row::{Dialect, Style};
-use crate::source::Source;
+use crate::source::{Opened, Source};
 use crate::survey::Survey;
 use crate::{Column, Error, Kind, Options, Row, escape_controls};
 
@@ -27,7 +27,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Opens a file, or standard input for `-`, and samples its first rows.
+    /// Opens a file, a folder of Parquet files, or standard input for `-`, and samples its first rows.
     ///
     /// # Errors
     /// The file cannot be read, is empty, is past a [limit](crate::limits) or is not valid in its format.
@@ -36,9 +36,14 @@ impl Table {
             return Self::from_reader(std::io::stdin(), "standard input", options);
         }
         let name = path.display().to_string();
-        Input::open(path)
-            .and_then(|input| Self::new(input, &name, options))
-            .map_err(|error| error.in_file(&name))
+        let table = if path.is_dir() {
+            let mut notes = Vec::new();
+            format::open_folder(path, options, &mut notes)
+                .map(|opened| Self::new(opened, &name, options, notes))
+        } else {
+            Input::open(path).and_then(|input| Self::from_input(input, &name, options))
+        };
+        table.map_err(|error| error.in_file(&name))
     }
 
     /// As [`Table::open`], from any bytes. Messages call them `name`.
@@ -47,14 +52,18 @@ impl Table {
         name: &str,
         options: &Options,
     ) -> Result<Self, Error> {
-        Self::new(Input::stream(reader), name, options).map_err(|error| error.in_file(name))
+        Self::from_input(Input::stream(reader), name, options).map_err(|error| error.in_file(name))
     }
 
-    fn new(input: Input, name: &str, options: &Options) -> Result<Self, Error> {
+    fn from_input(input: Input, name: &str, options: &Options) -> Result<Self, Error> {
         let progress = input.progress();
         let options = &Options { live: options.live && progress.is_none(), ..options.clone() };
         let mut notes = Vec::new();
         let opened = format::open(input, options, &mut notes)?;
+        Ok(Self { progress, ..Self::new(opened, name, options, notes) })
+    }
+
+    fn new(opened: Opened, name: &str, options: &Options, mut notes: Vec<String>) -> Self {
         let names = unique_names(opened.columns.iter().map(|(name, _)| name.as_str()), &mut notes);
         let mut table = Self {
             source: opened.source,
@@ -66,14 +75,15 @@ impl Table {
                 file: name.to_owned(),
                 styles: vec![Style::default(); names.len()],
                 names,
+                na: options.na,
             }),
             has_header: opened.has_header,
             notes,
-            progress,
+            progress: None,
         };
         table.take_sample();
         table.settle();
-        Ok(table)
+        table
     }
 
     fn take_sample(&mut self) {
@@ -157,9 +167,9 @@ impl Table {
         &self.notes
     }
 
-    /// The share of a file that has been read, from 0 to 1; `None` for a pipe.
+    /// The share of a file that has been read, from 0 to 1; `None` for text from a pipe.
     pub fn progress(&self) -> Option<f64> {
-        self.progress.as_ref().map(|progress| self.source.progress().unwrap_or_else(|| progress.share()))
+        self.source.progress().or_else(|| self.progress.as_ref().map(Progress::share))
     }
 }
 

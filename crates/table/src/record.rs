@@ -10,19 +10,37 @@ pub(crate) struct Record {
     /// Every span lies in here. Offsets fit in 32 bits because a row's length is limited.
     pub text: String,
     pub spans: Vec<Span>,
+    /// It may be a comment, a row of totals or a spacer, and is here only because every row was asked for.
+    pub is_doubtful: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Span {
     start: u32,
     end: u32,
-    /// The format stored a number, so the text has a decimal point whatever the column's other cells have.
-    pub is_native: bool,
+    pub form: Form,
+}
+
+/// What the format says of a cell, besides its text.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Form {
+    /// Nothing.
+    #[default]
+    Bare,
+    /// It stood within quotes in delimited text.
+    Quoted,
+    /// It is there: the format has a mark of its own for what is missing, so `NA` is text.
+    Literal,
+    /// It was stored as a number, so it has a decimal point whatever the column's other cells have.
+    Number,
+    /// It was stored as a fraction, and is written as the percentage that a sheet shows: `73%`.
+    #[cfg_attr(not(feature = "xlsx"), expect(dead_code))]
+    Percent,
 }
 
 impl Span {
-    pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32, is_native: false }
+    pub fn new(start: usize, end: usize, form: Form) -> Self {
+        Self { start: start as u32, end: end as u32, form }
     }
 }
 
@@ -31,24 +49,29 @@ impl Record {
         self.line = line;
         self.text.clear();
         self.spans.clear();
+        self.is_doubtful = false;
     }
 
     /// Starts a sparse row, in which every cell reads `filler` until it is set.
     pub fn fill(&mut self, line: u64, width: usize, filler: &str) {
         self.clear(line);
-        let span = self.store(filler, true);
+        let span = self.store(filler, Form::Number);
         self.spans.resize(width, span);
     }
 
     /// Keeps `cell` in the row's text, for the caller to place.
-    pub fn store(&mut self, cell: &str, is_native: bool) -> Span {
+    pub fn store(&mut self, cell: &str, form: Form) -> Span {
         let start = self.text.len();
         self.text.push_str(cell);
-        Span { is_native, ..Span::new(start, self.text.len()) }
+        Span::new(start, self.text.len(), form)
     }
 
     pub fn push(&mut self, cell: &str) {
-        let span = self.store(cell, false);
+        self.push_as(cell, Form::Bare);
+    }
+
+    pub fn push_as(&mut self, cell: &str, form: Form) {
+        let span = self.store(cell, form);
         self.spans.push(span);
     }
 
@@ -68,8 +91,8 @@ impl Record {
     }
 
     #[inline]
-    pub fn is_native(&self, column: usize) -> bool {
-        self.spans.get(column).is_some_and(|span| span.is_native)
+    pub fn form(&self, column: usize) -> Form {
+        self.spans.get(column).map_or(Form::Bare, |span| span.form)
     }
 
     pub fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator + Clone {

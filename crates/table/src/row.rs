@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
 use crate::error::excerpt;
-use crate::record::Record;
+use crate::record::{Form, Record};
 use crate::value::is_missing;
-use crate::value::number::{Numeral, read_plain};
+use crate::value::number::{Numeral, read_plain, shift_point};
 use crate::value::time::Stamp;
-use crate::{DateOrder, Decimal, Error, Problem, TimeFormat};
+use crate::{DateOrder, Decimal, Error, Na, Problem, TimeFormat};
 
 /// One row of a [`Table`](crate::Table). Its cells are parsed on demand, on any thread.
 ///
@@ -22,6 +22,7 @@ pub(crate) struct Dialect {
     pub file: String,
     pub names: Vec<String>,
     pub styles: Vec<Style>,
+    pub na: Option<Na>,
 }
 
 /// How a column writes its values. While a convention is `None`, a cell that depends on it is an error.
@@ -30,12 +31,31 @@ pub(crate) struct Style {
     pub decimal: Option<Decimal>,
     pub date_order: Option<DateOrder>,
     pub unit: &'static str,
+    /// Most of the column's numbers are stored as fractions and shown as percentages.
+    pub shows_percent: bool,
 }
 
 impl Row {
     /// The line on which the row starts, counted from 1. In a workbook or a Parquet file, the row's number.
     pub fn line(&self) -> u64 {
         self.record.line
+    }
+
+    /// Whether the row may be a comment, a row of totals or a spacer. It deserves an answer, but is not fit to
+    /// learn or to score. Only [`Options::every_row`](crate::Options::every_row) lets such rows through.
+    pub fn is_doubtful(&self) -> bool {
+        self.record.is_doubtful
+    }
+
+    /// Whether the cell stood within quotes in delimited text.
+    pub fn is_quoted(&self, column: usize) -> bool {
+        self.record.form(column) == Form::Quoted
+    }
+
+    /// The unit of the column's numbers in its usual spelling, such as `lb` for `5 lbs`; empty if they have none.
+    #[inline]
+    pub fn unit(&self, column: usize) -> &'static str {
+        self.style(column).unit
     }
 
     /// The cell as written, without its quotes.
@@ -47,7 +67,12 @@ impl Row {
     /// The cell without outer spaces; `None` if it is missing.
     #[inline]
     pub fn text(&self, column: usize) -> Option<&str> {
-        Some(self.record.cell(column)).filter(|cell| !is_missing(cell))
+        let is_text = |cell: &str| match self.dialect.na {
+            Some(Na::Missing) => false,
+            Some(Na::Text) if matches!(cell, "NA" | "na") => true,
+            _ => self.record.form(column) == Form::Literal && !cell.is_empty(),
+        };
+        Some(self.record.cell(column)).filter(|cell| !is_missing(cell) || is_text(cell))
     }
 
     /// The cell as a finite number; `None` if it is missing.
@@ -56,15 +81,39 @@ impl Row {
     /// An infinity or a word is a bad row. A value such as `1,234` that nothing has settled is a fatal error.
     #[inline]
     pub fn number(&self, column: usize) -> Result<Option<f64>, Error> {
-        let decimal =
-            if self.record.is_native(column) { Some(Decimal::Point) } else { self.style(column).decimal };
+        let style = self.style(column);
+        let decimal = match self.record.form(column) {
+            Form::Number if !style.shows_percent => Some(Decimal::Point),
+            Form::Number | Form::Percent => return self.number_near_percentages(column),
+            _ => style.decimal,
+        };
         let mark = decimal.map(|decimal| if decimal == Decimal::Point { b'.' } else { b',' });
         let raw = self.raw(column);
         let read_long = || raw.parse::<f64>().ok().filter(|value| mark == Some(b'.') && value.is_finite());
         if let Some(value) = read_plain(raw.as_bytes(), mark).or_else(read_long) {
             return Ok(Some(value));
         }
-        self.parse(column, |cell| read_number(cell, decimal, self.style(column).unit))
+        self.parse(column, |cell| read_number(cell, decimal, style.unit))
+    }
+
+    /// As [`Row::number`], but a sheet's column of percentages gives the fractions that it stores: 0.73 for 73%.
+    ///
+    /// # Errors
+    /// As for [`Row::number`].
+    pub fn stored_number(&self, column: usize) -> Result<Option<f64>, Error> {
+        let shows_percent = self.style(column).shows_percent;
+        Ok(self.number(column)?.map(|number| if shows_percent { shift_point(number, -2) } else { number }))
+    }
+
+    /// Whether a cell is shown as a percentage is only formatting, so it follows the rest of its column.
+    #[inline(never)]
+    fn number_near_percentages(&self, column: usize) -> Result<Option<f64>, Error> {
+        let is_percent = self.record.form(column) == Form::Percent;
+        let places = 2 * (i32::from(self.style(column).shows_percent) - i32::from(is_percent));
+        self.parse(column, |cell| {
+            let number = shift_point(read_number(cell, Some(Decimal::Point), "%")?, places);
+            if number.is_finite() { Ok(number) } else { Err(Problem::NotFinite(excerpt(cell))) }
+        })
     }
 
     /// The cell in seconds since 1970 UTC, or since midnight for a time of day alone; `None` if it is missing.
@@ -106,19 +155,23 @@ impl Row {
         column: usize,
         read: impl Fn(&str) -> Result<f64, Problem>,
     ) -> Result<Option<f64>, Error> {
-        self.text(column).map(read).transpose().map_err(|problem| {
-            problem.at(self.line()).in_file(&self.dialect.file).in_column(&self.dialect.names[column])
-        })
+        Some(self.record.cell(column)).filter(|cell| !is_missing(cell)).map(read).transpose().map_err(
+            |problem| {
+                problem.at(self.line()).in_file(&self.dialect.file).in_column(&self.dialect.names[column])
+            },
+        )
     }
 }
 
-fn read_number(cell: &str, decimal: Option<Decimal>, unit: &str) -> Result<f64, Problem> {
+fn read_number(cell: &str, decimal: Option<Decimal>, unit: &'static str) -> Result<f64, Problem> {
     let value = match cell.parse::<f64>() {
         Ok(value) if decimal == Some(Decimal::Point) => value,
         _ => {
-            let numeral =
-                Numeral::read(cell).filter(|numeral| numeral.unit.is_empty() || numeral.unit == unit);
-            let readings = numeral.ok_or_else(|| Problem::NotANumber(excerpt(cell)))?.readings;
+            let readings = match Numeral::read(cell) {
+                Some(numeral) if numeral.unit.is_empty() || numeral.unit == unit => numeral.readings,
+                Some(_) if !unit.is_empty() => return Err(Problem::OtherUnit { value: excerpt(cell), unit }),
+                _ => return Err(Problem::NotANumber(excerpt(cell))),
+            };
             match decimal {
                 None => readings.agreed().ok_or_else(|| Problem::AmbiguousNumber(excerpt(cell)))?,
                 Some(decimal) => readings.0[decimal as usize].ok_or_else(|| Problem::OtherDecimal {

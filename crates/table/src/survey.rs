@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::error::excerpt;
-use crate::record::Record;
+use crate::record::{Form, Record};
 use crate::row::Style;
 use crate::value::number::{Numeral, read_plain};
 use crate::value::time::Stamp;
@@ -38,6 +38,8 @@ struct Profile {
     has_date_order: bool,
     /// The first unit seen, and how many numbers have it.
     unit: (&'static str, usize),
+    /// How many numbers a sheet shows as percentages.
+    percentages: usize,
 }
 
 /// Counts cells, and distinct cells up to just over [`FEW`].
@@ -57,22 +59,25 @@ struct Votes {
 impl Survey {
     pub fn new(declared: impl Iterator<Item = Option<Kind>>, options: &Options, presume_point: bool) -> Self {
         let profiles: Vec<Profile> = declared.map(|kind| Profile { kind, ..Profile::default() }).collect();
-        let given = Style { decimal: options.decimal, date_order: options.date_order, unit: "" };
+        let given = Style { decimal: options.decimal, date_order: options.date_order, ..Style::default() };
         Self { open: (0..profiles.len()).collect(), profiles, given, presume_point }
     }
 
     /// Counts the cells of the open columns. Returns whether any was news: a first value, or a convention's.
     pub fn observe(&mut self, record: &Record) -> bool {
+        if record.is_doubtful {
+            return false;
+        }
         let mut news = false;
         for &column in &self.open {
             let profile = &mut self.profiles[column];
             // A column of whole numbers stays open for ever, so this path is hot.
             let has_mark = || {
-                !record.is_native(column)
+                !matches!(record.form(column), Form::Number | Form::Percent)
                     && record.raw(column).bytes().any(|byte| matches!(byte, b'.' | b','))
             };
             if profile.kind != Some(Kind::Number) || has_mark() {
-                news |= profile.observe(record.cell(column), record.is_native(column));
+                news |= profile.observe(record.cell(column), record.form(column));
             }
         }
         news
@@ -102,7 +107,9 @@ impl Survey {
             column.kind = profile.kind();
             style.decimal = before.decimal.or(found.decimal);
             style.date_order = before.date_order.or(found.date_order);
-            style.unit = if before.unit.is_empty() { found.unit } else { before.unit };
+            if before.unit.is_empty() {
+                (style.unit, style.shows_percent) = (found.unit, found.shows_percent);
+            }
 
             let mut note = |text: String| notes.extend((!notes.contains(&text)).then_some(text));
             if column.kind == Kind::Number
@@ -144,7 +151,7 @@ impl Survey {
         Style {
             decimal: unanimous(Kind::Number, |profile| profile.decimal).map(|winner| DECIMALS[winner]),
             date_order: unanimous(Kind::Time, |profile| profile.date_order).map(|winner| ORDERS[winner]),
-            unit: "",
+            ..Style::default()
         }
     }
 
@@ -152,10 +159,19 @@ impl Survey {
         let presumed = self.presume_point && profile.decimal.doubtful > 0 && !profile.has_doubtful_comma;
         let decimal = profile.decimal.winner().map(|winner| DECIMALS[winner]);
         let date_order = profile.date_order.winner().map(|winner| ORDERS[winner]);
+        let is_most = |count: usize| 2 * count > profile.numbers.cells;
+        let shows_percent = is_most(profile.percentages);
         Style {
             decimal: self.given.decimal.or(decimal).or(shared.decimal).or(presumed.then_some(Decimal::Point)),
             date_order: self.given.date_order.or(date_order).or(shared.date_order),
-            unit: if 2 * profile.unit.1 > profile.numbers.cells { profile.unit.0 } else { "" },
+            unit: if shows_percent {
+                "%"
+            } else if is_most(profile.unit.1) {
+                profile.unit.0
+            } else {
+                ""
+            },
+            shows_percent,
         }
     }
 }
@@ -165,29 +181,31 @@ const DECIMALS: [Decimal; 2] = [Decimal::Point, Decimal::Comma];
 const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
 
 impl Profile {
-    fn observe(&mut self, cell: &str, is_native: bool) -> bool {
+    fn observe(&mut self, cell: &str, form: Form) -> bool {
         let is_undecided = self.kind.is_none();
         if is_missing(cell) {
             return false;
         }
-        let news = if is_native || read_plain(cell.as_bytes(), None).is_some() {
-            self.numbers.add(cell);
-            false
-        } else if let Some(numeral) = Numeral::read(cell) {
-            self.numbers.add(cell);
-            if self.unit.1 == 0 || self.unit.0 == numeral.unit {
-                self.unit = (numeral.unit, self.unit.1 + usize::from(!numeral.unit.is_empty()));
-            }
-            self.has_doubtful_comma |= numeral.readings.agreed().is_none() && cell.contains(',');
-            self.decimal.add(numeral.readings)
-        } else if let Some(stamp) = Stamp::read(cell) {
-            self.times += 1;
-            self.has_date_order |= stamp.has_order() && !stamp.is_dotted;
-            !stamp.is_dotted && self.date_order.add(stamp.readings())
-        } else {
-            self.words.add(cell);
-            false
-        };
+        let news =
+            if matches!(form, Form::Number | Form::Percent) || read_plain(cell.as_bytes(), None).is_some() {
+                self.percentages += usize::from(form == Form::Percent);
+                self.numbers.add(cell);
+                false
+            } else if let Some(numeral) = Numeral::read(cell) {
+                self.numbers.add(cell);
+                if self.unit.1 == 0 || self.unit.0 == numeral.unit {
+                    self.unit = (numeral.unit, self.unit.1 + usize::from(!numeral.unit.is_empty()));
+                }
+                self.has_doubtful_comma |= numeral.readings.agreed().is_none() && cell.contains(',');
+                self.decimal.add(numeral.readings)
+            } else if let Some(stamp) = Stamp::read(cell) {
+                self.times += 1;
+                self.has_date_order |= stamp.has_order() && !stamp.is_dotted;
+                !stamp.is_dotted && self.date_order.add(stamp.readings())
+            } else {
+                self.words.add(cell);
+                false
+            };
         news || is_undecided
     }
 

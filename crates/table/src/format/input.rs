@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,8 +30,13 @@ pub(crate) enum Container {
     Zip,
     Parquet,
     OldWorkbook,
+    Tar,
     OtherCompression,
 }
+
+/// A tar archive has its mark after the first member's name and attributes, in POSIX's spelling or GNU's.
+const TAR_MARKS: [&[u8]; 2] = [b"ustar\x0000", b"ustar  \0"];
+const TAR_MARK: Range<usize> = 257..265;
 
 const SIGNATURES: [(&[u8], Container); 7] = [
     (b"\x1f\x8b", Container::Gzip),
@@ -50,6 +56,9 @@ impl Container {
             Self::Zip => "reading a workbook needs the `xlsx` feature",
             Self::Parquet => "reading Parquet needs the `parquet` feature",
             Self::OldWorkbook => "this is an .xls or a password-protected workbook; save it as .xlsx or CSV",
+            Self::Tar => {
+                "this is a tar archive; unpack it and name a file, or pipe one in with `tar -xOf` and name `-`"
+            }
             _ => "this kind of compression is not read; unpack the file, or pipe it in and name `-`",
         }
     }
@@ -85,7 +94,7 @@ impl Input {
         self.is_compressed = container == Container::Gzip;
         #[cfg(feature = "gzip")]
         if self.is_compressed {
-            self.bytes = Box::new(flate2::read::MultiGzDecoder::new(self.take_bytes()));
+            self.bytes = Box::new(super::gzip::Members::new(self.take_bytes()));
             return self.container();
         }
         Ok(container)
@@ -94,8 +103,7 @@ impl Input {
     /// Reads no further than it takes to rule the signatures out, since a live input may have no more yet.
     fn container(&mut self) -> Result<Container, Error> {
         let (mut start, mut length) = (vec![0; CHUNK_BYTES], 0);
-        while SIGNATURES.iter().any(|(bytes, _)| bytes.len() > length && bytes.starts_with(&start[..length]))
-        {
+        while may_yet_be_packed(&start[..length]) {
             match self.bytes.read(&mut start[length..]) {
                 Ok(0) => break,
                 Ok(count) => length += count,
@@ -108,14 +116,24 @@ impl Input {
         if let [b'0'..=b'9', b'\n'] = start[..] {
             start.insert(1, b'\r');
         }
-        let signature = SIGNATURES.iter().find(|(bytes, _)| start.starts_with(bytes));
+        let is_tar = start.get(TAR_MARK).is_some_and(|mark| TAR_MARKS.contains(&mark));
+        let container = signature(&start).or(is_tar.then_some(Container::Tar));
         self.bytes = Box::new(Cursor::new(start).chain(self.take_bytes()));
-        Ok(signature.map_or(Container::Text, |&(_, container)| container))
+        Ok(container.unwrap_or(Container::Text))
     }
 
     fn take_bytes(&mut self) -> Box<dyn Read + Send> {
         std::mem::replace(&mut self.bytes, Box::new(io::empty()))
     }
+}
+
+fn signature(start: &[u8]) -> Option<Container> {
+    SIGNATURES.iter().find(|(bytes, _)| start.starts_with(bytes)).map(|&(_, container)| container)
+}
+
+/// No signature has a line end, and text is of no use before its first.
+fn may_yet_be_packed(start: &[u8]) -> bool {
+    signature(start).is_none() && start.len() < TAR_MARK.end && memchr::memchr2(b'\n', b'\r', start).is_none()
 }
 
 impl Read for Input {

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::error::excerpt;
 use crate::lines::{Lines, is_substantial};
-use crate::record::{Record, check_size};
+use crate::record::{Form, Record, check_size};
 use crate::source::{Opened, Source};
 use crate::value::trim;
 use crate::{Error, Problem};
@@ -109,12 +109,12 @@ impl Source for JsonLines {
         let Some(number) = self.lines.next_filled("//", &mut self.line)? else { return Ok(false) };
         record.fill(number, self.names.len(), "");
         let mut next = 0;
-        let mut place = |key: &str, value: &str, is_number: bool| {
+        let mut place = |key: &str, value: &str, form: Form| {
             let is_next = self.names.get(next).is_some_and(|name| name == key);
             let found =
                 || self.positions.get(key).or_else(|| self.positions.get(&key.to_lowercase())).copied();
             if let Some(column) = if is_next { Some(next) } else { found() } {
-                record.spans[column] = record.store(value, is_number);
+                record.spans[column] = record.store(value, form);
                 next = column + 1;
             } else if !value.is_empty() && !std::mem::replace(&mut self.has_noted_key, true) {
                 notes.push(format!(
@@ -131,8 +131,8 @@ impl Source for JsonLines {
     }
 }
 
-/// Takes a value's key, its text, and whether it is a number.
-type Visit<'a> = dyn FnMut(&str, &str, bool) + 'a;
+/// Takes a value's key, its text and its form.
+type Visit<'a> = dyn FnMut(&str, &str, Form) + 'a;
 
 /// Visits each value of the object or array on a line.
 fn flatten(line: &str, visit: &mut Visit) -> Result<(), Problem> {
@@ -162,15 +162,15 @@ impl<'a> Parser<'a, '_> {
             self.members(']', depth)
         } else if self.rest.starts_with('"') {
             let text = self.string()?;
-            (self.visit)(&self.key, &text, false);
+            (self.visit)(&self.key, &text, Form::Bare);
             Some(())
         } else {
             let (word, rest) =
                 self.rest.split_at(self.rest.find([',', '}', ']', ' ', '\t']).unwrap_or(self.rest.len()));
             match word {
-                "null" => (self.visit)(&self.key, "", false),
-                "true" | "false" => (self.visit)(&self.key, word, false),
-                _ => word.parse::<f64>().ok().map(|_| (self.visit)(&self.key, word, true))?,
+                "null" => (self.visit)(&self.key, "", Form::Bare),
+                "true" | "false" => (self.visit)(&self.key, word, Form::Bare),
+                _ => word.parse::<f64>().ok().map(|_| (self.visit)(&self.key, word, Form::Number))?,
             }
             self.rest = rest;
             Some(())

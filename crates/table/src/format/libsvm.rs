@@ -7,7 +7,7 @@ use super::Input;
 use crate::error::excerpt;
 use crate::limits::{MAX_COLUMNS, SAMPLE_BYTES};
 use crate::lines::Lines;
-use crate::record::Record;
+use crate::record::{Form, Record};
 use crate::source::{Opened, Source};
 use crate::value::time::Stamp;
 use crate::{Error, Kind, Options, Problem};
@@ -29,7 +29,7 @@ pub(super) fn may_be_row(line: &str) -> bool {
         })
     };
     let (label, pairs) = split(line);
-    (label.parse::<f64>().is_ok()
+    (label.split(',').all(|label| label.parse::<f64>().is_ok())
         || !label.contains([',', ';', '|', ':', '/']) && Stamp::read(label).is_none())
         && pairs.take(100).all(is_pair)
 }
@@ -80,13 +80,20 @@ fn widen(indices: RangeInclusive<usize>, index: usize) -> RangeInclusive<usize> 
 
 /// Widens `indices` to those of `line`. A malformed pair is left for the reading of its row to report.
 fn cover(indices: RangeInclusive<usize>, line: &str, number: u64) -> Result<RangeInclusive<usize>, Error> {
-    let written = split(line).1.filter_map(|pair| Some(pair.split_once(':')?.0));
+    let (label, pairs) = split(line);
+    check_label(label, number)?;
+    let written = pairs.filter_map(|pair| Some(pair.split_once(':')?.0));
     let mut written =
         written.filter(|index| !index.is_empty() && index.bytes().all(|byte| byte.is_ascii_digit()));
     written.try_fold(indices, |indices, index| match index.parse() {
         Ok(index) if index < MAX_COLUMNS - 1 => Ok(widen(indices, index)),
         _ => Err(Problem::TooManyColumns.at(number)),
     })
+}
+
+/// The format has no decimal comma: `1,2` is two labels.
+fn check_label(label: &str, number: u64) -> Result<(), Error> {
+    if label.contains(',') { Err(Problem::Multilabel(excerpt(label)).at(number)) } else { Ok(()) }
 }
 
 struct Libsvm {
@@ -102,6 +109,7 @@ impl Source for Libsvm {
         let invalid = |reason: String| Problem::BadRow { format: "LIBSVM", reason }.at(number);
         let (first, last) = self.indices.clone().into_inner();
         let (label, pairs) = split(&self.line);
+        check_label(label, number)?;
         record.fill(number, last - first + 1, "0");
         for pair in pairs {
             let parsed =
@@ -109,7 +117,7 @@ impl Source for Libsvm {
             let (index, value) =
                 parsed.ok_or_else(|| invalid(format!("`{}` is not index:value", excerpt(pair))))?;
             if self.indices.contains(&index) {
-                record.spans[index - first] = record.store(value, true);
+                record.spans[index - first] = record.store(value, Form::Number);
             } else if !self.ignores_extra {
                 return Err(invalid(format!(
                     "index {index} is outside the first rows' {first} to {last}; read the data from a file, not a pipe"

@@ -2,6 +2,8 @@
 
 mod arff;
 mod delimited;
+#[cfg(feature = "gzip")]
+mod gzip;
 mod input;
 mod json;
 mod libsvm;
@@ -12,6 +14,8 @@ mod parquet;
 mod split;
 #[cfg(feature = "xlsx")]
 mod xlsx;
+
+use std::path::Path;
 
 use input::Container;
 pub(crate) use input::{Input, Progress};
@@ -27,9 +31,18 @@ pub(crate) fn open(mut input: Input, options: &Options, notes: &mut Vec<String>)
         #[cfg(feature = "xlsx")]
         Container::Zip => xlsx::open(input, options, notes),
         #[cfg(feature = "parquet")]
-        Container::Parquet => parquet::open(input, notes),
+        Container::Parquet => parquet::open(input, options, notes),
         other => Err(Problem::Unsupported(other.refusal()).into()),
     }
+}
+
+/// Opens a folder of Parquet files as one table.
+#[cfg_attr(not(feature = "parquet"), expect(unused_variables, clippy::ptr_arg))]
+pub(crate) fn open_folder(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
+    #[cfg(feature = "parquet")]
+    return parquet::open_folder(path, options, notes);
+    #[cfg(not(feature = "parquet"))]
+    Err(Problem::Unsupported("reading a folder needs the `parquet` feature").into())
 }
 
 fn open_text(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
@@ -47,7 +60,7 @@ fn open_text(input: Input, options: &Options, notes: &mut Vec<String>) -> Result
     } else if options.delimiter.is_some() {
         delimited::open(lines, may_grow, options, notes)
     } else if arff::starts(first) {
-        arff::open(lines)
+        arff::open(lines, notes)
     } else if json::starts(first) {
         json::open(lines)
     } else if rows.clone().take(20).any(libsvm::is_row) && rows.by_ref().take(2).all(libsvm::may_be_row) {

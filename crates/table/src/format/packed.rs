@@ -1,9 +1,10 @@
 //! What workbooks and Parquet files share: they are read out of order, by other libraries, and hold typed values.
 
 use std::cell::Cell;
-use std::fmt::{Display, Write};
+use std::fmt::{Display, LowerExp, Write};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
@@ -11,7 +12,7 @@ use jiff::civil::{DateTime, Time};
 
 use super::Input;
 use crate::limits::MAX_UNPACKED_BYTES;
-use crate::record::{Record, Span};
+use crate::record::{Form, Record, Span};
 use crate::{Error, Problem};
 
 /// A position in a file, or in a pipe's bytes held in memory. Clones move on their own.
@@ -91,13 +92,22 @@ pub(super) fn contain<T>(format: &'static str, work: impl FnOnce() -> Result<T, 
 
 /// Appends a cell that the format holds as a number.
 pub(super) fn push_number(record: &mut Record, number: impl Display) {
-    push_with(record, true, |text| write!(text, "{number}"));
+    push_with(record, Form::Number, |text| write!(text, "{number}"));
 }
 
 /// Appends a real number in its shortest form, so that an `f32` of 0.1 stays 0.1.
-pub(super) fn push_real<T: Display + std::fmt::LowerExp + Into<f64> + Copy>(record: &mut Record, real: T) {
+pub(super) fn push_real<T: Display + LowerExp + zmij::Float + Into<f64> + Copy>(
+    record: &mut Record,
+    real: T,
+) {
+    // Here `zmij` writes no exponent, and is several times as fast as `Display`.
+    const USUAL: Range<f64> = 1e-4..1e7;
     let size = real.into().abs();
-    if size == 0.0 || (1e-7..1e21).contains(&size) {
+    if USUAL.contains(&size) {
+        let mut buffer = zmij::Buffer::new();
+        let text = buffer.format_finite(real);
+        record.push_as(text.strip_suffix(".0").unwrap_or(text), Form::Number);
+    } else if size == 0.0 || (1e-7..1e21).contains(&size) {
         push_number(record, real);
     } else {
         push_number(record, format_args!("{real:e}"));
@@ -105,7 +115,7 @@ pub(super) fn push_real<T: Display + std::fmt::LowerExp + Into<f64> + Copy>(reco
 }
 
 pub(super) fn push_text(record: &mut Record, text: impl Display) {
-    push_with(record, false, |cell| write!(cell, "{text}"));
+    push_with(record, Form::Bare, |cell| write!(cell, "{text}"));
 }
 
 /// Appends a date in ISO form, with its time of day unless that is midnight.
@@ -117,10 +127,12 @@ pub(super) fn push_moment(record: &mut Record, moment: DateTime) {
     }
 }
 
-fn push_with(record: &mut Record, is_native: bool, write: impl FnOnce(&mut String) -> std::fmt::Result) {
+pub(super) fn push_with(
+    record: &mut Record,
+    form: Form,
+    write: impl FnOnce(&mut String) -> std::fmt::Result,
+) {
     let start = record.text.len();
     _ = write(&mut record.text); // Writing to a string cannot fail.
-    let mut span = Span::new(start, record.text.len());
-    span.is_native = is_native;
-    record.spans.push(span);
+    record.spans.push(Span::new(start, record.text.len(), form));
 }

@@ -4,7 +4,7 @@
 //! quote swallow the file, and cannot split at runs of spaces.
 
 use crate::limits::MAX_COLUMNS;
-use crate::record::{Record, Span};
+use crate::record::{Form, Record, Span};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Separator {
@@ -49,7 +49,7 @@ impl Separator {
     pub fn resume(self, start: usize, line: &str, record: &mut Record) -> Split {
         record.text.push('\n');
         let Some(rest) = unquote(line, &mut record.text) else { return Split::InQuotes(start) };
-        record.spans.push(Span::new(start, record.text.len()));
+        record.spans.push(Span::new(start, record.text.len(), Form::Quoted));
         match self.cut(rest) {
             (junk, _) if !junk.trim().is_empty() => Split::Mismatched,
             (_, Some(rest)) => self.split(rest, record),
@@ -70,7 +70,7 @@ impl Separator {
                     record.text.push('"');
                     record.text.push_str(junk);
                 }
-                record.spans.push(Span::new(start, record.text.len()));
+                record.spans.push(Span::new(start, record.text.len(), Form::Quoted));
                 next = rest;
             } else {
                 let (cell, rest) = self.cut(text);
@@ -116,12 +116,12 @@ fn split_unquoted(line: &[u8], separator: u8, spans: &mut Vec<Span>) {
         let mut matches = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
         while matches != 0 {
             let end = 8 * index + matches.trailing_zeros() as usize / 8;
-            spans.push(Span::new(start, end));
+            spans.push(Span::new(start, end, Form::Bare));
             start = end + 1;
             matches &= matches - 1;
         }
     }
-    spans.push(Span::new(start, line.len()));
+    spans.push(Span::new(start, line.len(), Form::Bare));
 }
 
 /// Appends `text` up to its closing quote to `cell`, and returns what follows; `None` if it has none.

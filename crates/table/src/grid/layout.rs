@@ -35,7 +35,8 @@ pub(crate) struct Layout {
     pub notes: Vec<String>,
     /// The usual width of a record.
     width: usize,
-    starts_with_values: bool,
+    /// Whether the first column holds numbers or times, so that a row with a label there is no data.
+    pub starts_with_values: bool,
 }
 
 /// The rows that are not blank, and what most of them are like.
@@ -69,10 +70,17 @@ impl Layout {
 
         let mut notes = Vec::new();
         let top = header.unwrap_or(first_wide);
-        if rows[..top].iter().any(|row| !has_comment_mark(row.cell(0))) {
-            notes.push(format!("the table starts on line {}; the text above it is left out", rows[top].line));
-        }
         let (mut first, mut first_line) = (top, rows[top].line);
+        if header.is_none() && options.every_row && spacing == Spacing::Delimited && head.width > 1 {
+            // With no header to mark the start, a row that is mostly blank may be the first of the data.
+            let above = records.iter().rev().skip_while(|row| row.line >= rows[top].line);
+            let may_be_data =
+                |row: &&Record| row.len() == head.width && (row.is_blank() || head.typed.first() != Some(&0));
+            first_line = above.take_while(may_be_data).last().map_or(first_line, |row| row.line);
+        }
+        if rows[..top].iter().any(|row| row.line < first_line && !has_comment_mark(row.cell(0))) {
+            notes.push(format!("the table starts on line {first_line}; the text above it is left out"));
+        }
         if header.is_some() {
             if options.header.is_none() && rows[top].cells().any(is_value) {
                 notes.push(format!(
@@ -81,7 +89,7 @@ impl Layout {
                 ));
             }
             first += 1;
-            if rows.get(first).is_some_and(|row| head.is_units(row)) {
+            if rows.get(first).is_some_and(|row| head.is_units(row, rows[top])) {
                 notes.push(format!("line {} is left out as part of the header", rows[first].line));
                 first += 1;
             }
@@ -96,7 +104,7 @@ impl Layout {
             names.resize(columns.end, String::new());
             names
         });
-        let starts_with_values = head.typed.first() == Some(&0);
+        let starts_with_values = head.typed.first() == Some(&columns.start);
         Some(Self { spacing, header, columns, first_line, notes, width: head.width, starts_with_values })
     }
 
@@ -104,6 +112,16 @@ impl Layout {
     #[inline]
     pub fn is_comment(&self, record: &Record) -> bool {
         record.text.starts_with('#') && is_remark(record, self.spacing, self.width, self.starts_with_values)
+    }
+
+    /// Whether a comment would also do as a row of data, as `# 2 fuel,` does.
+    pub fn could_be_data(&self, comment: &Record) -> bool {
+        let is_in_text = !self.starts_with_values && self.columns.start == 0;
+        match self.spacing {
+            Spacing::Delimited => is_in_text && comment.len() == self.width,
+            Spacing::Aligned => false,
+            Spacing::Sheet => is_in_text,
+        }
     }
 
     /// Whether a row repeats the header, as it does in concatenated files.
@@ -261,14 +279,17 @@ impl<'a> Head<'a> {
     }
 
     /// Whether a row gives units, or is only a rule under the header.
-    fn is_units(&self, row: &Record) -> bool {
+    fn is_units(&self, row: &Record, header: &Record) -> bool {
         if row.text.contains("--") && row.cells().all(|cell| cell.chars().all(|c| "-+: ".contains(c))) {
             return true;
         }
         let is_unit =
             |cell: &str| cell == "-" || is_unit(cell) || cell.starts_with(['[', '(']) && is_word(cell);
         let (values, words) = self.values_and_words(row);
-        let units = self.typed.iter().filter(|&&column| is_unit(row.cell(column))).count();
+        // On a sheet, a name with no unit is often merged over both rows.
+        let is_merged = |column| !row.cell(column).is_empty() && row.cell(column) == header.cell(column);
+        let units =
+            self.typed.iter().filter(|&&column| is_unit(row.cell(column)) || is_merged(column)).count();
         values == 0 && words > 0 && 2 * units >= words && 2 * words > self.typed.len()
     }
 

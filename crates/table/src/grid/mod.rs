@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 pub(crate) use layout::{Layout, Spacing, usual_width};
 
 use crate::error::excerpt;
-use crate::limits::{MAX_BLANK_BYTES, MAX_BLANK_LINES};
+use crate::limits::{MAX_BLANK_BYTES, MAX_BLANK_LINES, SAMPLE_ROWS};
 use crate::lines::is_fence;
-use crate::record::Record;
+use crate::record::{Form, Record};
 use crate::source::{Opened, Source};
 use crate::{Error, Options, Problem};
 
@@ -30,7 +30,7 @@ pub(crate) fn open(
             rows,
             layout,
             held: VecDeque::new(),
-            gaps: 0..0,
+            every_row: options.every_row,
             has_noted_empty_row: false,
             may_have_total: !options.live,
         }),
@@ -40,41 +40,39 @@ pub(crate) fn open(
 struct Grid<S> {
     rows: S,
     layout: Layout,
-    /// Rows that were read to see whether the data goes on.
-    held: VecDeque<Result<Record, Error>>,
-    /// The blank lines of a one-column table that come before the held rows.
-    gaps: std::ops::Range<u64>,
+    /// What was read to see whether the data goes on.
+    held: VecDeque<Held>,
+    every_row: bool,
     /// Not on a live input, whose last row cannot be known, nor once "total" has turned out to be a level.
     may_have_total: bool,
     has_noted_empty_row: bool,
 }
 
+enum Held {
+    /// A blank line that is a row of missing values, since data follows it.
+    Gap(u64),
+    Row(Box<Record>),
+    Failure(Error),
+}
+
 impl<S: Source> Source for Grid<S> {
     fn read(&mut self, record: &mut Record, notes: &mut Vec<String>) -> Result<bool, Error> {
-        if self.gaps.is_empty() && self.held.is_empty() {
+        if self.held.is_empty() {
             let result = self.read_data(record, notes);
             let is_total = self.may_have_total && matches!(result, Ok(true)) && is_total(record);
-            if self.gaps.is_empty() && !is_total || matches!(result, Ok(false)) {
+            if self.held.is_empty() && !is_total || matches!(result, Ok(false)) {
                 return result;
-            }
-            self.held.push_back(result.map(|_| record.clone()));
-            if is_total {
-                let (line, label) = (record.line, excerpt(record.cell(0)));
-                match self.read_data(record, notes) {
-                    Ok(false) => {
-                        notes.push(format!(
-                            "the last row, `{label}` on line {line}, is left out as a row of totals"
-                        ));
-                        return Ok(false);
-                    }
-                    next => self.held.push_back(next.map(|_| record.clone())),
-                }
-                self.may_have_total = false;
+            } else if is_total {
+                self.hold_total(record, notes);
+            } else {
+                self.hold(result, record);
             }
         }
-        match self.gaps.next() {
-            Some(line) => record.fill(line, 1, ""),
-            None => *record = self.held.pop_front().unwrap_or_else(|| Ok(Record::default()))?,
+        match self.held.pop_front() {
+            Some(Held::Gap(line)) => record.fill(line, self.layout.columns.len(), ""),
+            Some(Held::Row(held)) => *record = *held,
+            Some(Held::Failure(error)) => return Err(error),
+            None => return Ok(false),
         }
         Ok(true)
     }
@@ -89,14 +87,49 @@ impl<S: Source> Source for Grid<S> {
 }
 
 impl<S: Source> Grid<S> {
-    /// Reads the next row of data, cut to the table's columns.
+    fn hold(&mut self, result: Result<bool, Error>, record: &Record) {
+        self.held.push_back(result.map_or_else(Held::Failure, |_| Held::Row(Box::new(record.clone()))));
+    }
+
+    /// Reads on from a row labelled as totals, which it is only if no more data follows.
+    fn hold_total(&mut self, record: &mut Record, notes: &mut Vec<String>) {
+        let (mut total, place) = (Box::new(record.clone()), self.held.len());
+        let mut is_last = false;
+        for _ in 0..SAMPLE_ROWS {
+            let result = self.read_data(record, notes);
+            is_last = matches!(result, Ok(false));
+            let is_doubtful = result.is_ok() && record.is_doubtful;
+            if !is_last {
+                self.hold(result, record);
+            }
+            if is_last || !is_doubtful {
+                break;
+            }
+        }
+        self.may_have_total = false;
+        total.is_doubtful = is_last;
+        let row = format!("the last row, `{}` on line {},", excerpt(total.cell(0)), total.line);
+        if is_last && (!self.every_row || self.layout.starts_with_values) {
+            notes.push(format!("{row} is left out as a row of totals"));
+            while self.held.pop_back_if(|held| matches!(held, Held::Gap(_))).is_some() {}
+            return;
+        } else if is_last {
+            notes.push(format!("{row} may be a row of totals; it is answered, but not learnt"));
+        }
+        self.held.insert(place, Held::Row(total));
+    }
+
+    /// Reads the next row of data, cut to the table's columns, and holds the gaps before it.
     #[inline]
     fn read_data(&mut self, record: &mut Record, notes: &mut Vec<String>) -> Result<bool, Error> {
         let layout = &self.layout;
         let columns = layout.columns.clone();
-        let (mut lines, mut bytes, mut empty_row) = (0, 0, None);
+        let (mut lines, mut bytes, mut empty_row, held) = (0, 0, None, self.held.len());
+        // Saved as CSV, a sheet's empty row would be a row of separators.
+        let has_gaps = columns.len() == 1 || self.every_row && layout.spacing == Spacing::Sheet;
         while lines <= MAX_BLANK_LINES && bytes <= MAX_BLANK_BYTES {
             if !self.rows.read(record, notes)? {
+                self.held.truncate(held);
                 return Ok(false);
             }
             (lines, bytes) = (lines + 1, bytes + record.text.len() + record.len());
@@ -104,14 +137,23 @@ impl<S: Source> Grid<S> {
                 continue;
             }
             if record.is_blank() {
-                empty_row = empty_row.or((columns.len() > 1 && record.len() > 1).then_some(record.line));
-                if columns.len() == 1 && self.held.is_empty() {
-                    self.gaps =
-                        if self.gaps.is_empty() { record.line } else { self.gaps.start }..record.line + 1;
+                let has_cells = record.len() > 1 || record.form(0) == Form::Quoted;
+                if self.every_row && has_cells && layout.spacing != Spacing::Sheet {
+                    record.fill(record.line, columns.len(), "");
+                    record.is_doubtful = true;
+                    return Ok(true);
+                } else if has_gaps {
+                    self.held.push_back(Held::Gap(record.line));
+                } else if has_cells {
+                    empty_row.get_or_insert(record.line);
                 }
                 continue;
             }
-            if layout.is_comment(record) || is_fence(record.cell(0)) || layout.is_header(record) {
+            record.is_doubtful = layout.is_comment(record);
+            if record.is_doubtful && !(self.every_row && layout.could_be_data(record))
+                || is_fence(record.cell(0))
+                || layout.is_header(record)
+            {
                 continue;
             }
             if layout.spacing == Spacing::Sheet && record.len() < columns.end {

@@ -16,7 +16,7 @@ pub(crate) fn trim(cell: &str) -> &str {
 
 /// Whether a trimmed cell stands for no value. `Na` does not: it is sodium. Nor does `None`, a common level.
 #[inline]
-pub(crate) fn is_missing(cell: &str) -> bool {
+pub fn is_missing(cell: &str) -> bool {
     cell.len() <= 4
         && (matches!(cell, "" | "?" | "NA" | "na" | "<NA>" | "NaT" | "\\N")
             || ["nan", "-nan", "null", "n/a", "#n/a"].iter().any(|word| cell.eq_ignore_ascii_case(word)))

@@ -13,6 +13,29 @@ pub(crate) fn is_unit(text: &str) -> bool {
     UNITS.split(' ').any(|unit| unit == text)
 }
 
+/// The one spelling of a unit that has several.
+fn usual_spelling(unit: &'static str) -> &'static str {
+    match unit {
+        "USD" => "$",
+        "EUR" => "€",
+        "GBP" => "£",
+        "℃" => "°C",
+        "lbs" => "lb",
+        "sec" => "s",
+        "L" => "l",
+        "mL" => "ml",
+        other => other,
+    }
+}
+
+/// Moves the decimal point to the right. Multiplying would make 7.000000000000001 of 0.07.
+pub(crate) fn shift_point(number: f64, places: i32) -> f64 {
+    let shift = |(digits, exponent): (&str, &str)| {
+        format!("{digits}e{}", exponent.parse::<i32>().ok()? + places).parse().ok()
+    };
+    format!("{number:e}").split_once('e').and_then(shift).unwrap_or(number)
+}
+
 /// The common case, quickly: an optional minus and at most 15 digits with one `mark` among them.
 /// The digits and the power of ten are then both exact, so their quotient is correctly rounded.
 #[inline]
@@ -46,7 +69,7 @@ pub(crate) fn read_plain(cell: &[u8], mark: Option<u8>) -> Option<f64> {
 pub(crate) struct Numeral {
     /// With a decimal point, and with a decimal comma.
     pub readings: Readings,
-    /// The unit beside it, or nothing.
+    /// The unit beside it in its usual spelling, or nothing.
     pub unit: &'static str,
 }
 
@@ -116,7 +139,7 @@ fn strip_unit(text: &str) -> Option<(&'static str, &str)> {
         }
         _ => return None,
     };
-    UNITS.split(' ').find(|unit| *unit == written).map(|unit| (unit, rest))
+    UNITS.split(' ').find(|unit| *unit == written).map(|unit| (usual_spelling(unit), rest))
 }
 
 /// The size of a number whose decimal mark is `mark`, and whose thousands may be set off by `group`,

@@ -46,3 +46,31 @@ fn gzip_is_read_across_members_and_never_unpacked_whole() {
     assert!(read([members, spaces].concat()).contains("blank lines is past the limit"));
     assert!(read(gzip(&vec![b'a'; 1 << 20]).repeat(4000)).contains("the row is longer"));
 }
+
+#[cfg(feature = "gzip")]
+#[test]
+fn gzip_may_be_padded_with_zeros_but_with_nothing_else() {
+    use crate::forms::gzip;
+    use crate::{read, read_fixture};
+    assert_eq!(read_fixture("everyday/padded.gz", &Options::default()).matches(" / ").count(), 120);
+    assert_eq!(
+        read([gzip(b"a,b\n1,2\n"), vec![0; 100_000], gzip(b"3,4\n"), vec![0]].concat()),
+        "a b / 1 2 / 3 4"
+    );
+    assert!(read([gzip(b"a,b\n1,2\n"), b"\0\x003,4\n".to_vec()].concat()).contains("cannot be read"));
+    let endless = std::io::Cursor::new(gzip(b"a,b\n1,2\n")).chain(repeat(0));
+    assert!(Table::from_reader(endless, "data", &Options::default()).is_err());
+}
+
+#[test]
+fn a_tar_archive_is_refused_as_one() {
+    let with_mark = |mark: &str| format!("{:\0<257}{mark:\0<255}a,b\n1,2\n", "data.csv");
+    let refusal = "data: this is a tar archive…";
+    check(&[
+        (&with_mark("ustar\x0000"), refusal),
+        (&with_mark("ustar  "), refusal),
+        (&format!("{:x<257}ustard,b\n1,2\n", "m"), "m…ustard b / 1 2"),
+    ]);
+    #[cfg(feature = "gzip")]
+    assert!(crate::fits(&crate::read(std::fs::read(crate::path("everyday/one.tar.gz")).unwrap()), refusal));
+}

@@ -1,16 +1,21 @@
 //! The crate as its users see it.
 
+mod arff;
 mod forms;
 mod layouts;
 mod limits;
 mod live;
 #[cfg(all(feature = "parquet", feature = "xlsx"))]
 mod packed;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod rows;
 mod text_formats;
 mod values;
 mod writer;
 
 use std::io::Cursor;
+use std::path::PathBuf;
 
 use table::{Error, Kind, Options, Row, Table};
 
@@ -53,12 +58,28 @@ fn read(bytes: impl AsRef<[u8]>) -> String {
     read_with(bytes, &Options::default())
 }
 
+fn path(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/files").join(name)
+}
+
+/// Reads a fixture as a file and as a pipe, which must agree.
+fn read_fixture(name: &str, options: &Options) -> String {
+    let from_file = describe(&mut Table::open(&path(name), options).unwrap());
+    assert_eq!(from_file, read_with(std::fs::read(path(name)).unwrap(), options));
+    from_file
+}
+
 /// Reads each file, and reports all that do not give what is expected. `…` there stands for any text.
 #[track_caller]
 fn check(cases: &[(&str, &str)]) {
+    check_with(&Options::default(), cases);
+}
+
+#[track_caller]
+fn check_with(options: &Options, cases: &[(&str, &str)]) {
     let mut failures = String::new();
     for (file, expected) in cases {
-        let found = read(file);
+        let found = read_with(file, options);
         if !fits(&found, expected) {
             failures += &format!("\n{file:?}\n  gave     {found}\n  expected {expected}");
         }

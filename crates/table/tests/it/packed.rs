@@ -1,21 +1,13 @@
-//! Workbooks and Parquet files. `tests/files/make.py` wrote the fixtures.
+//! Workbooks, and what they share with Parquet files. `tests/files/make.py` wrote the fixtures.
 
 use std::io::{Cursor, Write};
-use std::path::PathBuf;
 
-use table::{Options, Table};
+use table::{Options, Row, Table};
 
-use crate::{describe, expecting, read, read_with};
+use crate::{expecting, path, read, read_fixture};
 
-fn path(name: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/files").join(name)
-}
-
-/// Reads a fixture as a file and as a pipe, which must agree.
-fn read_fixture(name: &str, options: &Options) -> String {
-    let from_file = describe(&mut Table::open(&path(name), options).unwrap());
-    assert_eq!(from_file, read_with(std::fs::read(path(name)).unwrap(), options));
-    from_file
+fn sheet(name: &str) -> Options {
+    Options { sheet: Some(name.into()), ..Options::default() }
 }
 
 #[test]
@@ -30,7 +22,6 @@ fn a_workbook_gives_the_table_on_its_data_sheet() {
 
 #[test]
 fn a_sheet_is_chosen_by_name_by_position_or_by_its_columns() {
-    let sheet = |name: &str| Options { sheet: Some(name.into()), ..Options::default() };
     for options in [sheet("series"), sheet("3"), expecting(&["Level"])] {
         assert_eq!(read_fixture("pumps.xlsx", &options), "level / 1 / _ / 3");
     }
@@ -39,20 +30,47 @@ fn a_sheet_is_chosen_by_name_by_position_or_by_its_columns() {
 }
 
 #[test]
-fn parquet_types_become_numbers_times_and_text() {
-    let expected = format!(
-        "single half unsigned price day when shift position.x position.y open state / \
-         0.1 0.5 4000000000 -0.05 @1706659200 @1706696100.5 @23400 1 _ 'true' 'ok' / \
-         _ -1024 0 1234.5 @-86400 _ _ _ _ _ _ / -2.5 {} _ _ _ @0 @1 3 4 'false' 'né'",
-        2_f64.powi(-24)
+fn a_merged_range_has_its_value_in_each_row_but_a_title_stays_one() {
+    assert_eq!(
+        read_fixture("ranges.xlsx", &sheet("Merged")),
+        "site dose before after / 'north' 1 5 5 / 'north' 2 6 7 / 'Autumn' _ _ _ / 'south' 3 8 9 / _ 4 1 2"
     );
-    assert_eq!(read_fixture("types.parquet", &Options::default()), expected);
+    let merged = read_fixture("everyday/merged.xlsx", &Options::default());
+    assert!(merged.matches(" / '").count() == 120 && !merged.contains('_'), "{merged}");
 }
 
 #[test]
-fn parquet_is_read_across_codecs_batches_and_row_groups() {
-    let rows: String = (0..600).map(|n| format!(" / {0} {0} {0} {0}", n * n)).collect();
-    assert_eq!(read_fixture("codecs.parquet", &Options::default()), format!("snappy gzip zstd lz4{rows}"));
+fn a_column_of_percentages_is_read_as_it_is_shown() {
+    assert_eq!(
+        read_fixture("ranges.xlsx", &sheet("Percent")),
+        "most few quoted escaped / 7 0.07 0.07 0.07 / 12.5 0.125 0.125 0.125 / 100 1 1 1"
+    );
+    let [workbook, text] =
+        ["xlsx", "csv"].map(|kind| read_fixture(&format!("everyday/percent.{kind}"), &Options::default()));
+    assert_eq!(workbook, text);
+
+    let (mut table, mut row) =
+        (Table::open(&path("ranges.xlsx"), &sheet("Percent")).unwrap(), Row::default());
+    table.read_row(&mut row).unwrap();
+    assert_eq!(
+        [0, 1].map(|at| (row.unit(at), row.stored_number(at).unwrap())),
+        [("%", Some(0.07)), ("", Some(0.07))]
+    );
+}
+
+#[test]
+fn a_declared_row_of_totals_is_never_data() {
+    for every_row in [false, true] {
+        assert_eq!(read_fixture("ranges.xlsx", &Options { every_row, ..sheet("Totals") }), "x y / 1 2 / 3 4");
+    }
+    assert_eq!(read_fixture("ranges.xlsx", &sheet("Plain")), "x y / 1 2 / 3 4 / 4 6");
+    assert_eq!(read_fixture("everyday/totals-row.xlsx", &Options::default()).matches(" / ").count(), 120);
+}
+
+#[test]
+fn an_empty_row_within_a_sheet_keeps_its_place_when_every_row_is_wanted() {
+    let rows = read_fixture("pumps.xlsx", &Options { every_row: true, ..Options::default() });
+    assert!(crate::fits(&rows, "…'ok' / _ _ _ _ _ _ _ / @1706745600…'stuck'"), "{rows}");
 }
 
 #[test]

@@ -1,33 +1,8 @@
-//! ARFF, LIBSVM and JSON Lines.
+//! LIBSVM and JSON Lines.
 
 use table::{Options, Table};
 
-use crate::{check, describe, expecting, read_with};
-
-#[test]
-fn arff_is_read_as_weka_and_keel_write_it() {
-    let weka = "% A note\n@RELATION 'a b'\n\n@ATTRIBUTE 'x 1'\tREAL\n@attribute day date \"yyyy-MM-dd\"\n\
-                @attribute note string\n@attribute class{1,2}\n@DATA\n";
-    let keel = "@relation k\r\n@attribute y {a, b c}\r\n@attribute x integer [0, 9]\r\n@inputs x\r\n@outputs y\r\n@data\r\n";
-    check(&[
-        (
-            &format!("{weka}1.234,1970-01-02,'it\\'s, 5 %',1 % why\n% end\n?,?,\"b\",2,{{3}}\n"),
-            "x 1 day note class / 1.234 @86400 'it's, 5 %' '1' / _ _ 'b' '2'",
-        ),
-        (&format!("{weka}{{0 5, 2 'a, b', 3 2}}\n{{}}\n"), "x 1 day note class / 5 _ 'a, b' '2' / 0 _ _ '1'"),
-        (&format!("{weka}1 ? a 2\n"), "x 1 day note class / 1 _ 'a' '2'"),
-        (
-            &format!("{weka}1,?\n{{4 1}}\n1,?,'a\n"),
-            "… / data, line 9: the row has 2… / …no attribute 4 / …line 11: a quote…",
-        ),
-        (&format!("{keel}b c, 4\r\na, <null>\r\n"), "x y / 4 'b c' / _ 'a'"),
-        (
-            "@relation r\n@attribute bag relational\n",
-            "data, line 2: not valid ARFF: `bag` has the type `relational`…",
-        ),
-        ("@relation r\n@attribute x real\n", "data: not valid ARFF: there is no @data line"),
-    ]);
-}
+use crate::{check, describe, expecting, path, read_with};
 
 #[test]
 fn libsvm_rows_are_filled_with_zeros_and_end_with_the_label() {
@@ -53,6 +28,19 @@ fn a_libsvm_file_is_as_wide_as_its_widest_row() {
     assert!(
         describe(&mut Table::open(file.path(), &Options::default()).unwrap()).ends_with("5 0 0 1 / 0 0 7 2")
     );
+}
+
+#[test]
+fn several_labels_on_a_libsvm_row_are_refused_wherever_they_stand() {
+    let error = Table::open(&path("everyday/multilabel.libsvm"), &Options::default()).err().unwrap();
+    assert!(
+        !error.is_bad_row() && error.to_string().contains("line 3: `1,2` is several labels, and multilabel")
+    );
+    check(&[
+        ("1,2 1:0.5\n3 1:0.25\n", "data, line 1: `1,2` is several labels…"),
+        ("1.5 1:0.5\n", "column1 label / 0.5 1.5"),
+        ("1,5 10:15\n2,5 10:16\n", "column1 column2 / 1.5 @36900 / 2.5 @36960"),
+    ]);
 }
 
 #[test]

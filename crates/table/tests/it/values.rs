@@ -96,7 +96,7 @@ fn a_decimal_mark_is_settled_by_other_cells_or_not_at_all() {
             "a;b\n1,5;1\n2,5;1\n3.5;1\n",
             "a b / 1.5 1 / 2.5 1 / data, line 4, …not a number with a decimal comma…",
         ),
-        ("a,b\n1 kg,1\n2 kg,1\n3 g,1\n", "a b / 1 1 / 2 1 / data, line 4, column `a`: `3 g` is not a number"),
+        ("a,b\n1 kg,1\n2 kg,1\n3 g,1\n", "a b / 1 1 / 2 1 / data, line 4, column `a`: `3 g` is not in kg…"),
     ]);
     assert!(row_with("1,234").number(0).is_err_and(|error| !error.is_bad_row()));
     let given = |decimal| Options { decimal: Some(decimal), ..Options::default() };

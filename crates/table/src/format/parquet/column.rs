@@ -1,7 +1,8 @@
 //! A Parquet column's values as cells.
 
-use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::page::PageReader;
 use parquet::column::reader::ColumnReaderImpl;
@@ -12,14 +13,17 @@ use parquet::data_type::{
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
+use super::period::Period;
 use crate::Kind;
 use crate::format::packed::{push_moment, push_number, push_real, push_text};
-use crate::record::Record;
+use crate::record::{Form, Record};
 
-const SECOND: i128 = 1_000_000_000;
+/// In nanoseconds.
+pub(super) const SECOND: i128 = 1_000_000_000;
+pub(super) const DAY: i128 = 86_400 * SECOND;
 
 /// What a column's stored values stand for.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(super) enum Meaning {
     Number,
     Unsigned,
@@ -29,6 +33,11 @@ pub(super) enum Meaning {
     /// Ticks of this many nanoseconds, since 1970 or since midnight.
     Moment(i128),
     Clock(i128),
+    /// Likewise since 1970 UTC, to be told as the time in a zone.
+    Zoned(i128, TimeZone),
+    /// Likewise, to be told in seconds.
+    Duration(i128),
+    Period(Period),
     Text,
 }
 
@@ -46,8 +55,10 @@ impl Meaning {
             (Some(LogicalType::Timestamp(stamp)), ..) => Self::Moment(tick(&stamp.unit)),
             (Some(LogicalType::Time(time)), ..) => Self::Clock(tick(&time.unit)),
             (Some(LogicalType::Float16), ..) => Self::Half,
+            // It holds only nulls here, but another part of a folder may hold anything.
+            (Some(LogicalType::Unknown), ..) => Self::Text,
             (_, Old::DECIMAL, _) => Self::Decimal(column.type_scale()),
-            (_, Old::DATE, _) => Self::Moment(86_400 * SECOND),
+            (_, Old::DATE, _) => Self::Moment(DAY),
             (_, Old::TIMESTAMP_MILLIS, _) => Self::Moment(1_000_000),
             (_, Old::TIMESTAMP_MICROS, _) => Self::Moment(1_000),
             (_, Old::TIME_MILLIS, _) => Self::Clock(1_000_000),
@@ -61,21 +72,21 @@ impl Meaning {
     }
 
     /// Text is left to the sample, since it may hold dates or numbers as in any CSV file.
-    pub fn kind(self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<Kind> {
         match self {
             Self::Text => None,
-            Self::Moment(_) | Self::Clock(_) => Some(Kind::Time),
+            Self::Moment(_) | Self::Clock(_) | Self::Zoned(..) | Self::Period(_) => Some(Kind::Time),
             _ => Some(Kind::Number),
         }
     }
 
-    fn push_integer(self, record: &mut Record, value: i128) {
+    fn push_integer(&self, record: &mut Record, value: i128) {
         let after = |tick: i128| {
             let nanoseconds = value.checked_mul(tick)?;
             Some(SignedDuration::new((nanoseconds / SECOND).try_into().ok()?, (nanoseconds % SECOND) as i32))
         };
         let epoch = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
-        match self {
+        match *self {
             Self::Decimal(scale @ 1..=76) => {
                 let digits = format!("{:01$}", value.unsigned_abs(), scale as usize + 1);
                 let (whole, fraction) = digits.split_at(digits.len() - scale as usize);
@@ -91,11 +102,21 @@ impl Meaning {
             {
                 push_text(record, time);
             }
+            Self::Zoned(tick, ref zone)
+                if let Some(instant) = after(tick).and_then(|span| Timestamp::from_duration(span).ok()) =>
+            {
+                match zone.iana_name() {
+                    Some(_) => push_text(record, instant.to_zoned(zone.clone())),
+                    None => push_text(record, instant.display_with_offset(zone.to_offset(instant))),
+                }
+            }
+            Self::Duration(tick) => push_real(record, value as f64 / (SECOND / tick) as f64),
+            Self::Period(period) if let Some(text) = period.spell(value) => record.push(&text),
             _ => push_number(record, value),
         }
     }
 
-    fn push_bytes(self, record: &mut Record, bytes: &[u8]) {
+    fn push_bytes(&self, record: &mut Record, bytes: &[u8]) {
         match (self, bytes) {
             (Self::Half, &[low, high]) => push_real(record, half::f16::from_le_bytes([low, high]).to_f64()),
             (Self::Decimal(_), [first, ..]) => {
@@ -108,7 +129,7 @@ impl Meaning {
                     None => record.push("a decimal of more than 38 digits"),
                 }
             }
-            _ => record.push(&String::from_utf8_lossy(bytes)),
+            _ => record.push_as(&String::from_utf8_lossy(bytes), Form::Literal),
         }
     }
 }
@@ -122,8 +143,6 @@ pub(super) trait Values: Send {
 }
 
 pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning: Meaning) -> Box<dyn Values> {
-    let integer = move |row: &mut Record, value: i128| meaning.push_integer(row, value);
-    let bytes = move |row: &mut Record, value: &[u8]| meaning.push_bytes(row, value);
     let is_unsigned = matches!(meaning, Meaning::Unsigned);
     let (stored, chunk) = (column.physical_type(), (column, pages));
     match stored {
@@ -132,14 +151,16 @@ pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning:
         Type::DOUBLE => batch::<DoubleType>(chunk, |row, &real| push_real(row, real)),
         Type::INT32 if is_unsigned => batch::<Int32Type>(chunk, |row, n| push_number(row, n.cast_unsigned())),
         Type::INT64 if is_unsigned => batch::<Int64Type>(chunk, |row, n| push_number(row, n.cast_unsigned())),
-        Type::INT32 => batch::<Int32Type>(chunk, move |row, &n| integer(row, n.into())),
-        Type::INT64 => batch::<Int64Type>(chunk, move |row, &n| integer(row, n.into())),
-        Type::INT96 => {
-            batch::<Int96Type>(chunk, move |row, time| integer(row, i128::from(time.to_micros()) * 1_000))
+        Type::INT32 => batch::<Int32Type>(chunk, move |row, &n| meaning.push_integer(row, n.into())),
+        Type::INT64 => batch::<Int64Type>(chunk, move |row, &n| meaning.push_integer(row, n.into())),
+        Type::INT96 => batch::<Int96Type>(chunk, move |row, time| {
+            meaning.push_integer(row, i128::from(time.to_micros()) * 1_000)
+        }),
+        Type::BYTE_ARRAY => {
+            batch::<ByteArrayType>(chunk, move |row, value| meaning.push_bytes(row, value.data()))
         }
-        Type::BYTE_ARRAY => batch::<ByteArrayType>(chunk, move |row, value| bytes(row, value.data())),
         Type::FIXED_LEN_BYTE_ARRAY => {
-            batch::<FixedLenByteArrayType>(chunk, move |row, value| bytes(row, value.data()))
+            batch::<FixedLenByteArrayType>(chunk, move |row, value| meaning.push_bytes(row, value.data()))
         }
     }
 }

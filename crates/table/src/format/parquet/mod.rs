@@ -1,68 +1,36 @@
 //! Parquet files, read a batch of rows at a time. Structs are flattened; lists and maps are left out.
 
+mod arrow;
+mod codec;
 mod column;
+mod folder;
 mod pages;
+mod period;
+mod schema;
 
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use self::column::{Meaning, Values};
+use self::column::Values;
+pub(super) use self::folder::open as open_folder;
 use self::pages::Pages;
+use self::schema::Leaf;
 use super::Input;
 use super::packed::{Seekable, contain, invalid};
-use crate::error::excerpt;
-use crate::limits::MAX_COLUMNS;
 use crate::record::Record;
 use crate::source::{Opened, Source};
-use crate::{Error, Problem};
+use crate::{Error, Kind, Options, Problem};
 
 const FORMAT: &str = "Parquet";
 /// Cells decoded at once, over all columns.
 const BATCH_CELLS: usize = 1 << 16;
 
-pub(super) fn open(input: Input, notes: &mut Vec<String>) -> Result<Opened, Error> {
-    let bytes = Seekable::new(input)?;
-    let metadata =
-        contain(FORMAT, || ParquetMetaDataReader::new().parse_and_finish(&bytes).map_err(explain))?;
-    let schema = metadata.file_metadata().schema_descr();
-    if schema.num_columns() > MAX_COLUMNS {
-        return Err(Problem::TooManyColumns.into());
-    }
-    let (mut leaves, mut columns, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, leaf) in schema.columns().iter().enumerate() {
-        let name = leaf.path().string();
-        match Meaning::of(leaf) {
-            // pandas stores an unnamed index after the columns, where it would be taken for the target.
-            _ if name.starts_with("__index_level_") && schema.num_columns() > 1 => {}
-            Some(meaning) => {
-                leaves.push((index, meaning));
-                columns.push((name.trim().to_owned(), meaning.kind()));
-            }
-            None => left_out.push(name),
-        }
-    }
-    if columns.is_empty() {
-        return Err(Problem::Unsupported("no column holds plain numbers, times or text").into());
-    }
-    if let Some(first) = left_out.first() {
-        notes.push(format!(
-            "columns of lists, maps or binary data are left out, such as `{}`",
-            excerpt(first)
-        ));
-    }
-    let source = Parquet {
-        bytes,
-        metadata,
-        leaves,
-        next_group: 0,
-        values: Vec::new(),
-        in_group: 0,
-        in_batch: 0,
-        line: 0,
-    };
-    Ok(Opened::named(source, columns))
+pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
+    let file = Parquet::open(input, options, notes)?;
+    let columns = file.columns().collect();
+    Ok(Opened::named(file, columns))
 }
 
 /// Turns the library's error into ours, which it may carry.
@@ -79,8 +47,8 @@ fn explain(error: ParquetError) -> Error {
 struct Parquet {
     bytes: Seekable,
     metadata: ParquetMetaData,
-    /// The columns that are read, by their index in the file.
-    leaves: Vec<(usize, Meaning)>,
+    /// The columns that are read, in the table's order.
+    leaves: Vec<Leaf>,
     next_group: usize,
     values: Vec<Box<dyn Values>>,
     /// Rows of the group that are not yet decoded, and rows of the batch that are not yet handed over.
@@ -90,6 +58,27 @@ struct Parquet {
 }
 
 impl Parquet {
+    fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Self, Error> {
+        let bytes = Seekable::new(input)?;
+        let metadata =
+            contain(FORMAT, || ParquetMetaDataReader::new().parse_and_finish(&bytes).map_err(explain))?;
+        let leaves = schema::leaves(metadata.file_metadata(), options, notes)?;
+        Ok(Self {
+            bytes,
+            metadata,
+            leaves,
+            next_group: 0,
+            values: Vec::new(),
+            in_group: 0,
+            in_batch: 0,
+            line: 0,
+        })
+    }
+
+    fn columns(&self) -> impl Iterator<Item = (String, Option<Kind>)> {
+        self.leaves.iter().map(|leaf| (leaf.name.clone(), leaf.kind))
+    }
+
     /// Decodes the next rows; `false` at the end.
     fn next_batch(&mut self) -> Result<bool, ParquetError> {
         while self.in_group == 0 {
@@ -98,13 +87,13 @@ impl Parquet {
             self.in_group = group.num_rows().try_into()?;
             let budget = Arc::default();
             self.values.clear();
-            for &(index, meaning) in &self.leaves {
+            for leaf in &self.leaves {
                 let chunk = group
                     .columns()
-                    .get(index)
+                    .get(leaf.index)
                     .ok_or_else(|| ParquetError::General("a column is lacking".into()))?;
                 let pages = Pages::open(self.bytes.clone(), chunk, self.in_group, Arc::clone(&budget))?;
-                self.values.push(column::values(chunk.column_descr_ptr(), pages, meaning));
+                self.values.push(column::values(chunk.column_descr_ptr(), pages, leaf.meaning.clone()));
             }
         }
         self.in_batch = self.in_group.min((BATCH_CELLS / self.leaves.len()).clamp(1, 256));

@@ -1,16 +1,18 @@
-//! Gives the library its bytes, and checks first the sizes that it would allocate unchecked.
+//! Gives the library its bytes and its unpacked pages, and checks first the sizes that it would take on trust.
 
 use std::io::{BufReader, Cursor, Read, Seek, SeekFrom};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
-use parquet::column::page::PageReader;
+use parquet::basic::Compression;
+use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::codec::unpack;
 use crate::Problem;
 use crate::format::packed::Seekable;
 use crate::limits::MAX_UNPACKED_BYTES;
@@ -52,6 +54,8 @@ pub(super) struct Pages {
     /// The memory that this column's largest page takes, and the sum of that over the group's columns.
     largest: AtomicU64,
     budget: Arc<AtomicU64>,
+    /// The unpacked size that the latest header declares.
+    declared: AtomicU64,
 }
 
 impl Pages {
@@ -65,8 +69,50 @@ impl Pages {
         {
             return Err(ParquetError::General("a column has a negative offset or size".into()));
         }
-        let pages = Arc::new(Self { bytes, largest: AtomicU64::new(0), budget });
-        Ok(Box::new(SerializedPageReader::new(pages, chunk, rows, None)?))
+        let pages = Arc::new(Self { bytes, largest: AtomicU64::new(0), budget, declared: AtomicU64::new(0) });
+        let as_stored = chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
+        let stored = SerializedPageReader::new(Arc::clone(&pages), &as_stored, rows, None)?;
+        Ok(Box::new(Unpacked { stored, pages, codec: chunk.compression() }))
+    }
+}
+
+struct Unpacked {
+    stored: SerializedPageReader<Pages>,
+    pages: Arc<Pages>,
+    codec: Compression,
+}
+
+impl PageReader for Unpacked {
+    fn get_next_page(&mut self) -> Result<Option<Page>> {
+        let mut page = self.stored.get_next_page()?;
+        let (bytes, plain) = match &mut page {
+            _ if self.codec == Compression::UNCOMPRESSED => return Ok(page),
+            None | Some(Page::DataPageV2 { is_compressed: false, .. }) => return Ok(page),
+            Some(Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. }) => (buf, 0),
+            // Its levels come first, and are never packed.
+            Some(Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. }) => {
+                (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize)
+            }
+        };
+        let size = self.pages.declared.load(Ordering::Relaxed) as usize;
+        *bytes = unpack(self.codec, bytes, plain, size)?.into();
+        Ok(page)
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
+        self.stored.peek_next_page()
+    }
+
+    fn skip_next_page(&mut self) -> Result<()> {
+        self.stored.skip_next_page()
+    }
+}
+
+impl Iterator for Unpacked {
+    type Item = Result<Page>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.get_next_page().transpose()
     }
 }
 
@@ -83,8 +129,9 @@ impl ChunkReader for Pages {
     fn get_read(&self, start: u64) -> Result<Self::T> {
         let (mut rest, mut header) = (self.bytes.get_read(start)?, Vec::new());
         rest.by_ref().take(32).read_to_end(&mut header)?;
-        let size = memory_of_page(&header)
+        let (declared, size) = sizes_of_page(&header)
             .ok_or_else(|| ParquetError::General("a page's header is damaged".into()))?;
+        self.declared.store(declared, Ordering::Relaxed);
         let growth = size.saturating_sub(self.largest.fetch_max(size, Ordering::Relaxed));
         if self.budget.fetch_add(growth, Ordering::Relaxed) + growth > MAX_UNPACKED_BYTES {
             return Err(too_large());
@@ -97,19 +144,20 @@ impl ChunkReader for Pages {
     }
 }
 
-/// The bytes that a page will take. In Thrift's compact protocol its header opens with three integers (type,
-/// unpacked size, packed size) and perhaps a checksum; a dictionary's then has a struct that opens with its length.
-fn memory_of_page(mut header: &[u8]) -> Option<u64> {
+/// A page's unpacked size, and the memory that it will take. In Thrift's compact protocol its header opens with
+/// three integers (type, unpacked size, packed size) and perhaps a checksum; a dictionary's then has a struct that
+/// opens with its length.
+fn sizes_of_page(mut header: &[u8]) -> Option<(u64, u64)> {
     const DICTIONARY: u64 = 2;
     const BYTES_PER_ENTRY: u64 = 32;
     let (page_type, unpacked) = (integer_field(&mut header)?, integer_field(&mut header)?);
     integer_field(&mut header)?;
     if page_type != DICTIONARY {
-        return Some(unpacked);
+        return Some((unpacked, unpacked));
     }
     integer_field(&mut header);
     let entries = integer_field(&mut header.get(1..)?)?;
-    Some(unpacked + entries * BYTES_PER_ENTRY)
+    Some((unpacked, unpacked + entries * BYTES_PER_ENTRY))
 }
 
 /// The size of a 32-bit integer that is the next field, if it is.

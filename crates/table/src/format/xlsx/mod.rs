@@ -1,18 +1,22 @@
 //! One sheet of an Excel workbook.
 
+mod ranges;
+mod rows;
+
 use std::io::{self, BufReader, Read};
 use std::iter::Flatten;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, sync_channel};
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
-use jiff::civil::{Date, DateTime, Time};
+use calamine::{Reader, SheetType, SheetVisible, Xlsx};
 
+use self::ranges::Ranges;
+use self::rows::read_rows;
 use super::Input;
-use super::packed::{Seekable, contain, invalid, push_moment, push_number, push_real, push_text};
+use super::packed::{Seekable, contain, invalid};
 use crate::error::excerpt;
 use crate::grid::{self, Layout, Spacing};
-use crate::limits::{MAX_COLUMNS, MAX_EXPANSION, MAX_UNPACKED_BYTES, SAMPLE_ROWS};
+use crate::limits::{MAX_EXPANSION, MAX_UNPACKED_BYTES, SAMPLE_ROWS};
 use crate::record::Record;
 use crate::source::{Opened, Source};
 use crate::value::is_value;
@@ -25,24 +29,30 @@ const BATCH_BYTES: usize = 1 << 20;
 const SEARCHED_SHEETS: usize = 20;
 
 type Workbook = Xlsx<BufReader<Seekable>>;
+type Archive = zip::ZipArchive<BufReader<Seekable>>;
 
 pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
     let bytes = Seekable::new(input)?;
-    let (mut workbook, name, head, last_line) = contain(FORMAT, || {
-        check_sizes(bytes.clone())?;
+    let (mut workbook, name, mut ranges, head, last_line) = contain(FORMAT, || {
+        let mut archive =
+            Archive::new(BufReader::new(bytes.clone())).map_err(|error| invalid(FORMAT, error))?;
+        check_sizes(&mut archive)?;
         let mut workbook = Xlsx::new(BufReader::new(bytes)).map_err(|error| invalid(FORMAT, error))?;
-        let (name, head) = choose_sheet(&mut workbook, options, notes)?;
+        let name = choose_sheet(&mut workbook, options, notes)?;
+        let ranges = Ranges::of(&mut workbook, &mut archive, &name, notes)?;
+        let head = read_head(&mut workbook, &name, ranges.clone())?;
         let last_row = workbook.worksheet_cells_reader(&name).map_or(0, |cells| cells.dimensions().end.0);
-        Ok((workbook, name, head, u64::from(last_row) + 1))
+        Ok((workbook, name, ranges, head, u64::from(last_row) + 1))
     })?;
     let layout = Layout::find(&head, Spacing::Sheet, options).ok_or(Problem::Empty)?;
+    ranges.first_data_line = layout.first_line;
 
     // The library's cell reader borrows the workbook, so the two live on a thread of their own.
     let (sender, batches) = sync_channel(2);
     std::thread::Builder::new().spawn(move || {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         let result = contain(FORMAT, || {
-            read_rows(&mut workbook, &name, |record| {
+            read_rows(&mut workbook, &name, ranges, |record| {
                 bytes += record.bytes();
                 batch.push(Ok(record.clone()));
                 if bytes < BATCH_BYTES {
@@ -59,8 +69,7 @@ pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> 
 }
 
 /// Refuses a workbook that unpacks to too much, by what it declares and then by what it does.
-fn check_sizes(bytes: Seekable) -> Result<(), Error> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(bytes)).map_err(|error| invalid(FORMAT, error))?;
+fn check_sizes(archive: &mut Archive) -> Result<(), Error> {
     if !archive.file_names().flatten().any(|name| name.to_ascii_lowercase().ends_with("workbook.xml")) {
         return Err(Problem::Unsupported(
             "this zip archive is not an .xlsx workbook; unpack it, or save it as one",
@@ -84,12 +93,12 @@ fn check_sizes(bytes: Seekable) -> Result<(), Error> {
     Ok(())
 }
 
-/// The sheet asked for, or else the first visible one that is most like a table, with its first rows.
+/// The sheet asked for, or else the first visible one that is most like a table.
 fn choose_sheet(
     workbook: &mut Workbook,
     options: &Options,
     notes: &mut Vec<String>,
-) -> Result<(String, Vec<Record>), Error> {
+) -> Result<String, Error> {
     let sheets: Vec<_> = workbook
         .sheets_metadata()
         .iter()
@@ -108,13 +117,13 @@ fn choose_sheet(
                 .collect();
             Problem::NoSuchSheet { wanted: excerpt(wanted), present: present.join(", ") }
         })?;
-        return Ok((sheet.name.clone(), read_head(workbook, &sheet.name)?));
+        return Ok(sheet.name.clone());
     }
 
     let visible: Vec<_> = sheets.into_iter().filter(|sheet| sheet.visible == SheetVisible::Visible).collect();
     let mut best = None;
     for sheet in visible.iter().take(SEARCHED_SHEETS) {
-        let head = read_head(workbook, &sheet.name)?;
+        let head = read_head(workbook, &sheet.name, Ranges::default())?;
         let is_expected =
             |cell: &str| options.expected_columns.iter().any(|name| name.trim().eq_ignore_ascii_case(cell));
         let rank = [
@@ -124,7 +133,7 @@ fn choose_sheet(
             !head.is_empty(),
         ];
         if best.as_ref().is_none_or(|(best, _)| rank > *best) {
-            best = Some((rank, (sheet.name.clone(), head)));
+            best = Some((rank, sheet.name.clone()));
         }
     }
     let (_, chosen) = best.ok_or(Problem::Empty)?;
@@ -132,85 +141,21 @@ fn choose_sheet(
         notes.push(format!(
             "of {} sheets, `{}` is read; choose another with --sheet",
             visible.len(),
-            excerpt(&chosen.0)
+            excerpt(&chosen)
         ));
     }
     Ok(chosen)
 }
 
-fn read_head(workbook: &mut Workbook, name: &str) -> Result<Vec<Record>, Error> {
+fn read_head(workbook: &mut Workbook, name: &str, ranges: Ranges) -> Result<Vec<Record>, Error> {
     let (mut head, mut bytes) = (Vec::new(), 0);
-    read_rows(workbook, name, |record| {
+    read_rows(workbook, name, ranges, |record| {
         bytes += record.bytes();
         head.extend((!record.is_blank()).then(|| record.clone()));
         let is_enough = head.len() >= SAMPLE_ROWS || bytes > BATCH_BYTES && head.len() > 3;
         if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     Ok(head)
-}
-
-/// Visits each row up to the last that has a value. A row ends with its last value.
-fn read_rows(
-    workbook: &mut Workbook,
-    name: &str,
-    mut visit: impl FnMut(&Record) -> ControlFlow<()>,
-) -> Result<(), Error> {
-    const LAST_ROW: u64 = 1 << 20;
-    let mut cells = workbook.worksheet_cells_reader(name).map_err(|error| invalid(FORMAT, error))?;
-    let mut record = Record { line: 1, ..Record::default() };
-    while let Some(cell) = cells.next_cell().map_err(|error| invalid(FORMAT, error))? {
-        let (row, column) = cell.get_position();
-        let (line, column) = (u64::from(row) + 1, column as usize);
-        if *cell.get_value() == DataRef::Empty {
-            continue;
-        } else if (line, column) < (record.line, record.len()) || line > LAST_ROW {
-            return Err(invalid(FORMAT, "its cells are out of order or off the sheet"));
-        } else if column >= MAX_COLUMNS {
-            return Err(Problem::TooManyColumns.at(line));
-        }
-        while record.line < line {
-            if visit(&record).is_break() {
-                return Ok(());
-            }
-            record.clear(record.line + 1);
-        }
-        record.spans.resize(column, Default::default());
-        push_value(&mut record, cell.get_value());
-        record.check_limits().map_err(|problem| problem.at(line))?;
-    }
-    _ = visit(&record);
-    Ok(())
-}
-
-fn push_value(record: &mut Record, value: &DataRef) {
-    match value {
-        DataRef::Int(number) => push_number(record, number),
-        DataRef::Float(number) => push_real(record, *number),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => record.push(text),
-        DataRef::SharedString(text) => record.push(text),
-        DataRef::Bool(truth) => record.push(if *truth { "TRUE" } else { "FALSE" }),
-        DataRef::DateTime(span) if span.is_duration() => {
-            push_real(record, (span.as_f64() * 86_400e3).round() / 1e3)
-        }
-        DataRef::DateTime(serial) => match moment(serial) {
-            Some(moment) if serial.as_f64() < 1.0 => push_text(record, moment.time()),
-            Some(moment) => push_moment(record, moment),
-            None => push_real(record, serial.as_f64()),
-        },
-        DataRef::Error(error) => push_text(record, error),
-        DataRef::Empty => record.push(""),
-    }
-}
-
-fn moment(serial: &ExcelDateTime) -> Option<DateTime> {
-    const LAST_DAY: f64 = 2_957_000.0; // in 9999, by either date system
-    (0.0..LAST_DAY).contains(&serial.as_f64()).then_some(())?;
-    let (year, month, day, hour, minute, second, millisecond) = serial.to_ymd_hms_milli();
-    let time = Time::new(hour as i8, minute as i8, second as i8, i32::from(millisecond) * 1_000_000).ok()?;
-    // A time of day alone is on day 0, which no calendar has.
-    let date =
-        if serial.as_f64() < 1.0 { Ok(Date::ZERO) } else { Date::new(year as i16, month as i8, day as i8) };
-    Some(date.ok()?.to_datetime(time))
 }
 
 struct Sheet {

@@ -3,11 +3,12 @@
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use seqcog::{Options, Task, registry};
-use table::{DateOrder, Decimal, OutputFormat};
+use table::{DateOrder, Decimal, Na, OutputFormat};
 
 const MARKS: &[(&str, Decimal)] = &[("point", Decimal::Point), ("comma", Decimal::Comma)];
 const DATE_ORDERS: &[(&str, DateOrder)] =
     &[("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)];
+const NAS: &[(&str, Na)] = &[("missing", Na::Missing), ("text", Na::Text)];
 const TASKS: &[(&str, Task)] =
     &[("classify|classification", Task::Classify), ("regress|regression", Task::Regress)];
 const FORMATS: &[(&str, OutputFormat)] = &[("csv", OutputFormat::Csv), ("jsonl", OutputFormat::JsonLines)];
@@ -59,6 +60,9 @@ pub struct ReadArgs {
     /// How to read 01/02/2024 [default: detected]
     #[arg(long, value_name = "ORDER", value_parser = one_of(DATE_ORDERS))]
     date_order: Option<DateOrder>,
+    /// What NA means among text [default: missing, but text in ARFF and Parquet]
+    #[arg(long, value_name = "MEANING", value_parser = one_of(NAS))]
+    pub na: Option<Na>,
     /// A workbook's sheet, by name or position
     #[arg(long)]
     sheet: Option<String>,
@@ -81,6 +85,7 @@ impl ReadArgs {
             header: (self.header || self.no_header).then_some(self.header),
             decimal: self.decimal,
             date_order: self.date_order,
+            na: self.na,
             sheet: self.sheet.clone(),
             ..table::Options::default()
         }

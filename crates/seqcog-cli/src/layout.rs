@@ -8,9 +8,10 @@ use table::Table;
 
 use crate::args::{ColumnArgs, PlaceArgs};
 use crate::output::note;
+use crate::source::Units;
 use crate::text::{counted, listed};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Layout {
     /// Each input, and its position in the file if it is needed.
     pub inputs: Vec<(Column, Option<usize>)>,
@@ -19,6 +20,7 @@ pub struct Layout {
     pub task: Option<Task>,
     /// The file's number of columns.
     pub width: usize,
+    pub units: Units,
 }
 
 /// The columns that a model or a checkpoint was trained on.
@@ -68,7 +70,8 @@ impl Layout {
                 time.name
             );
         }
-        Ok(Self { inputs, targets, task, width: table.columns().len() })
+        let units = Units::unseen(inputs.len() + targets.len());
+        Ok(Self { inputs, targets, task, width: table.columns().len(), units })
     }
 
     /// Finds the columns that were trained on: by name, or by position in a file with no header.
@@ -107,6 +110,7 @@ impl Layout {
             targets: expected.targets.iter().zip(targets).map(target).collect(),
             task: expected.task,
             width,
+            units: Units::recorded_in(expected.file, expected.inputs, expected.targets.len()),
         })
     }
 
@@ -117,7 +121,8 @@ impl Layout {
         let (positions, width) = recorded(&file.archive.reader(), columns.len())?;
         let mut inputs: Vec<_> = columns.into_iter().zip(positions.into_iter().map(Some)).collect();
         let targets = inputs.split_off(model.inputs().len());
-        Some(Self { inputs, targets, task: Some(model.task()), width })
+        let units = Units::recorded_in(file, model.inputs(), targets.len());
+        Some(Self { inputs, targets, task: Some(model.task()), width, units })
     }
 
     /// Refuses a file that lacks a target.
@@ -136,8 +141,9 @@ impl Layout {
         self.targets.iter().map(|(column, _)| column.name.clone()).collect()
     }
 
-    /// Notes in a model or checkpoint where its columns stood, for files that come with no header.
+    /// Notes in a model or checkpoint its columns' units, and where they stood, for files that come with no header.
     pub fn record(&self, file: &mut File) {
+        self.units.record(file);
         let positions: Option<Vec<_>> = self.inputs.iter().chain(&self.targets).map(|(_, at)| *at).collect();
         if let Some(positions) = positions {
             let mut to = file.archive.writer();

@@ -1,16 +1,21 @@
 //! A table's rows as the values that a trainer or a model takes.
 
+mod na;
+mod parser;
+mod units;
+
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use seqcog::file::File;
-use seqcog::{Kind, Model, Options, Task, Trainer, Value};
-use table::{Row, Table};
+use seqcog::{Kind, Model, Options, Task, Trainer};
+use table::{Na, Row, Table};
 
+pub use self::parser::{ParsedRow, Parser};
+pub use self::units::Units;
 use crate::args::{PlaceArgs, ReadArgs, TrainingArgs};
 use crate::layout::{Expected, Layout, names_in, select, select_names};
 use crate::output::note;
-use crate::text::counted;
 
 /// An open table, and what to make of its columns.
 pub struct Source {
@@ -20,24 +25,32 @@ pub struct Source {
     notes_shown: usize,
 }
 
-/// Turns rows into values, and keeps count of those that it cannot.
-pub struct Parser {
-    pub layout: Layout,
-    /// Whether to read the targets. A column that is not needed must not be able to stop a run.
-    pub reads_targets: bool,
-    pub skipped: u64,
-    name: String,
-    skip_bad_rows: bool,
-    first_skipped: Option<String>,
-    /// An empty list, kept for its capacity.
-    spare: Vec<Value<'static>>,
+/// What is to be done with the rows.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// Learn or score them.
+    Study,
+    /// Write a row for each.
+    Answer,
+    /// Both, as they come.
+    Stream,
 }
 
-/// One row that could be read.
-pub struct ParsedRow<'a> {
-    pub inputs: &'a [Value<'a>],
-    pub targets: &'a [Value<'a>],
-    pub row: &'a Row,
+impl Purpose {
+    fn learning(live: bool) -> Self {
+        if live { Self::Stream } else { Self::Study }
+    }
+
+    fn options(self, read: &ReadArgs, expected_columns: Vec<String>) -> table::Options {
+        table::Options {
+            live: self == Self::Stream,
+            every_row: self != Self::Study,
+            // No other file could be relied on to have it.
+            drops_unnamed_dates: true,
+            expected_columns,
+            ..read.table_options()
+        }
+    }
 }
 
 /// Opens DATA, in the hope of finding these columns in it.
@@ -52,17 +65,7 @@ pub fn name_of(path: &Path) -> String {
 
 impl Source {
     pub fn new(table: Table, layout: Layout, name: String, read: &ReadArgs) -> Self {
-        let skip_bad_rows = read.skip_bad_rows;
-        let parser = Parser {
-            layout,
-            reads_targets: true,
-            skipped: 0,
-            name,
-            skip_bad_rows,
-            first_skipped: None,
-            spare: vec![],
-        };
-        let mut source = Self { table, parser, notes_shown: 0 };
+        let mut source = Self { table, parser: Parser::new(layout, name, read), notes_shown: 0 };
         source.show_notes();
         source
     }
@@ -70,7 +73,8 @@ impl Source {
     /// Opens DATA to start learning, and gives the options that the flags ask for.
     pub fn to_learn(path: &Path, args: &TrainingArgs, live: bool) -> Result<(Self, Options)> {
         let TrainingArgs { columns, learn, read } = args;
-        let table = open(path, read, names_in(columns.target.iter().chain(&columns.ignore)).collect(), live)?;
+        let names = names_in(columns.target.iter().chain(&columns.ignore)).collect();
+        let table = Table::open(path, &Purpose::learning(live).options(read, names))?;
         let mut options =
             Options { not_identifiers: select_names(&table, &columns.not_identifiers)?, ..learn.options() };
         let layout = Layout::choose(&table, columns, options.task)?;
@@ -80,7 +84,9 @@ impl Source {
         {
             options.task = Some(Task::Classify);
         }
-        Ok((Self::new(table, layout, name_of(path), read), options))
+        let mut source = Self::new(table, layout, name_of(path), read);
+        source.parser.watch_na(read, live);
+        Ok((source, options))
     }
 
     /// Opens DATA for what was trained on `expected`.
@@ -91,22 +97,54 @@ impl Source {
         place: &PlaceArgs,
         live: bool,
     ) -> Result<Self> {
-        let names = expected.inputs.iter().map(|input| &input.name).chain(expected.targets);
-        let table = open(path, read, names.cloned().collect(), live)?;
-        let layout =
-            Layout::find(&table, expected, place).map_err(|error| anyhow!("{}: {error}", name_of(path)))?;
-        Ok(Self::new(table, layout, name_of(path), read))
+        Self::find(path, read, expected, place, Purpose::learning(live))
     }
 
-    /// Loads a model or checkpoint, and opens DATA for it.
+    fn find(
+        path: &Path,
+        read: &ReadArgs,
+        expected: &Expected<'_>,
+        place: &PlaceArgs,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let names = expected.inputs.iter().map(|input| &input.name).chain(expected.targets);
+        let mut options = purpose.options(read, names.cloned().collect());
+        if Units::predate(expected.file) {
+            (options.as_stored, options.na) = (true, options.na.or(Some(Na::Missing)));
+        }
+        let table = Table::open(path, &options)?;
+        let layout =
+            Layout::find(&table, expected, place).map_err(|error| anyhow!("{}: {error}", name_of(path)))?;
+        let mut source = Self::new(table, layout, name_of(path), read);
+        source.parser.reads_targets = purpose != Purpose::Answer;
+        source.parser.know_levels(expected.file, read);
+        Ok(source)
+    }
+
+    /// Loads a model or checkpoint, and opens DATA to score it on.
     pub fn with_model(
         model: &Path,
         data: &Path,
         read: &ReadArgs,
         place: &PlaceArgs,
     ) -> Result<(Model, Self)> {
+        Self::load(model, data, read, place, Purpose::Study)
+    }
+
+    /// Loads a model or checkpoint, and opens DATA for it to answer row for row.
+    pub fn to_answer(model: &Path, data: &Path, read: &ReadArgs, place: &PlaceArgs) -> Result<(Model, Self)> {
+        Self::load(model, data, read, place, Purpose::Answer)
+    }
+
+    fn load(
+        model: &Path,
+        data: &Path,
+        read: &ReadArgs,
+        place: &PlaceArgs,
+        purpose: Purpose,
+    ) -> Result<(Model, Self)> {
         let (model, file) = File::open(model, |file| Ok((Model::from_file(file)?, file.clone())))?;
-        let source = Self::matching(data, read, &Expected::of(&model, &file), place, false)?;
+        let source = Self::find(data, read, &Expected::of(&model, &file), place, purpose)?;
         Ok((model, source))
     }
 
@@ -121,7 +159,8 @@ impl Source {
         let (inputs, targets) = (trainer.inputs(), trainer.targets());
         let expected =
             Expected { inputs, needed: vec![true; inputs.len()], targets, task: trainer.task(), file };
-        let source = Self::matching(path, read, &expected, &PlaceArgs::default(), live)?;
+        let mut source = Self::matching(path, read, &expected, &PlaceArgs::default(), live)?;
+        source.parser.watch_na(read, live);
         let layout = &source.parser.layout;
         let among = |columns: &[(seqcog::Column, Option<usize>)], at: &usize| {
             columns.iter().any(|(_, own)| *own == Some(*at))
@@ -155,7 +194,7 @@ impl Source {
             }
         }
         self.show_notes();
-        Ok(())
+        self.parser.check_na(true)
     }
 
     /// As [`Source::for_each_row`], for a caller with no use for skipped rows.
@@ -172,93 +211,4 @@ impl Source {
         self.table.notes().iter().skip(self.notes_shown).for_each(note);
         self.notes_shown = self.table.notes().len();
     }
-}
-
-impl Parser {
-    /// Hands the row's values to `visit`, and returns `false` if the row was skipped instead.
-    pub fn parse(&mut self, row: &Row, visit: impl FnOnce(ParsedRow<'_>) -> Result<()>) -> Result<bool> {
-        let mut values: Vec<Value<'_>> = std::mem::take(&mut self.spare);
-        if let Err(error) = self.read(row, &mut values) {
-            let in_open_target = values.len() >= self.layout.inputs.len() && self.layout.task.is_none();
-            let hint = if in_open_target { "; if the target is classes, pass --task classify" } else { "" };
-            return self.skip(error.is_bad_row(), anyhow!("{error}{hint}")).map(|()| false);
-        }
-        let (inputs, targets) = values.split_at(self.layout.inputs.len());
-        if let Err(error) = visit(ParsedRow { inputs, targets, row }) {
-            let Some(is_bad_row) = error.downcast_ref().map(seqcog::Error::is_bad_row) else {
-                return Err(error);
-            };
-            return self
-                .skip(is_bad_row, anyhow!("{}, line {}: {error}", self.name, row.line()))
-                .map(|()| false);
-        }
-        values.clear();
-        // Collecting an empty list reuses its allocation, under a longer lifetime.
-        self.spare = values.into_iter().map(|_| Value::Missing).collect();
-        Ok(true)
-    }
-
-    fn read<'a>(&mut self, row: &'a Row, values: &mut Vec<Value<'a>>) -> Result<(), table::Error> {
-        for (column, position) in &mut self.layout.inputs {
-            values
-                .push(position.map_or(Ok(Value::Missing), |position| cell(row, position, &mut column.kind))?);
-        }
-        for (column, position) in &mut self.layout.targets {
-            let Some((position, text)) =
-                position.filter(|_| self.reads_targets).and_then(|at| Some((at, row.text(at)?)))
-            else {
-                values.push(Value::Missing);
-                continue;
-            };
-            match self.layout.task {
-                Some(Task::Classify) => column.kind = Kind::Text,
-                Some(Task::Regress) => column.kind = Kind::Number,
-                None => {}
-            }
-            values.push(match cell(row, position, &mut column.kind)? {
-                Value::Number(number) => Value::Written(number, text),
-                _ => Value::Text(text),
-            });
-        }
-        Ok(())
-    }
-
-    /// Counts a bad row if those are being skipped, and otherwise stops with its error.
-    pub fn skip(&mut self, is_bad_row: bool, error: anyhow::Error) -> Result<()> {
-        match (is_bad_row, self.skip_bad_rows) {
-            (false, _) => Err(error),
-            (true, false) => Err(anyhow!("{error} (--skip-bad-rows passes over such rows)")),
-            (true, true) => {
-                self.skipped += 1;
-                self.first_skipped.get_or_insert_with(|| error.to_string());
-                Ok(())
-            }
-        }
-    }
-
-    pub fn report_skipped(&self) {
-        if let Some(first) = &self.first_skipped {
-            note(format_args!("{} skipped as unreadable; the first: {first}", counted(self.skipped, "row")));
-        }
-    }
-}
-
-/// A column of unknown kind takes that of its first value.
-fn cell<'a>(row: &'a Row, position: usize, kind: &mut Kind) -> Result<Value<'a>, table::Error> {
-    if *kind == Kind::Unknown && row.text(position).is_some() {
-        let fits = |read: Result<_, table::Error>| {
-            read.map_or_else(|error| !error.is_bad_row(), |_: Option<f64>| true)
-        };
-        *kind = match (fits(row.number(position)), fits(row.time(position))) {
-            (true, _) => Kind::Number,
-            (_, true) => Kind::Time,
-            _ => Kind::Text,
-        };
-    }
-    let value = match kind {
-        Kind::Number => row.number(position)?.map(Value::Number),
-        Kind::Time => row.time(position)?.map(Value::Time),
-        Kind::Text | Kind::Unknown => row.text(position).map(Value::Text),
-    };
-    Ok(value.unwrap_or(Value::Missing))
 }

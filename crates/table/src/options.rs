@@ -25,8 +25,9 @@ pub struct Options {
     pub every_row: bool,
     /// Leave out pandas' index of dates if it has no name. Otherwise it is the first column, `index`.
     pub drops_unnamed_dates: bool,
-    /// Give Parquet's durations and periods as the integers that are stored.
-    pub raw_ticks: bool,
+    /// Take cells as they are stored: Parquet's durations and periods are integers, ARFF's date patterns are not
+    /// applied, and a merged range has its value only in its first cell.
+    pub as_stored: bool,
 }
 
 /// What `NA` stands for in a column of text. Among numbers and times it is always missing.

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+/// Booleans as Python, JSON and spreadsheets write them. Their case is the format's, so it is never kept.
+const TRUTHS: [[&str; 3]; 2] = [["True", "true", "TRUE"], ["False", "false", "FALSE"]];
+
 #[derive(Debug, Clone)]
 pub(crate) struct Dictionary {
     keep_case: bool,
@@ -33,13 +36,16 @@ impl Dictionary {
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {
-        self.numbers.get(text).or_else(|| self.numbers.get(&*self.key(text))).copied()
+        let found = self.numbers.get(text).or_else(|| self.numbers.get(&*self.key(text)));
+        let spellings = || TRUTHS.iter().find(|spellings| spellings.contains(&text));
+        found.or_else(|| spellings()?.iter().find_map(|spelling| self.numbers.get(*spelling))).copied()
     }
 
     /// Adds an entry that [`Dictionary::find`] did not find.
     pub fn add(&mut self, text: &str) -> usize {
         let spelling: Arc<str> = if self.keep_case { text } else { text.trim() }.into();
-        self.numbers.insert(self.key(text).into(), self.len());
+        // A stored model may have two entries that now share a key.
+        self.numbers.entry(self.key(text).into()).or_insert(self.spellings.len());
         self.numbers.insert(spelling.clone(), self.len());
         self.spellings.push(spelling);
         self.len() - 1

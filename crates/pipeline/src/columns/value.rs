@@ -108,10 +108,15 @@ pub fn position_of<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str> + 
     exact.or_else(|| names.into_iter().position(|name| folded(name) == key))
 }
 
-/// Text without outer spaces, in lower case, and with each accent composed with its letter.
+/// Text without outer spaces, in lower case and usual width, and with each accent composed with its letter.
 pub(crate) fn folded(text: &str) -> String {
     let lower = text.trim().to_lowercase();
-    if lower.is_ascii() { lower } else { lower.nfc().collect() }
+    // NFKC would also make `m2` of `m²`.
+    let narrow = |c: char| match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(c) - 0xfee0) as u8),
+        _ => c,
+    };
+    if lower.is_ascii() { lower } else { lower.nfc().map(narrow).collect() }
 }
 
 /// A value as the text of a label or level, or `None` if it is missing.

@@ -162,6 +162,11 @@ impl File {
         self.header.contents
     }
 
+    /// The levels of each input, and then the labels.
+    pub fn words(&self) -> impl Iterator<Item = &[String]> {
+        self.header.columns.iter().map(|column| &column.levels[..]).chain([&self.header.labels[..]])
+    }
+
     /// The bytes to store.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let header = serde_json::to_vec(&self.header).map_err(std::io::Error::from)?;

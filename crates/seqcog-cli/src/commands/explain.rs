@@ -42,8 +42,7 @@ struct Line {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read, &args.place)?;
-    source.parser.reads_targets = false;
+    let (model, mut source) = Source::to_answer(&args.model, &args.data, &args.read, &args.place)?;
     let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
     let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);
     let mut gap = "";

@@ -66,8 +66,7 @@ pub fn interval_cells(intervals: &[(f64, f64)], targets: usize) -> impl Iterator
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (model, mut source) = Source::with_model(&args.model, &args.data, &args.read, &args.place)?;
-    source.parser.reads_targets = false;
+    let (model, mut source) = Source::to_answer(&args.model, &args.data, &args.read, &args.place)?;
     ensure!(
         !args.probabilities || model.task() == Task::Classify,
         "probabilities are for classes, but this model predicts numbers; ask for --interval"

@@ -69,7 +69,8 @@ pub fn run(args: &Args) -> Result<()> {
     };
 
     // A pipe may never end, so it is not written to disk.
-    let (progress, mut disk) = (Progress::new(), args.data.is_file().then(DiskShuffle::default));
+    let (progress, mut disk) =
+        (Progress::new(), (args.data.is_file() || args.data.is_dir()).then(DiskShuffle::default));
     source.for_each_row(|record, table| {
         let Ok(record) = record else { return Ok(()) };
         trainer.at_line(record.row.line());

@@ -4,6 +4,7 @@ mod cases;
 mod commands;
 mod eeg;
 mod forecast;
+mod formats;
 mod merge;
 mod reading;
 mod refusals;

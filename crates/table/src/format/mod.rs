@@ -60,7 +60,7 @@ fn open_text(input: Input, options: &Options, notes: &mut Vec<String>) -> Result
     } else if options.delimiter.is_some() {
         delimited::open(lines, may_grow, options, notes)
     } else if arff::starts(first) {
-        arff::open(lines, notes)
+        arff::open(lines, options, notes)
     } else if json::starts(first) {
         json::open(lines)
     } else if rows.clone().take(20).any(libsvm::is_row) && rows.by_ref().take(2).all(libsvm::may_be_row) {

@@ -119,14 +119,18 @@ impl<S: Source> Grid<S> {
         self.held.insert(place, Held::Row(total));
     }
 
+    fn note_empty_row(&mut self, fate: &str, line: u64) -> Option<String> {
+        let is_first = !std::mem::replace(&mut self.has_noted_empty_row, true);
+        is_first.then(|| format!("rows with nothing in any cell {fate}, the first on line {line}"))
+    }
+
     /// Reads the next row of data, cut to the table's columns, and holds the gaps before it.
     #[inline]
     fn read_data(&mut self, record: &mut Record, notes: &mut Vec<String>) -> Result<bool, Error> {
         let layout = &self.layout;
         let columns = layout.columns.clone();
         let (mut lines, mut bytes, mut empty_row, held) = (0, 0, None, self.held.len());
-        // Saved as CSV, a sheet's empty row would be a row of separators.
-        let has_gaps = columns.len() == 1 || self.every_row && layout.spacing == Spacing::Sheet;
+        let is_sheet = layout.spacing == Spacing::Sheet;
         while lines <= MAX_BLANK_LINES && bytes <= MAX_BLANK_BYTES {
             if !self.rows.read(record, notes)? {
                 self.held.truncate(held);
@@ -138,13 +142,14 @@ impl<S: Source> Grid<S> {
             }
             if record.is_blank() {
                 let has_cells = record.len() > 1 || record.form(0) == Form::Quoted;
-                if self.every_row && has_cells && layout.spacing != Spacing::Sheet {
+                if self.every_row && has_cells && !is_sheet {
+                    notes.extend(self.note_empty_row("are answered too", record.line));
                     record.fill(record.line, columns.len(), "");
                     record.is_doubtful = true;
                     return Ok(true);
-                } else if has_gaps {
+                } else if columns.len() == 1 || self.every_row && has_cells {
                     self.held.push_back(Held::Gap(record.line));
-                } else if has_cells {
+                } else if has_cells || self.every_row && is_sheet {
                     empty_row.get_or_insert(record.line);
                 }
                 continue;
@@ -156,7 +161,7 @@ impl<S: Source> Grid<S> {
             {
                 continue;
             }
-            if layout.spacing == Spacing::Sheet && record.len() < columns.end {
+            if is_sheet && record.len() < columns.end {
                 record.spans.resize(columns.end, Default::default());
             }
             if record.len() != columns.len() || columns.start > 0 {
@@ -176,10 +181,7 @@ impl<S: Source> Grid<S> {
                 record.spans.drain(..columns.start);
             }
             // Its writer may have meant a row with every value missing, and would then count the rows differently.
-            if let Some(line) = empty_row.filter(|_| !self.has_noted_empty_row) {
-                notes.push(format!("rows with nothing in any cell are left out, the first on line {line}"));
-                self.has_noted_empty_row = true;
-            }
+            notes.extend(empty_row.and_then(|line| self.note_empty_row("are left out", line)));
             return Ok(true);
         }
         Err(Problem::TooManyBlankLines.at(record.line))

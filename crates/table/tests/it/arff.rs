@@ -100,6 +100,8 @@ fn a_date_is_read_by_its_declared_pattern() {
         (&dated("yyyy-MM-dd", "2021-02-29"), "d / data, line 4: …does not fit…"),
         (&dated("yyyy-mm-dd", "1970-01-02"), "d / @86400"),
     ]);
+    let as_stored = Options { as_stored: true, ..Options::default() };
+    assert!(crate::read_with(dated("yy-MM-dd", "02-01-70"), &as_stored).contains("day or the month"));
     let table = open(dated("yyyy-'W'ww", "2020-W05"), &Options::default()).unwrap();
     assert!(table.notes()[0].contains("is not understood"));
 }

@@ -37,6 +37,8 @@ fn a_merged_range_has_its_value_in_each_row_but_a_title_stays_one() {
     );
     let merged = read_fixture("everyday/merged.xlsx", &Options::default());
     assert!(merged.matches(" / '").count() == 120 && !merged.contains('_'), "{merged}");
+    let as_stored = read_fixture("everyday/merged.xlsx", &Options { as_stored: true, ..Options::default() });
+    assert_eq!(as_stored.matches('_').count(), 117);
 }
 
 #[test]
@@ -68,9 +70,11 @@ fn a_declared_row_of_totals_is_never_data() {
 }
 
 #[test]
-fn an_empty_row_within_a_sheet_keeps_its_place_when_every_row_is_wanted() {
-    let rows = read_fixture("pumps.xlsx", &Options { every_row: true, ..Options::default() });
-    assert!(crate::fits(&rows, "…'ok' / _ _ _ _ _ _ _ / @1706745600…'stuck'"), "{rows}");
+fn an_empty_row_of_a_sheet_is_no_row_and_a_caller_that_counts_is_told() {
+    let mut table =
+        Table::open(&path("pumps.xlsx"), &Options { every_row: true, ..Options::default() }).unwrap();
+    assert_eq!(crate::describe(&mut table), read_fixture("pumps.xlsx", &Options::default()));
+    assert!(table.notes().iter().any(|note| note.ends_with("left out, the first on line 5")));
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn a_period_is_told_by_its_start() {
     );
     assert_eq!(plainly("periods.parquet").matches('@').count(), 22);
     assert_eq!(written("everyday/period.parquet"), ["2015-01|10.24", "2015-02|12.47"]);
-    let raw = Options { raw_ticks: true, ..Options::default() };
+    let raw = Options { as_stored: true, ..Options::default() };
     assert!(read_fixture("everyday/period.parquet", &raw).starts_with("month sales / 540 10.24"));
 }
 

@@ -118,8 +118,7 @@ fn hold(
         inputs.push((Column { name: name.clone(), kind }, Some(position)));
         columns.push(Read { position, name, values: Vec::new(), example: Example::default() });
     }
-    let layout =
-        Layout { inputs, targets: Vec::new(), task: Some(Task::Regress), width: table.columns().len() };
+    let layout = Layout { inputs, targets: Vec::new(), task: Some(Task::Regress), ..Layout::default() };
     let mut source = Source::new(table, layout, file.into(), read);
     let most = MAX_DATASET_CELLS / positions.len().max(4);
     source.for_each_row(|record, _| {

@@ -43,7 +43,8 @@ impl Header {
             let text = without_comment(&line);
             let word = keyword(text).0;
             bytes += text.len();
-            if number.is_some() && bytes <= MAX_LINE_BYTES && !KEYWORDS.contains(&word.as_str()) {
+            let runs_on = !statement.is_empty() && !KEYWORDS.contains(&word.as_str());
+            if runs_on && number.is_some() && bytes <= MAX_LINE_BYTES {
                 statement.extend(["\n", text]);
                 continue;
             }
@@ -61,6 +62,7 @@ impl Header {
     }
 
     fn declare(&mut self, statement: &str, notes: &mut Vec<String>) -> Result<(), String> {
+        let stray = |text: &str| format!("`{}` comes before @data", excerpt(text));
         let (keyword, rest) = keyword(statement);
         let ending = match keyword.as_str() {
             "@attribute" => {
@@ -73,14 +75,12 @@ impl Header {
                 self.outputs = names.map(|name| name.value.into_owned()).collect();
                 ""
             }
-            "@inputs" | "@input" => "",
-            _ => rest,
+            "" | "@inputs" | "@input" => "",
+            "@relation" => rest,
+            _ => return Err(stray(statement)),
         };
         // KEEL's range of values may have a line of its own.
-        match ending.lines().skip(1).find(|line| !line.starts_with('[')) {
-            Some(stray) => Err(format!("`{}` comes before @data", excerpt(stray))),
-            None => Ok(()),
-        }
+        ending.lines().skip(1).find(|line| !line.starts_with('[')).map_or(Ok(()), |line| Err(stray(line)))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::lines::Lines;
 use crate::record::{Form, Record};
 use crate::source::{Opened, Source};
 use crate::value::is_missing;
-use crate::{Error, Problem};
+use crate::{Error, Options, Problem};
 
 const FORMAT: &str = "ARFF";
 
@@ -20,8 +20,11 @@ pub(super) fn starts(line: &str) -> bool {
     matches!(keyword.as_str(), "@relation" | "@attribute") && !rest.starts_with(',')
 }
 
-pub(super) fn open(mut lines: Lines, notes: &mut Vec<String>) -> Result<Opened, Error> {
-    let Header { attributes, mut outputs } = Header::read(&mut lines, notes)?;
+pub(super) fn open(mut lines: Lines, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
+    let Header { mut attributes, mut outputs } = Header::read(&mut lines, notes)?;
+    if options.as_stored {
+        attributes.iter_mut().for_each(|attribute| attribute.pattern = None);
+    }
 
     // KEEL names its targets, which go last.
     outputs.sort_unstable();

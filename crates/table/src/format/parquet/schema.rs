@@ -118,7 +118,7 @@ impl Leaf {
                         .push(format!("`{name}` is read as UTC: its zone `{}` is unknown", excerpt(zone)));
                 }
             },
-            _ if options.raw_ticks => return,
+            _ if options.as_stored => return,
             (Hint::Duration(_), &Meaning::Clock(tick)) | (&Hint::Duration(tick), Meaning::Number) => {
                 Meaning::Duration(tick)
             }

@@ -39,7 +39,7 @@ pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> 
         check_sizes(&mut archive)?;
         let mut workbook = Xlsx::new(BufReader::new(bytes)).map_err(|error| invalid(FORMAT, error))?;
         let name = choose_sheet(&mut workbook, options, notes)?;
-        let ranges = Ranges::of(&mut workbook, &mut archive, &name, notes)?;
+        let ranges = Ranges::of(&mut workbook, &mut archive, &name, options, notes)?;
         let head = read_head(&mut workbook, &name, ranges.clone())?;
         let last_row = workbook.worksheet_cells_reader(&name).map_or(0, |cells| cells.dimensions().end.0);
         Ok((workbook, name, ranges, head, u64::from(last_row) + 1))

@@ -13,7 +13,7 @@ use super::{Archive, FORMAT, Workbook};
 use crate::format::packed::invalid;
 use crate::limits::MAX_COLUMNS;
 use crate::record::{Form, Record, Span};
-use crate::{Error, Problem};
+use crate::{Error, Options, Problem};
 
 #[derive(Clone)]
 pub(super) struct Ranges {
@@ -46,11 +46,15 @@ impl Ranges {
         workbook: &mut Workbook,
         archive: &mut Archive,
         sheet: &str,
+        options: &Options,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let mut merged = workbook.merge_cells_by_sheet_name(sheet).map_err(|error| invalid(FORMAT, error))?;
-        merged.sort_by_key(|range| Reverse(range.start));
-        let mut ranges = Self { merged, ..Self::default() };
+        let mut ranges = Self::default();
+        if !options.as_stored {
+            ranges.merged =
+                workbook.merge_cells_by_sheet_name(sheet).map_err(|error| invalid(FORMAT, error))?;
+            ranges.merged.sort_by_key(|range| Reverse(range.start));
+        }
 
         // The library knows which sheet a table is on, but does not tell of its totals.
         let mut tables = Vec::new();

@@ -1,4 +1,4 @@
-"""Fills corpus/ with a start for each fuzz target.  Usage: seeds.py PATH-TO-SEQCOG"""
+"""Fills corpus/ with a start for each fuzz target.  Usage: seeds.py [PATH-TO-SEQCOG]"""
 
 import gzip
 import json
@@ -26,6 +26,8 @@ TEXTS = [
     "# a b\n 1  2\n 3  4\n",
     "level\n1\n\n3\n",
     "@relation r\n@attribute 'x' real\n@attribute d date\n@attribute y {a,b}\n@outputs x\n@data\n1,?,'a'\n{0 5, 2 b}\n",
+    "@attribute d date \"EEE d MMM yy''DDD h:mm:ss.SSS a XXX\"\n@attribute y\n{a,\nb}\n@data\n"
+    "\"Sat 1 Feb 20'032 3:04:05.678 PM +01:00\"\ta {2} % why\n",
     "+1 1:0.5 3:2\n-1 qid:1 2:7 # why\n",
     '{"a":1,"p":{"x":[NaN,null,true]},"y":"\\u00e9"}\n[1,2]\n',
 ]
@@ -34,13 +36,18 @@ for index, text in enumerate(TEXTS):
 seed("text", "utf-16").write_bytes(TEXTS[0].encode("utf-16") + b"\x0f")
 seed("text", "gzip").write_bytes(gzip.compress(TEXTS[1].encode()) + b"\x0f")
 
-for path in FILES.glob("*.parquet"):
+for path in FILES.glob("everyday/*"):
+    if path.suffix in (".arff", ".libsvm", ".gz"):
+        seed("text", path.name).write_bytes(path.read_bytes() + b"\x0f")
+
+for path in FILES.rglob("*.parquet"):
     shutil.copy(path, seed("parquet", path.name))
-with zipfile.ZipFile(shutil.copy(FILES / "pumps.xlsx", seed("workbook", "packed"))) as book:
-    names = [name for name in book.namelist() if "theme" not in name and "docProps" not in name]
-    seed("workbook", "parts").write_bytes(
-        b"\0".join(name.encode() + b"\0" + book.read(name) for name in names)
-    )
+for path in FILES.glob("*.xlsx"):
+    with zipfile.ZipFile(shutil.copy(path, seed("workbook", path.name))) as book:
+        names = [name for name in book.namelist() if "theme" not in name and "docProps" not in name]
+        parts = b"\0".join(name.encode() + b"\0" + book.read(name) for name in names)
+    for sheet in range(4):
+        seed("workbook", f"{path.stem}-{sheet}").write_bytes(parts + bytes([0, sheet]))
 
 random.seed(0)
 header = (
@@ -54,6 +61,9 @@ for second in [0, 1, 2, 7, 8, 9]:
     notes = f"+{second}\x14\x14\0+{second}.25\x151\x14T1\x14".encode()
     records += struct.pack("<48h", *samples) + notes.ljust(32, b"\0")
 seed("recording", "six-seconds").write_bytes(header.encode() + records)
+
+if len(sys.argv) < 2:
+    sys.exit()
 
 
 def seqcog(*words, rows=""):

@@ -1,11 +1,12 @@
 //! Delimited text, ARFF, LIBSVM, JSON Lines and gzip. The last byte chooses the options.
 #![no_main]
 
-use table::{DateOrder, Decimal, Options};
+use table::{DateOrder, Decimal, Na, Options};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, bytes)) = input.split_last() else { return };
-    let mut options = Options { live: choice & 0x80 != 0, ..Options::default() };
+    let mut options =
+        Options { live: choice & 0x80 != 0, every_row: choice & 0x40 != 0, ..Options::default() };
     match choice & 0x0f {
         0 => options.header = Some(true),
         1 => options.header = Some(false),
@@ -15,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         5 => options.date_order = Some(DateOrder::MonthFirst),
         6 => options.encoding = Some("shift_jis".into()),
         7 => options.expected_columns = ["a", "column1", "column3"].map(String::from).into(),
+        8 => options.na = Some(Na::Text),
         _ => {}
     }
     seqcog_fuzz::read_table(bytes.to_vec(), &options);

@@ -1,5 +1,5 @@
 //! xlsx. An input that is no zip archive is packed into one, so that changes get past its checksums:
-//! it is then each part's name and contents, all separated by NULs.
+//! it is then each part's name and contents, all separated by NULs. The last byte chooses the options.
 #![no_main]
 
 use std::io::{Cursor, Write};
@@ -18,7 +18,10 @@ fn pack(input: &[u8]) -> Option<Vec<u8>> {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let choice = input.last().copied().unwrap_or_default();
+    let sheet = (choice & 3 > 0).then(|| (choice & 3).to_string());
+    let options = table::Options { sheet, every_row: choice & 4 != 0, ..table::Options::default() };
     if let Some(bytes) = if input.starts_with(b"PK") { Some(input.to_vec()) } else { pack(input) } {
-        seqcog_fuzz::read_table(bytes, &table::Options::default());
+        seqcog_fuzz::read_table(bytes, &options);
     }
 });

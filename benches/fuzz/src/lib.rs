@@ -18,7 +18,7 @@ pub fn read_table(bytes: Vec<u8>, options: &Options) {
             break;
         }
         for column in 0..=table.columns().len().min(100) {
-            for value in [row.number(column), row.time(column)] {
+            for value in [row.number(column), row.stored_number(column), row.time(column)] {
                 assert!(value.map_err(report).ok().flatten().is_none_or(f64::is_finite));
             }
             row.time_format(column).and_then(|format| format.format(1e9 + 0.5));

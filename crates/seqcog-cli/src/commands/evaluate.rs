@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use seqcog::evaluation::{self, Confusion, Dataset, Evaluation, Protocol, Scorer, Scores};
-use seqcog::{Options, Task, registry};
+use seqcog::{Options, Repairs, Task, registry};
 
 use crate::args::{PlaceArgs, TrainingArgs};
 use crate::layout::Expected;
@@ -131,14 +131,17 @@ fn score_model(path: &Path, args: &Args) -> Result<()> {
     };
     let (model, mut source) = Source::with_model(path, &args.data, &args.training.read, &place)?;
     source.parser.layout.require_targets()?;
-    let (mut scorer, mut overlap) = (Scorer::new(&model), model.overlap());
+    let (mut scorer, mut overlap, mut repairs) = (Scorer::new(&model), model.overlap(), Repairs::default());
     source.for_each_record(|ParsedRow { inputs, targets, .. }, _| {
         if !targets.iter().any(|target| target.is_missing()) {
-            scorer.add(&model, &model.predict(inputs)?, targets)?;
+            let prediction = model.predict(inputs)?;
+            repairs += prediction.repairs;
+            scorer.add(&model, &prediction, targets)?;
             overlap.add(inputs, targets)?;
         }
         Ok(())
     })?;
+    summary::repairs(repairs).into_iter().for_each(note);
     let (learner, rows, units, scores) =
         (model.learner().name, scorer.rows(), model.units(), scorer.scores());
     ensure!(rows > 0, "the data has no rows with a target to score");

@@ -2,13 +2,16 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use seqcog::Repairs;
 use seqcog::explain::{Explainer, Explanation};
 use serde::Serialize;
 use table::{escape_controls, escape_json_controls};
 
 use crate::args::{PlaceArgs, ReadArgs};
 use crate::layout::{select, select_names};
+use crate::output::note;
 use crate::source::Source;
+use crate::summary;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,12 +48,13 @@ pub fn run(args: &Args) -> Result<()> {
     let (model, mut source) = Source::to_answer(&args.model, &args.data, &args.read, &args.place)?;
     let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
     let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);
-    let mut gap = "";
+    let (mut gap, mut repairs) = ("", Repairs::default());
     source.for_each_row(|record, _| {
         let why = record.as_ref().ok().map(|record| explainer.explain(record.inputs, args.top.into()));
         let why = why.transpose()?;
         row += 1;
         let (Ok(record), Some(why)) = (record, why) else { return Ok(()) };
+        repairs += model.predict(record.inputs)?.repairs;
         let kept = names.iter().zip(columns.iter().map(|&column| record.row.raw(column)));
         if args.json {
             let kept = kept.map(|(name, cell)| (name.clone(), cell.into())).collect();
@@ -63,5 +67,6 @@ pub fn run(args: &Args) -> Result<()> {
         Ok(())
     })?;
     source.parser.report_skipped();
+    summary::repairs(repairs).into_iter().for_each(note);
     Ok(output.flush()?)
 }

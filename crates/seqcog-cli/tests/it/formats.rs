@@ -190,6 +190,17 @@ fn a_boolean_is_one_level_however_it_is_written() {
 }
 
 #[test]
+fn every_command_that_applies_a_model_tells_of_a_level_that_it_does_not_know() {
+    let shell = Shell::new();
+    shell.write("train.csv", table("brand,x,y", brands));
+    shell.write("test.csv", "brand,x,y\nBP.,1,11.5\nBP,2,12.5\n");
+    trained(&shell, "train.csv");
+    for command in ["predict m test.csv", "explain m test.csv", "evaluate test.csv --model m"] {
+        assert_says(&shell.run(command).stderr, &["1 cell with a rare or unseen category"]);
+    }
+}
+
+#[test]
 fn full_width_letters_are_the_usual_ones() {
     let shell = Shell::new();
     shell.write("wide.csv", regions(["BP", "ＢＰ", "Esso"]));

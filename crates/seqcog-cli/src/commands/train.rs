@@ -69,7 +69,8 @@ pub fn run(args: &Args) -> Result<()> {
     };
 
     // A pipe may never end, so it is not written to disk.
-    let (progress, mut disk) = (Progress::new(), args.data.is_file().then(DiskShuffle::default));
+    let (progress, mut disk) =
+        (Progress::new(), (args.data.is_file() || args.data.is_dir()).then(DiskShuffle::default));
     let layout = source.parser.layout.clone();
     source.for_each_row(|record, table| {
         if let Ok(record) = &record {

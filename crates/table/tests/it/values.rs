@@ -96,7 +96,7 @@ fn a_decimal_mark_is_settled_by_other_cells_or_not_at_all() {
             "a;b\n1,5;1\n2,5;1\n3.5;1\n",
             "a b / 1.5 1 / 2.5 1 / data, line 4, …not a number with a decimal comma…",
         ),
-        ("a,b\n1 kg,1\n2 kg,1\n3 g,1\n", "a b / 1 1 / 2 1 / data, line 4, column `a`: `3 g` is not a number"),
+        ("a,b\n1 kg,1\n2 kg,1\n3 g,1\n", "a b / 1 1 / 2 1 / data, line 4, column `a`: `3 g` is not in kg…"),
     ]);
     assert!(row_with("1,234").number(0).is_err_and(|error| !error.is_bad_row()));
     let given = |decimal| Options { decimal: Some(decimal), ..Options::default() };
@@ -168,6 +168,23 @@ fn times_are_read_and_written_again_in_their_own_spelling() {
     }
     assert_eq!(row_with("1970-01-01").time_format(0).unwrap().format(60.0).unwrap(), "1970-01-01 00:01:00");
     for cell in ["1.2.10", "10-19", "09:00-12:00", "25:00", "May", "2024", "1/2", "Marches 2024"] {
+        assert!(row_with(cell).time(0).is_err(), "{cell}");
+    }
+}
+
+#[test]
+fn a_time_may_name_its_zone() {
+    for (cell, seconds) in [
+        ("2025-01-01T00:00:00+01:00[Europe/Berlin]", 1_735_686_000.0),
+        ("2025-01-01 00:00:00.500000000-03:00[!America/Argentina/ComodRivadavia]", 1_735_700_400.5),
+        ("2025-01-01T00:00:00Z[UTC]", 1_735_689_600.0),
+        ("2025-01-01T00:00+01:00[+01:00]", 1_735_686_000.0),
+    ] {
+        let row = row_with(cell);
+        assert_eq!(row.time(0).ok(), Some(Some(seconds)), "{cell}");
+        assert_eq!(row.time_format(0).unwrap().format(seconds).as_deref(), Some(cell));
+    }
+    for cell in ["2025-01-01T00:00[Europe/Berlin]", "2025-01-01T00:00Z[]", "2025-01-01T00:00Z[UTC"] {
         assert!(row_with(cell).time(0).is_err(), "{cell}");
     }
 }

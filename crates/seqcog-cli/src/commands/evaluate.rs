@@ -141,7 +141,7 @@ fn score_model(path: &Path, args: &Args) -> Result<()> {
         }
         Ok(())
     })?;
-    summary::repairs(repairs).into_iter().for_each(note);
+    repairs.note().into_iter().for_each(note);
     let (learner, rows, units, scores) =
         (model.learner().name, scorer.rows(), model.units(), scorer.scores());
     ensure!(rows > 0, "the data has no rows with a target to score");

@@ -11,7 +11,6 @@ use crate::args::{PlaceArgs, ReadArgs};
 use crate::layout::{select, select_names};
 use crate::output::note;
 use crate::source::Source;
-use crate::summary;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,6 +66,6 @@ pub fn run(args: &Args) -> Result<()> {
         Ok(())
     })?;
     source.parser.report_skipped();
-    summary::repairs(repairs).into_iter().for_each(note);
+    repairs.note().into_iter().for_each(note);
     Ok(output.flush()?)
 }

@@ -109,7 +109,7 @@ fn a_model_is_written_though_nobody_reads_the_predictions() {
     assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().take(101).count(), 101);
     while writeln!(feed, "{}", text.lines().nth(1).unwrap()).is_ok() {}
     let output = child.wait_with_output().unwrap();
-    assert_says(&String::from_utf8_lossy(&output.stderr), &["error: the predictions could not be written"]);
+    assert_says(&String::from_utf8_lossy(&output.stderr), &["error: the output could not be written"]);
     assert!(!output.status.success() && rows_in(&shell, "model") > 100);
 }
 

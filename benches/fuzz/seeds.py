@@ -26,8 +26,10 @@ TEXTS = [
     "# a b\n 1  2\n 3  4\n",
     "level\n1\n\n3\n",
     "@relation r\n@attribute 'x' real\n@attribute d date\n@attribute y {a,b}\n@outputs x\n@data\n1,?,'a'\n{0 5, 2 b}\n",
-    "@attribute d date \"EEE d MMM yy''DDD h:mm:ss.SSS a XXX\"\n@attribute y\n{a,\nb}\n@data\n"
-    "\"Sat 1 Feb 20'032 3:04:05.678 PM +01:00\"\ta {2} % why\n",
+    (
+        "@attribute d date \"EEE d MMM yy''DDD h:mm:ss.SSS a XXX\"\n@attribute y\n{a,\nb}\n@data\n"
+        '"Sat 1 Feb 20\'032 3:04:05.678 PM +01:00"\ta {2} % why\n'
+    ),
     "+1 1:0.5 3:2\n-1 qid:1 2:7 # why\n",
     '{"a":1,"p":{"x":[NaN,null,true]},"y":"\\u00e9"}\n[1,2]\n',
 ]

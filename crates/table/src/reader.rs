@@ -105,6 +105,12 @@ impl Table {
             }
             bytes += record.bytes();
         }
+        // A lone row that may be a total is all there is to go by.
+        if let (true, [Ok(only)]) = (self.has_ended, self.sample.make_contiguous())
+            && only.is_doubtful
+        {
+            self.survey.observe(&Record { is_doubtful: false, ..only.clone() });
+        }
     }
 
     fn settle(&mut self) {
@@ -122,6 +128,11 @@ impl Table {
         self.escape_notes(noted);
         self.has_ended = result.as_ref().map_or_else(|error| !error.is_bad_row(), |more| !more);
         result.map_err(|error| error.in_file(&self.dialect.file))
+    }
+
+    /// Whether the next row can be read without waiting on a live input.
+    pub fn is_ready(&self) -> bool {
+        !self.sample.is_empty() || self.source.is_ready()
     }
 
     /// Reads the next row into `row`, reusing its buffers. Returns `false` at the end.

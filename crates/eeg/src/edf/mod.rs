@@ -2,7 +2,7 @@
 
 mod header;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
@@ -27,6 +27,9 @@ const TRIGGER_LABELS: [&str; 8] =
 /// this share of its samples. Even a coarsely sampled voltage changes far more often.
 const TRIGGER_VALUES: usize = 256;
 const TRIGGER_CHANGES: f64 = 0.1;
+
+/// A dead channel may twitch: fewer than so many changes, over less than this share of its samples.
+const GLITCH: (usize, f64) = (10, 0.001);
 
 /// The unit in which voltages are read.
 pub const MICROVOLTS: &str = "uV";
@@ -271,7 +274,7 @@ impl<R: Read + Seek> Edf<R> {
 
     /// Marks the signals that hold a few values, each for a while. One that never changes is a dead channel.
     fn find_steps(&mut self) -> Result<(), Error> {
-        let mut tallies = vec![(BTreeSet::new(), None, 0_usize); self.signals().len()];
+        let mut tallies = vec![(BTreeMap::new(), None, 0_usize); self.signals().len()];
         for record in 0..self.records() {
             if tallies.iter().all(|(values, ..)| values.len() > TRIGGER_VALUES) {
                 break;
@@ -281,17 +284,19 @@ impl<R: Read + Seek> Edf<R> {
                 for &sample in bytes[signal.place.clone()].as_chunks::<2>().0 {
                     if values.len() > TRIGGER_VALUES {
                         break;
-                    } else if last.replace(sample) != Some(sample) {
-                        values.insert(sample);
-                        *changes += 1;
                     }
+                    *values.entry(sample).or_insert(0_u64) += 1;
+                    *changes += usize::from(last.replace(sample) != Some(sample));
                 }
             }
         }
         for (signal, (values, _, changes)) in self.header.signals.iter_mut().zip(tallies) {
             let samples = (signal.place.len() / 2) as f64 * self.header.records as f64;
-            signal.moves_in_steps =
-                (2..=TRIGGER_VALUES).contains(&values.len()) && (changes as f64) < TRIGGER_CHANGES * samples;
+            let at_rest = values.values().max().map_or(0.0, |&count| count as f64 / samples);
+            let is_glitch = changes < GLITCH.0 && at_rest > 1.0 - GLITCH.1;
+            signal.moves_in_steps = !is_glitch
+                && (2..=TRIGGER_VALUES).contains(&values.len())
+                && (changes as f64) < TRIGGER_CHANGES * samples;
         }
         Ok(())
     }

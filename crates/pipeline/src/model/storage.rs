@@ -115,7 +115,9 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         // One left behind does no harm, and one with anything in it is someone else's.
-        if self.held.as_file().metadata().is_ok_and(|metadata| metadata.len() == 0) {
+        if self.path.metadata().is_ok_and(|metadata| metadata.len() == 0)
+            && Handle::from_path(&self.path).is_ok_and(|now| now == self.held)
+        {
             let _ = fs::remove_file(&self.path);
         }
     }

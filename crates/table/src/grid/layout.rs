@@ -89,7 +89,7 @@ impl Layout {
                 ));
             }
             first += 1;
-            if rows.get(first).is_some_and(|row| head.is_units(row, rows[top])) {
+            if rows.get(first).is_some_and(|row| head.is_units(row, rows[top], options.every_row)) {
                 notes.push(format!("line {} is left out as part of the header", rows[first].line));
                 first += 1;
             }
@@ -279,8 +279,13 @@ impl<'a> Head<'a> {
     }
 
     /// Whether a row gives units, or is only a rule under the header.
-    fn is_units(&self, row: &Record, header: &Record) -> bool {
-        if row.text.contains("--") && row.cells().all(|cell| cell.chars().all(|c| "-+: ".contains(c))) {
+    fn is_units(&self, row: &Record, header: &Record, every_row: bool) -> bool {
+        // Where each row is answered, dashes beside text or blanks are a row whose numbers are missing.
+        let is_dashes = |cell: &str| cell.chars().all(|c| "-+: ".contains(c));
+        let is_rule = row.cells().all(|cell| !cell.is_empty() && is_dashes(cell));
+        if every_row && !is_rule && self.typed.iter().all(|&column| is_dashes(row.cell(column))) {
+            return false;
+        } else if row.text.contains("--") && row.cells().all(is_dashes) {
             return true;
         }
         let is_unit =

@@ -121,6 +121,7 @@ pq.write_table(pa.table(arrow), HERE / "arrow.parquet")
 
 frame = pd.DataFrame({"day": pd.to_datetime(["1970-01-02"]), "shop": ["a"], "x": [1], "y": [2]})
 frame.set_index(["day", "shop"]).to_parquet(HERE / "named-index.parquet")
+pd.DataFrame({"y": [7, 8]}, pd.RangeIndex(1930, 1940, 5, name="year")).to_parquet(HERE / "range.parquet")
 
 for name, table in {
     "_metadata": {"other": [0]},

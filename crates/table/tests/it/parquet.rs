@@ -59,6 +59,7 @@ fn a_page_that_lies_about_its_size_is_refused_in_every_codec() {
 #[test]
 fn an_index_comes_first_or_not_at_all() {
     assert_eq!(plainly("named-index.parquet"), "day shop x y / @86400 'a' 1 2");
+    assert_eq!(plainly("range.parquet"), "year y / 1930 7 / 1935 8");
     assert!(plainly("everyday/dask-index.parquet").starts_with("x z y / "));
     let asked_for = read_fixture("everyday/dask-index.parquet", &expecting(&["__null_dask_index__"]));
     assert!(asked_for.starts_with("__null_dask_index__ x z y / 0 0.126"));

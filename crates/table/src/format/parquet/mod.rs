@@ -18,7 +18,7 @@ pub(super) use self::folder::open as open_folder;
 use self::pages::Pages;
 use self::schema::Leaf;
 use super::Input;
-use super::packed::{Seekable, contain, invalid};
+use super::packed::{Seekable, contain, invalid, push_number};
 use crate::record::Record;
 use crate::source::{Opened, Source};
 use crate::{Error, Kind, Options, Problem};
@@ -47,6 +47,8 @@ fn explain(error: ParquetError) -> Error {
 struct Parquet {
     bytes: Seekable,
     metadata: ParquetMetaData,
+    /// An index that comes first, as its name, start and step.
+    range: Option<(String, i64, i64)>,
     /// The columns that are read, in the table's order.
     leaves: Vec<Leaf>,
     next_group: usize,
@@ -63,7 +65,10 @@ impl Parquet {
         let metadata =
             contain(FORMAT, || ParquetMetaDataReader::new().parse_and_finish(&bytes).map_err(explain))?;
         let leaves = schema::leaves(metadata.file_metadata(), options, notes)?;
+        let range = schema::named_range(metadata.file_metadata());
         Ok(Self {
+            range: range
+                .filter(|(name, ..)| !options.as_stored && leaves.iter().all(|leaf| leaf.name != *name)),
             bytes,
             metadata,
             leaves,
@@ -76,7 +81,8 @@ impl Parquet {
     }
 
     fn columns(&self) -> impl Iterator<Item = (String, Option<Kind>)> {
-        self.leaves.iter().map(|leaf| (leaf.name.clone(), leaf.kind))
+        let range = self.range.iter().map(|(name, ..)| (name.clone(), Some(Kind::Number)));
+        range.chain(self.leaves.iter().map(|leaf| (leaf.name.clone(), leaf.kind)))
     }
 
     /// Decodes the next rows; `false` at the end.
@@ -111,6 +117,9 @@ impl Source for Parquet {
             self.in_batch -= 1;
             self.line += 1;
             record.clear(self.line);
+            if let Some((_, start, step)) = self.range {
+                push_number(record, i128::from(start) + i128::from(step) * i128::from(self.line - 1));
+            }
             for values in &mut self.values {
                 values.push_next(record);
                 record.check_limits().map_err(|problem| problem.at(self.line))?;

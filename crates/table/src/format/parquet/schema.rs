@@ -88,6 +88,17 @@ pub(super) fn leaves(
     Ok(index)
 }
 
+/// The name, start and step of an index that pandas stores only as a range, if it has a name.
+pub(super) fn named_range(file: &FileMetaData) -> Option<(String, i64, i64)> {
+    let pandas = file.key_value_metadata()?.iter().find(|pair| pair.key == "pandas")?.value.as_deref()?;
+    let range = &serde_json::from_str::<Value>(pandas).ok()?["index_columns"][0];
+    let [start, stop, step] = ["start", "stop", "step"].map(|key| range[key].as_i64());
+    let (start, stop, step) = (start?, stop?, step?);
+    // The range goes stale when another program filters the rows.
+    let steps = (stop.checked_sub(start)? as f64 / step as f64).ceil();
+    (steps == file.num_rows() as f64).then_some((range["name"].as_str()?.trim().to_owned(), start, step))
+}
+
 fn elements(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

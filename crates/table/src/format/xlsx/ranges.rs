@@ -25,6 +25,8 @@ pub(super) struct Ranges {
     totals: BTreeMap<u64, Vec<Range<usize>>>,
     /// Above this line a range that is merged across is a title, which must not look like a row of names.
     pub first_data_line: u64,
+    /// Whether a cell that is shown as a percentage is read so.
+    pub shows_percentages: bool,
 }
 
 #[derive(Clone)]
@@ -37,7 +39,13 @@ struct Merged {
 
 impl Default for Ranges {
     fn default() -> Self {
-        Self { merged: Vec::new(), open: BTreeMap::new(), totals: BTreeMap::new(), first_data_line: u64::MAX }
+        Self {
+            merged: Vec::new(),
+            open: BTreeMap::new(),
+            totals: BTreeMap::new(),
+            first_data_line: u64::MAX,
+            shows_percentages: false,
+        }
     }
 }
 
@@ -49,7 +57,7 @@ impl Ranges {
         options: &Options,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let mut ranges = Self::default();
+        let mut ranges = Self { shows_percentages: !options.as_stored, ..Self::default() };
         if !options.as_stored {
             ranges.merged =
                 workbook.merge_cells_by_sheet_name(sheet).map_err(|error| invalid(FORMAT, error))?;

@@ -25,8 +25,11 @@ pub(super) fn read_rows(
     let mut cells = workbook.worksheet_cells_reader(name).map_err(|error| invalid(FORMAT, error))?;
     let mut record = Record { line: 1, ..Record::default() };
     let formats = cells.styles().iter().map(|style| style.number_format.as_ref());
-    let percent_styles: Vec<bool> =
-        formats.map(|format| format.is_some_and(|format| is_percentage(&format.format_code))).collect();
+    let percent_styles: Vec<bool> = formats
+        .map(|format| {
+            ranges.shows_percentages && format.is_some_and(|format| is_percentage(&format.format_code))
+        })
+        .collect();
     let mut finish = |record: &mut Record| {
         let is_kept = ranges.apply(record).map_err(|problem| problem.at(record.line))?;
         Ok::<_, Error>(if is_kept { visit(record) } else { ControlFlow::Continue(()) })

@@ -27,15 +27,26 @@ impl TimeFormat {
         self.stamp.offset
     }
 
+    /// The name of the cell's zone, if it has one: `Europe/Berlin`.
+    pub fn zone(&self) -> Option<&str> {
+        let part = self.stamp.part(Field::Zone)?;
+        self.example.get(part.start.into()..usize::from(part.start + part.length))
+    }
+
     /// Spells `seconds` since 1970, to the precision of the cell. `None` outside the years −9999 to 9999.
     pub fn format(&self, seconds: f64) -> Option<String> {
+        self.format_at(seconds, self.stamp.offset)
+    }
+
+    /// The same at another offset from UTC, if the cell names one.
+    pub fn format_at(&self, seconds: f64, offset_seconds: i32) -> Option<String> {
+        let offset = self.stamp.part(Field::Offset).map_or(self.stamp.offset, |_| offset_seconds);
         let decimals = self.stamp.part(Field::Fraction).map_or(0, |part| part.length);
         let ticks_per_second = 10_f64.powi(decimals.into());
         let ticks = ((seconds - seconds.floor()) * ticks_per_second).round();
         let whole =
             SignedDuration::try_from_secs_f64(seconds.floor() + (ticks / ticks_per_second).floor()).ok()?;
-        let time =
-            Offset::from_seconds(self.stamp.offset).ok()?.to_datetime(Timestamp::from_duration(whole).ok()?);
+        let time = Offset::from_seconds(offset).ok()?.to_datetime(Timestamp::from_duration(whole).ok()?);
 
         let mut parts: Vec<Part> = self.stamp.parts.into_iter().flatten().collect();
         parts.sort_by_key(|part| part.start);
@@ -60,10 +71,19 @@ impl TimeFormat {
                     text.push_str(&spell_like(word, written));
                     continue;
                 }
-                Field::Zone => {
+                Field::Offset if offset != self.stamp.offset => {
+                    text.push_str(&offset_like(offset, written));
+                    continue;
+                }
+                Field::Offset | Field::Zone => {
                     text.push_str(written);
                     continue;
                 }
+                Field::Year if self.stamp.part(Field::Week).is_some() => {
+                    (time.iso_week_date().year().into(), 4)
+                }
+                Field::Week => (time.iso_week_date().week().into(), 2),
+                Field::DayOfWeek => (time.weekday().to_monday_one_offset().into(), 1),
                 Field::Year if length == 2 => ((time.year() % 100).into(), 2),
                 Field::Year => (time.year().into(), 4),
                 Field::Quarter => (((time.month() + 2) / 3).into(), 1),
@@ -87,6 +107,19 @@ impl TimeFormat {
             write!(text, " {}", time.time()).ok()?;
         }
         Some(text)
+    }
+}
+
+/// An offset with the prefix, the colon and the minutes that `written` has.
+fn offset_like(seconds: i32, written: &str) -> String {
+    let (prefix, digits) =
+        written.split_once(['+', '-']).unwrap_or((written.trim_end_matches(['Z', 'z']), ":"));
+    let (sign, hours, minutes) =
+        (if seconds < 0 { '-' } else { '+' }, seconds.abs() / 3600, seconds.abs() / 60 % 60);
+    match digits.len() {
+        2 if minutes == 0 => format!("{prefix}{sign}{hours:02}"),
+        4 => format!("{prefix}{sign}{hours:02}{minutes:02}"),
+        _ => format!("{prefix}{sign}{hours:02}:{minutes:02}"),
     }
 }
 

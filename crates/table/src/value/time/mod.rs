@@ -3,7 +3,7 @@
 mod format;
 
 pub use format::TimeFormat;
-use jiff::civil::Date;
+use jiff::civil::{Date, ISOWeekDate, Weekday};
 
 use super::Readings;
 use crate::DateOrder;
@@ -29,6 +29,9 @@ enum Field {
     Weekday,
     Year,
     Quarter,
+    /// Of ISO 8601, and the day in it from 1 for Monday.
+    Week,
+    DayOfWeek,
     Month,
     MonthName,
     Day,
@@ -40,6 +43,8 @@ enum Field {
     Second,
     Fraction,
     Meridiem,
+    /// `Z`, `UTC` or `+01:00`.
+    Offset,
     /// The name in `[Europe/Berlin]`.
     Zone,
 }
@@ -104,6 +109,13 @@ impl Stamp {
             (2, _) => 1900,
             _ => 0,
         };
+        let since_1970 =
+            |date: Date| date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() as f64 + clock;
+        if let Some(week) = self.value(Field::Week) {
+            let day =
+                Weekday::from_monday_one_offset(self.value(Field::DayOfWeek).unwrap_or(1) as i8).ok()?;
+            return Some(since_1970(ISOWeekDate::new(year.value as i16, week as i8, day).ok()?.date()));
+        }
         let (day, month) = match order {
             DateOrder::DayFirst => (Field::Former, Field::Latter),
             DateOrder::MonthFirst => (Field::Latter, Field::Former),
@@ -114,7 +126,7 @@ impl Stamp {
         };
         let day = self.value(day).or(self.value(Field::Day)).unwrap_or(1);
         let date = Date::new((century + year.value) as i16, month as i8, day as i8).ok()?;
-        Some(date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() as f64 + clock)
+        Some(since_1970(date))
     }
 
     /// Seconds since midnight.
@@ -152,7 +164,7 @@ impl Parser<'_> {
             |p: &mut Self| ends(p) || (p.any(&["T", "_", " at "]) || p.gap()) && p.clock() && ends(p);
         let year = |p: &mut Self| p.number(Year, 4, 4) || p.number(Year, 2, 2);
         let month_name = |p: &mut Self| p.name(MonthName, &MONTHS);
-        let spellings: [&dyn Fn(&mut Self) -> bool; 12] = [
+        let spellings: [&dyn Fn(&mut Self) -> bool; 13] = [
             &|p| p.year_first() && then_clock(p),
             &|p| p.year_last() && then_clock(p),
             &|p| p.clock() && ends(p),
@@ -177,6 +189,13 @@ impl Parser<'_> {
             &|p| p.number(Month, 1, 2) && p.any(&["/", "-"]) && p.number(Year, 4, 4) && ends(p),
             &|p| p.number(Year, 4, 4) && p.any(&["-Q", " Q", "Q"]) && p.number(Quarter, 1, 1) && ends(p),
             &|p| p.any(&["Q"]) && p.number(Quarter, 1, 1) && p.joint() && p.number(Year, 4, 4) && ends(p),
+            // 2024-W05, 2024-W05-1
+            &|p| {
+                p.number(Year, 4, 4)
+                    && p.any(&["-W", "W", " W"])
+                    && p.number(Week, 2, 2)
+                    && (ends(p) || p.any(&["-"]) && p.number(DayOfWeek, 1, 1) && ends(p))
+            },
             &|p| p.compact() && ends(p),
         ];
         spellings.into_iter().any(|spelling| self.attempt(spelling))
@@ -250,6 +269,7 @@ impl Parser<'_> {
         });
         // The offset fixes the instant, so reading needs no rules for the zone.
         if self.position > start {
+            self.record(Field::Offset, 0, start);
             self.attempt(Self::zone_name);
         }
         true

@@ -7,6 +7,7 @@ use learner::{
 use linalg_core::with_scratch;
 use metacog::rows::Rows;
 
+use super::boost::Budget;
 use super::config::{GainTreesConfig, LOAN, Limits, row_width};
 use super::ensemble::Ensemble;
 use super::fit::{Fit, Problem, fit};
@@ -15,9 +16,14 @@ use super::saved::Precision;
 
 /// A fit is due when the rows have grown by this share. Fits then cost about three times the last one.
 const GROWTH: f64 = 0.45;
-/// One is held after this share on a surprise: a new input or class, or a mean loss this many times the expected.
+/// One is held after the first share for a new input or class, and after the second for a mean loss this many times
+/// the expected. A drifting stream is surprising all the time.
 const SOONEST: f64 = 1.0 / 16.0;
+const SOON: f64 = 0.25;
 const SURPRISE: f64 = 1.5;
+
+/// A fit between rows will soon be replaced, so it has at most this many cuts for each row, but may have the second number.
+const PASSING_CUTS: (usize, usize) = (2, 100);
 
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
@@ -143,7 +149,7 @@ impl GainTrees {
     /// Fits any rows that were deferred, and appends their steps. Each reports the fit's mean error on the rows held out.
     pub fn catch_up(&mut self, steps: &mut Vec<Step>) -> Option<LeftOut> {
         let (rows @ 1.., units) = (std::mem::take(&mut self.deferred), self.units()) else { return None };
-        let left_out = self.refit();
+        let left_out = self.refit(usize::MAX);
         let (width, task) = (self.shape().outputs, self.shape().task);
         let error = |(outputs, targets): (&[f64], &[f64])| {
             learner::best_class(targets)
@@ -196,7 +202,7 @@ impl GainTrees {
         self.debt += loss;
         self.remember(sample, loss);
         if self.fit_is_due() || (self.shape().outputs > known && self.is_too_large()) {
-            self.refit();
+            self.refit((PASSING_CUTS.0 * self.memory.len()).max(PASSING_CUTS.1));
         }
         Ok(self.step(units, sample.y.error(outputs)))
     }
@@ -279,12 +285,21 @@ impl GainTrees {
         let is_last_chance =
             self.remembers_all() && self.memory.len() == self.limits.rows.min(self.limits.fitted);
         let is_surprised = self.debt > (SURPRISE * since + SOONEST * rows) * self.expected_loss;
-        since > GROWTH * rows || (since > SOONEST * rows && (is_surprised || is_last_chance))
+        let has_changed = self.expected_loss == 0.0 && is_surprised;
+        since
+            > rows
+                * if has_changed || is_last_chance {
+                    SOONEST
+                } else if is_surprised {
+                    SOON
+                } else {
+                    GROWTH
+                }
     }
 
     /// Fits the remembered rows afresh. If some rows are gone, the new fit takes over only if it does clearly better
     /// on rows since the last one than the present model did when they came.
-    fn refit(&mut self) -> LeftOut {
+    fn refit(&mut self, most_cuts: usize) -> LeftOut {
         let (shape, remembers_all) = (self.shape(), self.remembers_all());
         // Nothing of the state before may show through, so that the fit depends on the memory alone.
         let mut random = Random::new(self.seed ^ self.seen.wrapping_mul(0x2545_f491_4f6c_dd1d));
@@ -302,7 +317,7 @@ impl GainTrees {
             shape,
             kinds: &self.kinds,
             zeros: &self.zeros,
-            budget,
+            budget: Budget { cuts: budget.cuts.min(most_cuts), ..budget },
             most_knots: knots,
             most_terms: terms,
             most_slots: slots,
@@ -397,7 +412,7 @@ impl Learner for GainTrees {
             || (self.seen - self.fitted) as f64
                 > SOONEST * self.fitted.min(TURNOVER * self.limits.rows as u64) as f64;
         if self.catch_up(&mut Vec::new()).is_none() && self.fitted < self.seen && is_due {
-            self.refit();
+            self.refit(usize::MAX);
         }
     }
 

@@ -41,8 +41,10 @@ pub(crate) struct Adjustment {
     /// Those of the seasonal waves.
     pub frequencies: Vec<f64>,
     /// Trend and season at every step that will be asked for.
-    curve: Vec<f64>,
-    spread: f64,
+    pub curve: Vec<f64>,
+    /// The season alone.
+    season: Vec<f64>,
+    pub spread: f64,
 }
 
 impl Adjustment {
@@ -103,6 +105,7 @@ impl Adjustment {
             trend: Trend::Level,
             frequencies: Vec::new(),
             curve: vec![centre; end],
+            season: vec![0.0; end],
             spread,
         }
     }
@@ -124,7 +127,18 @@ impl Adjustment {
         };
         let at = |(t, season): (usize, &f64)| centre + spread * (intercept + slope * t as f64 + season);
         let curve = season.iter().enumerate().map(at).collect();
-        Self { transform: Transform::None, trend, frequencies: parts.frequencies(), curve, spread }
+        let season = season.iter().map(|season| spread * season).collect();
+        Self { transform: Transform::None, trend, frequencies: parts.frequencies(), curve, season, spread }
+    }
+
+    /// `value` with the season of step `at` put in, or for a `sign` of −1 taken out.
+    pub fn with_season(&self, value: f64, at: usize, sign: f64) -> f64 {
+        match self.transform {
+            _ if self.frequencies.is_empty() || value.is_nan() => value,
+            Transform::Logarithm => value * (sign * self.season[at]).exp(),
+            Transform::SquareRoot => self.transform.undo(value.max(0.0).sqrt() + sign * self.season[at]),
+            Transform::None => value + sign * self.season[at],
+        }
     }
 
     /// The last `count` steps of `values`, adjusted and with their gaps filled, and the last `z`.
@@ -143,12 +157,22 @@ impl Adjustment {
     }
 
     /// Undoes [`Adjustment::apply`] for a path that starts at step `origin`, after `z`.
-    pub fn restore(&self, path: &[f64], origin: usize, mut z: f64) -> Vec<f64> {
-        let restore = |(next, curve): (&f64, &f64)| {
+    ///
+    /// The path's errors have these `variances`, on the transformed scale. With none, they are taken as 0.
+    pub fn restore(&self, path: &[f64], origin: usize, mut z: f64, variances: &[f64]) -> Vec<f64> {
+        let restore = |(step, (next, curve)): (usize, (&f64, &f64))| {
             z = if self.trend.wanders() { z + next } else { *next };
-            self.transform.undo(curve + self.spread * z)
+            let variance = variances.get(step).or(variances.last()).copied().unwrap_or(0.0);
+            self.transform.mean(curve + self.spread * z, variance)
         };
-        path.iter().zip(&self.curve[origin..]).map(restore).collect()
+        path.iter().zip(&self.curve[origin..]).enumerate().map(restore).collect()
+    }
+
+    /// The mean square of what the curve leaves of `values`, about its mean.
+    pub fn variance(&self, values: &[f64]) -> f64 {
+        let left = values.iter().zip(&self.curve).map(|(&value, curve)| self.transform.apply(value) - curve);
+        let centre = mean(left.clone());
+        mean(left.map(|left| (left - centre).powi(2)))
     }
 }
 

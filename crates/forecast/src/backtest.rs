@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::forecaster::Forecaster;
-use crate::members::Method;
-use crate::series::{Series, present};
+use crate::members::{Method, naive};
+use crate::series::{Day, Series, present};
 use crate::{Error, Findings, MIN_VALUES, Options};
 
 /// The most steps that are tested, unless two horizons are more.
@@ -76,9 +76,18 @@ pub struct Score {
 /// Every choice and every fit behind a forecast, the periods and the band included, rests on values
 /// before its origin. Only an input that is [known ahead](Series::inputs) is read past it.
 pub fn backtest(series: &Series, horizon: usize, options: &Options) -> Result<Backtest, Error> {
+    backtest_on(series, &[], horizon, options)
+}
+
+pub(crate) fn backtest_on(
+    series: &Series,
+    days: &[Day],
+    horizon: usize,
+    options: &Options,
+) -> Result<Backtest, Error> {
     options.check(horizon)?;
-    let series = series.aligned()?;
-    let (all, steps) = (series.view(), series.values.len());
+    let (skipped, series) = series.aligned()?;
+    let (all, steps) = (series.view(days.get(skipped..).unwrap_or_default()), series.values.len());
     let needed = horizon + horizon.max(MIN_VALUES);
     if steps < needed {
         return Err(Error::TooShortToTest { horizon, needed, steps });
@@ -95,7 +104,8 @@ pub fn backtest(series: &Series, horizon: usize, options: &Options) -> Result<Ba
     for fold in folds {
         let forecaster = Forecaster::fit(&all.until(fold[0]), steps - fold[0], horizon, options)?;
         for &origin in fold {
-            let (points, [last, seasonal, linear, ..]) = forecaster.forecast(&all.until(origin), horizon)?;
+            let (points, linear) = forecaster.forecast(&all.until(origin), horizon)?;
+            let [last, seasonal] = naive(&all.values[..origin], forecaster.naive_period(), horizon);
             let outcomes = points.iter().zip(&all.values[origin..]).enumerate();
             for (step, (point, &truth)) in outcomes.filter(|(_, (_, truth))| !truth.is_nan()) {
                 // A band of no width around an exact forecast should not miss by rounding.
@@ -108,7 +118,7 @@ pub fn backtest(series: &Series, horizon: usize, options: &Options) -> Result<Ba
                 }
             }
         }
-        findings = Some(forecaster.findings(horizon));
+        findings = Some(forecaster.findings(horizon, skipped));
     }
     let count = methods[0].added;
     let sparse = || Error::TooSparse {

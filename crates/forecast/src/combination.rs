@@ -2,20 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use learner::Random;
-
-use crate::members::Each;
+use crate::adjustment::Trend;
+use crate::members::{Each, Method};
+use crate::series::mean;
 use crate::units::Domain;
+use crate::weights::{Evidence, Likeness, weighted};
 use pipeline::quantile::conformal_quantile;
-
-/// Resamplings of the errors, whose best weights are averaged.
-const RESAMPLINGS: usize = 48;
 
 /// The most stretches of time that are resampled as wholes.
 const BLOCKS: usize = 16;
-
-/// The pull towards weights in inverse proportion to the squared errors, in independent errors' worth.
-const CAUTION: f64 = 2.0;
 
 /// A true value, which may be missing, and how far each method was above it.
 #[derive(Clone, Copy)]
@@ -36,6 +31,19 @@ pub(crate) struct Validation {
     /// For each input, the steps ahead after which it is no longer given. Errors jump there.
     pub known_ahead: Vec<usize>,
     pub domain: Domain,
+    pub trend: Trend,
+    pub likeness: Likeness,
+}
+
+impl Validation {
+    /// See [`Evidence::edge`].
+    fn edge(&self) -> f64 {
+        let squares = |method: Method| {
+            let errors = self.hindcasts.iter().filter_map(|hindcast| hindcast.first());
+            mean(errors.map(|outcome| outcome.errors[method as usize].powi(2)))
+        };
+        squares(Method::AdjustedAr) / (squares(Method::SteadyTrend) + f64::MIN_POSITIVE)
+    }
 }
 
 /// Weights and widths are measured 1, 2, 4… steps ahead and on both sides of a jump, and interpolated between.
@@ -64,12 +72,13 @@ fn around(step: usize) -> std::ops::RangeInclusive<usize> {
 
 impl Combination {
     /// For up to `reach` steps ahead. `None` if there is no error to go by.
-    pub fn fit(validation: &Validation, reach: usize, level: f64, wanders: bool) -> Option<Self> {
+    pub fn fit(validation: &Validation, reach: usize, level: f64) -> Option<Self> {
+        let (wanders, edge) = (validation.trend.wanders(), validation.edge());
         let jumps = validation.known_ahead.iter().flat_map(|&known| [known, known + 1]);
         let steps: BTreeSet<_> = (0..=reach.ilog2()).map(|power| 1 << power).chain(jumps).collect();
         let mut knots: Vec<Knot> = Vec::new();
         for &step in steps.range(1..=reach) {
-            let Some(mut knot) = Knot::fit(validation, step, level) else { break };
+            let Some(mut knot) = Knot::fit(validation, step, level, edge) else { break };
             knot.half_width = knot.half_width.max(knots.last().map_or(0.0, |nearer| nearer.half_width));
             knots.push(knot);
         }
@@ -101,11 +110,8 @@ impl Combination {
 }
 
 impl Knot {
-    /// Bagged stacking, after Breiman (1996): the mean of the best convex weights under Bayesian-bootstrap
-    /// resamplings of whole stretches. A method that is only luckily ahead gains little, while one that is
-    /// ahead throughout takes all.
-    fn fit(validation: &Validation, step: usize, level: f64) -> Option<Self> {
-        let Validation { hindcasts, span, known_ahead, domain } = validation;
+    fn fit(validation: &Validation, step: usize, level: f64, edge: f64) -> Option<Self> {
+        let Validation { hindcasts, span, known_ahead, domain, trend, likeness } = validation;
         let is_alike = |other: &usize| known_ahead.iter().all(|&known| (*other <= known) == (step <= known));
         let pooled = |hindcast: &Hindcast| -> Vec<StepErrors> {
             let outcomes = around(step).filter(is_alike).filter_map(|step| hindcast.get(step - 1).copied());
@@ -120,24 +126,8 @@ impl Knot {
         let blocks: Vec<_> =
             pools.chunks(pools.len().div_ceil(independent.clamp(3, BLOCKS))).map(products).collect();
 
-        let (mut random, mut weights) = (Random::new(0), Each::<f64>::default());
-        for _ in 0..RESAMPLINGS {
-            let mut sum = Each::<Each<f64>>::default();
-            for block in &blocks {
-                let share = -(1.0 - random.unit()).ln();
-                sum.as_flattened_mut()
-                    .iter_mut()
-                    .zip(block.as_flattened())
-                    .for_each(|(sum, x)| *sum += share * x);
-            }
-            for (method, row) in sum.iter_mut().enumerate() {
-                row[method] *= 1.0 + CAUTION / independent as f64;
-            }
-            weights
-                .iter_mut()
-                .zip(best_weights(&sum))
-                .for_each(|(sum, weight)| *sum += weight / RESAMPLINGS as f64);
-        }
+        let weights =
+            Evidence { blocks, independent, span: *span, trend: *trend, likeness: *likeness, edge }.weights();
 
         let size = |&StepErrors { truth, errors }: &StepErrors| {
             domain.distance(truth + weighted(&weights, &errors), truth)
@@ -149,47 +139,10 @@ impl Knot {
     }
 }
 
-pub(crate) fn weighted(weights: &Each<f64>, values: &Each<f64>) -> f64 {
-    weights.iter().zip(values).map(|(weight, value)| weight * value).sum()
-}
-
 /// `Σ e eᵀ`.
 fn products(pools: &[Vec<StepErrors>]) -> Each<Each<f64>> {
     let sum = |i: usize, j: usize| {
         pools.iter().flatten().map(|outcome| outcome.errors[i] * outcome.errors[j]).sum()
     };
     std::array::from_fn(|i| std::array::from_fn(|j| sum(i, j)))
-}
-
-/// The `w ≥ 0` with `Σ w = 1` that minimises `wᵀ C w`, by moving weight within one pair at a time.
-fn best_weights(products: &Each<Each<f64>>) -> Each<f64> {
-    let mut weights = Each::<f64>::default();
-    let methods = 0..weights.len();
-    let best = methods.clone().min_by(|&a, &b| products[a][a].total_cmp(&products[b][b]));
-    weights[best.unwrap_or(0)] = 1.0;
-    for _ in 0..30 {
-        for (i, j) in methods.clone().flat_map(|i| (0..i).map(move |j| (i, j))) {
-            let curvature = products[i][i] + products[j][j] - 2.0 * products[i][j];
-            if curvature > 0.0 {
-                let slope = weighted(&weights, &products[i]) - weighted(&weights, &products[j]);
-                let moved = (slope / curvature).min(weights[i]).max(-weights[j]);
-                (weights[i], weights[j]) = (weights[i] - moved, weights[j] + moved);
-            }
-        }
-    }
-    weights
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn independent_errors_are_weighed_by_their_precision() {
-        let variances = [1.0, 2.0, 4.0, 8.0, 8.0];
-        let products = std::array::from_fn(|i| std::array::from_fn(|j| f64::from(i == j) * variances[i]));
-        for (weight, variance) in best_weights(&products).into_iter().zip(variances) {
-            assert!((weight - 0.5 / variance).abs() < 1e-9);
-        }
-    }
 }

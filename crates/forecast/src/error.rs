@@ -25,6 +25,10 @@ pub enum Error {
     TooSparse { values: usize, steps: usize },
     #[error("the series holds an infinity; mark a missing value with NaN")]
     Infinite,
+    #[error(
+        "the forecast would run past the last time that can be written, which for dates is the year 9999; lower the horizon"
+    )]
+    PastTheCalendar,
     #[error("a column has {found} rows, but there are {expected} times")]
     ColumnLength { expected: usize, found: usize },
     #[error("there must be at least {MIN_VALUES} different times, but there are {0}")]
@@ -34,7 +38,7 @@ pub enum Error {
     )]
     CutOff { row: usize, times: usize },
     #[error(
-        "this row and {others} others repeat a time with another value, as if there were several series; keep one series, or total them for each time"
+        "this row and {others} others share a time with another value, as if there were several series; forecast them apart, or total them for each time"
     )]
     SeveralSeries { row: usize, others: usize },
 }

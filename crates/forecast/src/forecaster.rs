@@ -1,12 +1,18 @@
 //! All that is learnt from one stretch of the past.
 
-use crate::combination::{Combination, Hindcast, StepErrors, Validation, steps_needed, weighted};
-use crate::members::{Each, Members, Method};
+use std::ops::Range;
+
+use pipeline::quantile::quantile;
+
+use crate::cleaning::{Cleaned, Cleaner};
+use crate::combination::{Combination, Hindcast, StepErrors, Validation, steps_needed};
+use crate::members::{Form, Members, Method};
 use crate::periods::{self, FEWEST_CYCLES, Period, Rhythm};
-use crate::regression::lags_of;
-use crate::series::{Past, learnable, mean, present, range};
+use crate::regression::{Term, lags_of};
+use crate::series::{Past, learnable, present, range};
 use crate::units::{Domain, Units};
-use crate::{Error, Findings, MAX_PERIOD, MIN_VALUES, Options, Point};
+use crate::weights::{Likeness, weighted};
+use crate::{Error, Findings, MAX_PERIOD, MIN_VALUES, Options, Peak, Point};
 
 /// The latest steps that are learnt from, unless four seasons are longer.
 const WINDOW: usize = 10_000;
@@ -23,8 +29,10 @@ pub(crate) struct Forecaster {
     first: usize,
     steps_used: usize,
     units: Units,
-    wild_values: usize,
-    periods: Vec<Period>,
+    cleaner: Cleaner,
+    /// What it made of the steps used.
+    cleaned: Cleaned,
+    form: Form,
     members: Members,
     domain: Domain,
     combination: Combination,
@@ -45,8 +53,9 @@ impl Forecaster {
 
         let units = Units::fit(&window);
         let scaled = units.apply(&window);
-        let (past, length) = (scaled.view(), window.len());
-        let periods = match &options.periods {
+        let (raw, length) = (scaled.view(window.days), window.len());
+        let end = length + later + horizon;
+        let (cleaner, periods) = Cleaner::fit(&raw, end, |values| match &options.periods {
             Some(given) => {
                 let mut periods: Vec<_> =
                     given.iter().map(|&steps| Period { steps, rhythm: Rhythm::Fixed }).collect();
@@ -54,43 +63,88 @@ impl Forecaster {
                 periods.dedup();
                 periods
             }
-            None => settle_rhythms(&past, periods::find(past.values, &calendar), options)?,
-        };
-        let members = Members::fit(&past, &periods, length + later + horizon, options)?;
+            None => periods::find(values, &calendar),
+        });
+        let cleaned = cleaner.clean(&raw);
+        let past = Past { values: &cleaned.values, ..raw };
+        let form = Form::choose(&past, periods, options)?;
+        let members = Members::fit(&past, &form, end, options)?;
         let domain = Domain::of(past.values, members.adjusted.adjustment.transform);
 
         // The later half is forecast by models that have not seen it, but they get two seasons if they can.
-        let longest = periods.last().map_or(0.0, |period| period.steps).max(deepest);
+        let longest = form.periods.last().map_or(0.0, |period| period.steps).max(deepest);
         let start = (length / 2).max((2 * longest.ceil() as usize).min(length - length / 4)).max(4);
-        let (span, wanders) = (length - start, members.adjusted.adjustment.trend.wanders());
-        let reach = horizon.next_power_of_two().min(span / 2).clamp(1, REACH);
-        let hindcasts = try_out(&past, start, steps_needed(reach), &periods, domain, options)?;
+        let (span, trend) = (length - start, members.adjusted.adjustment.trend);
+        let reach = (horizon + unknown_end(past.values)).next_power_of_two().min(span / 2).clamp(1, REACH);
+        let hindcasts = try_out(&past, start, steps_needed(reach), &form, domain, options)?;
         let sparse = Error::TooSparse { values: present(past.values).count(), steps: length };
-        let known_ahead = past.inputs.iter().map(|input| input.len() - length).collect();
-        let validation = Validation { hindcasts, span, known_ahead, domain };
-        let combination = Combination::fit(&validation, reach, options.interval, wanders).ok_or(sparse)?;
-        let wild_values = present(window.values).count() - present(past.values).count();
-        Ok(Self { first, steps_used: length, units, wild_values, periods, members, domain, combination })
-    }
-
-    /// The blend from the end of `past`, and each method's own path.
-    pub fn forecast(&self, past: &Past<'_>, horizon: usize) -> Result<(Vec<Point>, Each<Vec<f64>>), Error> {
-        let paths = self.members.forecast(&self.units.apply(&past.since(self.first)).view(), horizon)?;
-        let point = |step: usize| {
-            let (weights, half_width) = self.combination.at(step + 1);
-            let values = paths.each_ref().map(|path| self.domain.hold(path[step]));
-            // As offsets from one of them, so that methods that agree are met exactly.
-            let centre =
-                self.domain.hold(values[0] + weighted(&weights, &values.map(|value| value - values[0])));
-            let [lower, upper] = self.domain.around(centre, half_width);
-            let [lower, value, upper] = [lower, centre, upper].map(|value| self.units.undo(value));
-            Point { value, lower, upper }
+        let likeness = match () {
+            () if members
+                .adjusted
+                .linear
+                .terms
+                .iter()
+                .any(|term| matches!(term, Term::Lag { column: 1.., .. })) =>
+            {
+                Likeness::Driven
+            }
+            () if form.has_learner => Likeness::Rich,
+            () => Likeness::Brief,
         };
-        let points = (0..horizon).map(point).collect();
-        Ok((points, paths.map(|path| path.into_iter().map(|value| self.units.undo(value)).collect())))
+        let validation = Validation {
+            hindcasts,
+            span,
+            known_ahead: past.known_ahead().collect(),
+            domain,
+            trend,
+            likeness,
+        };
+        let combination = Combination::fit(&validation, reach, options.interval).ok_or(sparse)?;
+        Ok(Self { first, steps_used: length, units, cleaner, cleaned, form, members, domain, combination })
     }
 
-    pub fn findings(&self, horizon: usize) -> Findings {
+    /// The blend from the end of `past`, and the path of [`Method::LinearAr`].
+    pub fn forecast(&self, past: &Past<'_>, horizon: usize) -> Result<(Vec<Point>, Vec<f64>), Error> {
+        let window = past.since(self.first);
+        let scaled = self.units.apply(&window);
+        let raw = scaled.view(window.days);
+        let cleaned = self.cleaner.clean(&raw);
+        let paths = self.members.forecast(&Past { values: &cleaned.values, ..raw.clone() }, horizon)?;
+
+        let is_negative = |(raw, cleaned): (&f64, &f64)| *raw < 0.0 && !cleaned.is_nan();
+        let floor = if raw.values.iter().zip(&cleaned.values).any(is_negative) { f64::MIN } else { 0.0 };
+        let restore = |step: usize, value: f64, side: f64| {
+            self.units.undo(self.cleaner.restore(&raw, &cleaned, raw.len() + step, value, side)).max(floor)
+        };
+        // A series may have turned negative since it was learnt.
+        let domain = if range(&cleaned.values).0 < 0.0 { self.domain.signed() } else { self.domain };
+        let behind = unknown_end(&cleaned.values);
+        let point = |step: usize| {
+            let (weights, half_width) = self.combination.at(behind + step + 1);
+            let values = paths.each_ref().map(|path| domain.hold(path[step]));
+            // As offsets from one of them, so that methods that agree are met exactly.
+            let centre = domain.hold(values[0] + weighted(&weights, &values.map(|value| value - values[0])));
+            let [lower, upper] = domain.around(centre, half_width);
+            let value = restore(step, centre, 0.0);
+            Point {
+                value,
+                lower: restore(step, lower, -1.0).min(value),
+                upper: restore(step, upper, 1.0).max(value),
+            }
+        };
+        let linear = paths[Method::LinearAr as usize].iter().enumerate();
+        Ok((
+            (0..horizon).map(point).collect(),
+            linear.map(|(step, &value)| restore(step, value, 0.0)).collect(),
+        ))
+    }
+
+    pub fn naive_period(&self) -> Option<usize> {
+        self.members.naive_period
+    }
+
+    /// Steps are counted as if `skipped` more had come before what it was given.
+    pub fn findings(&self, horizon: usize, skipped: usize) -> Findings {
         let Members { naive_period, adjusted, narx, .. } = &self.members;
         let terms = narx.as_ref().map_or(&adjusted.linear.terms, |narx| &narx.terms);
         let mut weights = Method::ALL.map(|method| (method, 0.0));
@@ -104,10 +158,18 @@ impl Forecaster {
                 weights[stands_for as usize].1 += weight / horizon as f64;
             }
         }
+        let (Cleaned { values, discounted, steps, .. }, first) = (&self.cleaned, skipped + self.first);
+        let peaks = self.cleaner.peaks(quantile(&mut present(values).collect::<Vec<_>>(), 0.5));
         Findings {
             steps_used: self.steps_used,
-            wild_values: self.wild_values,
-            periods: self.periods.iter().map(|period| period.steps).collect(),
+            wild_values: discounted.iter().map(Range::len).sum(),
+            discounted: discounted.iter().map(|run| first + run.start..first + run.end).collect(),
+            lasting_steps: steps.iter().map(|step| first + step).collect(),
+            peaks: peaks
+                .into_iter()
+                .map(|peak| Peak { effect: self.units.undo(peak.effect), ..peak })
+                .collect(),
+            periods: self.form.periods.iter().map(|period| period.steps).collect(),
             naive_period: *naive_period,
             transform: adjusted.adjustment.transform,
             season_removed: !adjusted.adjustment.frequencies.is_empty(),
@@ -137,28 +199,9 @@ fn check_length(past: &Past<'_>, options: &Options) -> Result<(), Error> {
     })
 }
 
-/// Linear tests cannot tell a season from the free oscillation of a nonlinear system, whose dynamics
-/// would be hidden from the learner if a fixed profile were removed. So the learner tries both.
-fn settle_rhythms(past: &Past<'_>, periods: Vec<Period>, options: &Options) -> Result<Vec<Period>, Error> {
-    const STEPS: usize = 12;
-    let free = |&period: &Period| match period.rhythm {
-        Rhythm::Found => Period { rhythm: Rhythm::Free, ..period },
-        _ => period,
-    };
-    let freed: Vec<_> = periods.iter().map(free).collect();
-    if freed == periods || past.len() < 100 {
-        return Ok(periods);
-    }
-    let start = past.len() - past.len() / 4;
-    let squares = |periods: &[Period]| {
-        let members = Members::fit(&past.until(start), periods, past.len() + STEPS, options)?;
-        let from = |origin: usize| {
-            let [.., path] = members.forecast(&past.until(origin), STEPS)?;
-            Ok(mean(path.iter().zip(&past.values[origin..]).map(|(value, truth)| (value - truth).powi(2))))
-        };
-        past.origins(start..past.len(), 60).into_iter().map(from).sum::<Result<f64, Error>>()
-    };
-    Ok(if squares(&freed)? < 0.5 * squares(&periods)? { freed } else { periods })
+/// The steps at the end that have no value.
+fn unknown_end(values: &[f64]) -> usize {
+    values.iter().rev().take_while(|value| value.is_nan()).count()
 }
 
 /// The methods' errors from origins after `start`. They are fitted afresh a few times along the way.
@@ -166,7 +209,7 @@ fn try_out(
     past: &Past<'_>,
     start: usize,
     steps: usize,
-    periods: &[Period],
+    form: &Form,
     domain: Domain,
     options: &Options,
 ) -> Result<Vec<Hindcast>, Error> {
@@ -179,7 +222,7 @@ fn try_out(
     let fits = (2000 / past.len()).clamp(4, 12);
     let mut hindcasts = Vec::new();
     for fold in runs.chunks(runs.len().div_ceil(fits).max(1)) {
-        let members = Members::fit(&past.until(fold[0].0), periods, past.len(), options)?;
+        let members = Members::fit(&past.until(fold[0].0), form, past.len(), options)?;
         for &(origin, steps) in fold {
             let truth = &past.values[origin..past.len().min(origin + steps)];
             let paths = members.forecast(&past.until(origin), truth.len())?;

@@ -1,9 +1,10 @@
 //! Continuing a time series, with any regressor of the [`registry`] as a NARX model.
 //!
-//! [`forecast`] finds the seasonal periods, the trend and the lags, fits five forecasters from the
+//! [`forecast`] finds the seasonal periods, the trend and the lags, discounts odd values, fits seven forecasters from the
 //! naive to the nonlinear, and weighs them by their errors on stretches that they had not learnt.
 //! The same errors give the band. [`backtest`] repeats all of that from origins in the past.
 //! [`TimeColumn`] finds the time in a table, and a [`Timeline`] puts the rows on the even grid that both expect.
+//! A [`History`] does that too, and adds the days of the month and the local clock.
 //!
 //! ```
 //! # mod seqcog { pub use ::forecast; }
@@ -19,27 +20,37 @@
 
 mod adjustment;
 mod backtest;
+mod cleaning;
 mod combination;
 mod decomposition;
 mod error;
 mod forecaster;
+mod form;
+mod history;
 mod hours;
+mod many;
 mod members;
 mod narx;
 mod periods;
 mod regression;
 mod series;
+mod smoothing;
 mod step;
 mod time_column;
 mod timeline;
 mod transform;
 mod units;
+mod weights;
+mod zone;
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 pub use adjustment::Trend;
 pub use backtest::{Backtest, Score, backtest};
+pub use cleaning::{Occasion, Peak};
 pub use error::Error;
+pub use history::{History, Moment, Times};
+pub use many::{dividing_column, groups, in_parallel};
 pub use members::Method;
 use serde::Serialize;
 pub use series::Series;
@@ -47,6 +58,7 @@ pub use step::Clock;
 pub use time_column::{Numbering, TimeCandidate, TimeClue, TimeColumn};
 pub use timeline::{Irregularity, Timeline};
 pub use transform::Transform;
+pub use zone::Zone;
 
 use forecaster::Forecaster;
 use pipeline::registry::{self, Settings};
@@ -122,11 +134,23 @@ impl Options {
 ///
 /// A longer horizon leaves the earlier steps as they were.
 pub fn forecast(series: &Series, horizon: usize, options: &Options) -> Result<Forecast, Error> {
+    forecast_on(series, &[], horizon, options)
+}
+
+fn forecast_on(
+    series: &Series,
+    days: &[series::Day],
+    horizon: usize,
+    options: &Options,
+) -> Result<Forecast, Error> {
     options.check(horizon)?;
-    let series = series.aligned()?;
-    let past = series.view();
+    let (skipped, series) = series.aligned()?;
+    let past = series.view(days.get(skipped..).unwrap_or_default());
     let forecaster = Forecaster::fit(&past, 0, horizon, options)?;
-    Ok(Forecast { points: forecaster.forecast(&past, horizon)?.0, findings: forecaster.findings(horizon) })
+    Ok(Forecast {
+        points: forecaster.forecast(&past, horizon)?.0,
+        findings: forecaster.findings(horizon, skipped),
+    })
 }
 
 /// What is expected, and why.
@@ -152,8 +176,14 @@ pub struct Point {
 pub struct Findings {
     /// How many of the latest steps were learnt from.
     pub steps_used: usize,
-    /// Lone values so far from all others that they were taken as missing.
+    /// How many steps were discounted.
     pub wild_values: usize,
+    /// The runs of steps whose values were odd, and so were taken as missing.
+    pub discounted: Vec<Range<usize>>,
+    /// The steps at which the level moved for good. What came before was brought to the new level.
+    pub lasting_steps: Vec<usize>,
+    /// The peaks and dips that recur.
+    pub peaks: Vec<Peak>,
     /// The seasonal periods, in steps.
     pub periods: Vec<f64>,
     /// The period that the seasonal-naive forecast repeats.
@@ -168,7 +198,7 @@ pub struct Findings {
     pub lags: Vec<usize>,
     /// Each input's lags, where 0 is the step being forecast. An input that does not help has none.
     pub input_lags: Vec<Vec<usize>>,
-    /// The learner's units, or `None` if the series is too short for a learner.
+    /// The learner's units, or `None` if the series is too short, or short and linear.
     pub units: Option<usize>,
     /// Each method's weight, averaged over the horizon.
     pub weights: Vec<(Method, f64)>,

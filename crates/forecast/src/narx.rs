@@ -36,7 +36,7 @@ pub(crate) struct Narx {
 
 impl Narx {
     /// `None` if there are too few rows.
-    pub fn fit(design: Design<'_>, terms: Vec<Term>, options: &Options) -> Result<Option<Self>, Error> {
+    pub fn fit(design: Design<'_>, mut terms: Vec<Term>, options: &Options) -> Result<Option<Self>, Error> {
         let (columns, rows) = (design.columns, design.rows_after(depth(&terms), ROWS.1));
         if rows.len() < ROWS.0 {
             return Ok(None);
@@ -44,6 +44,8 @@ impl Narx {
         let run = (1..).take_while(|&lag| terms.contains(&Term::own(lag))).count();
         let is_short = |term: &Term| !matches!(term, Term::Lag { column: 0, lag } if (3..=run).contains(lag));
         let base = design.fit(terms.iter().copied().filter(is_short).collect());
+
+        terms.retain(|term| matches!(term, Term::Lag { .. }));
 
         let entry = registry::find(&options.learner)?;
         let scale_of = |term: &Term| {
@@ -80,7 +82,7 @@ impl Narx {
 
     /// How many steps before an origin are needed.
     pub fn depth(&self) -> usize {
-        depth(&self.terms) + depth(&self.errors.terms)
+        depth(&self.terms).max(depth(&self.base.terms)) + depth(&self.errors.terms)
     }
 
     /// Lengthens the first column by `steps`, feeding each prediction back.

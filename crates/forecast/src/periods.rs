@@ -9,6 +9,10 @@ use crate::series::{filled, mean};
 /// How many cycles of a period that the calendar suggests must have been seen. Two years may lack a day.
 pub(crate) const FEWEST_CYCLES: f64 = 1.9;
 
+/// The correlation that shows a period by itself, and that which is enough in the changes for one of the calendar's.
+const PLAIN: f64 = 0.5;
+const FAINT: f64 = 0.25;
+
 /// The latest steps, in which other periods are looked for.
 const SEARCHED: usize = 10_000;
 
@@ -36,7 +40,12 @@ pub(crate) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
     let mut found = Vec::new();
     for &steps in calendar {
         let (with, score) = parts.with_season(steps, 1.0);
-        if !is_explained(&parts) && (score < parts.score() || repeats(&filled(parts.rest.clone()), steps)) {
+        let levels = filled(parts.rest.clone());
+        if !is_explained(&parts)
+            && (score < parts.score()
+                || repeats(&levels, steps, PLAIN)
+                || repeats(&changes(&levels), steps, FAINT))
+        {
             found.push(Period { steps, rhythm: Rhythm::Fixed });
             parts = with;
         }
@@ -46,8 +55,7 @@ pub(crate) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
             break;
         }
         let levels = filled(parts.rest[values.len().saturating_sub(SEARCHED)..].to_vec());
-        // A wandering level hides a season, which its changes still show.
-        let changes: Vec<_> = levels.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let changes = changes(&levels);
         // A season that swells or shifts leaves an echo near its own period or a harmonic.
         let is_echo = |steps: f64, known: &Period| {
             let ratio = known.steps / steps;
@@ -65,7 +73,7 @@ pub(crate) fn find(values: &[f64], calendar: &[f64]) -> Vec<Period> {
         let Some((steps, (with, score))) = best else { break };
         // The period was picked from many, which is worth two more parameters.
         let helps = score + 2.0 * schwarz(values.len()) < parts.score();
-        if helps || (found.is_empty() && repeats(&levels, steps)) {
+        if helps || (found.is_empty() && repeats(&levels, steps, PLAIN)) {
             found.push(Period { steps, rhythm: Rhythm::Found });
             parts = with;
         }
@@ -82,11 +90,17 @@ fn covariance(values: &[f64], lag: usize) -> f64 {
     dot(&values[lag..], &values[..values.len() - lag]) / (values.len() - lag) as f64
 }
 
-/// Whether values a period apart are plainly alike, and much more so than those in between.
-fn repeats(values: &[f64], period: f64) -> bool {
+/// A wandering level hides a season, which its changes still show.
+fn changes(levels: &[f64]) -> Vec<f64> {
+    levels.windows(2).map(|pair| pair[1] - pair[0]).collect()
+}
+
+/// Whether values a period apart have the `least` correlation, and are much more alike than those in between.
+fn repeats(values: &[f64], period: f64, least: f64) -> bool {
     let correlation = |lag: f64| covariance(values, lag.round() as usize) / covariance(values, 0);
     let chance = 2.5 / (values.len() as f64 - period).sqrt();
-    correlation(period) > chance.max(0.5) && correlation(period) - correlation((period / 2.0).floor()) > 0.4
+    correlation(period) > chance.max(least)
+        && correlation(period) - correlation((period / 2.0).floor()) > 0.8 * least
 }
 
 /// The [`first_peak`], and the whole number nearest to it.

@@ -10,6 +10,10 @@ pub(crate) const MOST_ROWS: usize = 10_000;
 /// A mean squared error below this, on a series of variance 1, is an exact fit.
 const EXACT: f64 = 1e-11;
 
+/// An input is fitted as if this share of its variance were noise. The lags of a smooth one would otherwise get
+/// huge weights of opposite signs, which a step in its future would set off.
+const INPUT_RIDGE: f64 = 1e-4;
+
 /// The price of a parameter in Akaike's criterion.
 pub(crate) const AKAIKE: f64 = 2.0;
 
@@ -23,7 +27,15 @@ pub(crate) fn schwarz(rows: usize) -> f64 {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Term {
     Constant,
-    Lag { column: usize, lag: usize },
+    Lag {
+        column: usize,
+        lag: usize,
+    },
+    /// A power of the series' last value, which is first held within `limits` so that a recursion cannot explode.
+    Power {
+        exponent: i32,
+        limits: (f64, f64),
+    },
 }
 
 impl Term {
@@ -35,13 +47,21 @@ impl Term {
         match self {
             Self::Constant => 1.0,
             Self::Lag { column, lag } => columns[column][at - lag],
+            Self::Power { exponent, limits: (low, high) } => {
+                columns[0][at - 1].max(low).min(high).powi(exponent)
+            }
         }
     }
 }
 
 /// How far back `terms` look.
 pub(crate) fn depth(terms: &[Term]) -> usize {
-    terms.iter().map(|term| if let Term::Lag { lag, .. } = term { *lag } else { 0 }).max().unwrap_or(0)
+    let lag = |term: &Term| match *term {
+        Term::Constant => 0,
+        Term::Lag { lag, .. } => lag,
+        Term::Power { .. } => 1,
+    };
+    terms.iter().map(lag).max().unwrap_or(0)
 }
 
 /// The lags of one column among `terms`, in ascending order.
@@ -83,8 +103,11 @@ impl Design<'_> {
             cells.push(self.columns[0][row]);
         }
         let mut gram = Matrix::gram(View::new(&cells, rows.len(), size));
-        // Just enough ridge for lags that repeat one another.
-        gram.values_mut().iter_mut().step_by(size + 1).for_each(|square| *square += 1e-12 * *square + 1e-14);
+        for (at, square) in gram.values_mut().iter_mut().step_by(size + 1).enumerate() {
+            // The series' own lags get just enough ridge for those that repeat one another.
+            let is_input = matches!(terms.get(at), Some(Term::Lag { column: 1.., .. }));
+            *square += if is_input { INPUT_RIDGE } else { 1e-12 } * *square + 1e-14;
+        }
         Cholesky::new(&gram).ok()
     }
 
@@ -169,6 +192,19 @@ pub(crate) struct Linear {
 impl Linear {
     pub fn predict(&self, columns: &[Vec<f64>], at: usize) -> f64 {
         self.terms.iter().zip(&self.weights).map(|(term, weight)| weight * term.value(columns, at)).sum()
+    }
+
+    /// What a unit error adds to the first `steps` values from its own on.
+    pub fn impulse_response(&self, steps: usize) -> Vec<f64> {
+        let mut response = vec![1.0];
+        for at in 1..steps {
+            let echo = |(term, weight): (&Term, &f64)| match *term {
+                Term::Lag { column: 0, lag } if lag <= at => weight * response[at - lag],
+                _ => 0.0,
+            };
+            response.push(self.terms.iter().zip(&self.weights).map(echo).sum());
+        }
+        response
     }
 
     /// Lengthens the first column by `steps`, feeding each prediction back.

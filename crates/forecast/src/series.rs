@@ -38,8 +38,8 @@ impl Series {
         self.known_ahead().into_iter().max().filter(|&steps| steps > 0).unwrap_or(DEFAULT_HORIZON)
     }
 
-    /// A checked copy that starts and ends with a value, and whose inputs are at least as long.
-    pub(crate) fn aligned(&self) -> Result<Self, Error> {
+    /// The step of the first value, and a checked copy from there to the last, whose inputs are at least as long.
+    pub(crate) fn aligned(&self) -> Result<(usize, Self), Error> {
         if self.inputs.len() > MAX_INPUTS {
             let value = self.inputs.len() as f64;
             return Err(Error::Range { name: "the number of inputs", least: 0, most: MAX_INPUTS, value });
@@ -55,12 +55,12 @@ impl Series {
                 .collect()
         };
         let inputs = self.inputs.iter().map(cut).collect();
-        Ok(Self { values: cut(&self.values), inputs, calendar: self.calendar.clone() })
+        Ok((first, Self { values: cut(&self.values), inputs, calendar: self.calendar.clone() }))
     }
 
-    pub(crate) fn view(&self) -> Past<'_> {
+    pub(crate) fn view<'a>(&'a self, days: &'a [Day]) -> Past<'a> {
         let inputs = self.inputs.iter().map(Vec::as_slice).collect();
-        Past { values: &self.values, inputs, calendar: &self.calendar }
+        Past { values: &self.values, inputs, calendar: &self.calendar, days }
     }
 }
 
@@ -74,6 +74,21 @@ pub(crate) struct Past<'a> {
     pub values: &'a [f64],
     pub inputs: Vec<&'a [f64]>,
     pub calendar: &'a [f64],
+    /// One for each step, those to be forecast included; or none.
+    pub days: &'a [Day],
+}
+
+/// A step's place in the calendar.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Day {
+    pub date: jiff::civil::Date,
+    /// Since midnight.
+    pub second: u32,
+    /// Whether no earlier day of the month is a step, and whether no later one is.
+    pub starts_month: bool,
+    pub ends_month: bool,
+    /// Whether the step is a week.
+    pub is_week: bool,
 }
 
 impl Past<'_> {
@@ -81,16 +96,26 @@ impl Past<'_> {
         self.values.len()
     }
 
+    /// For each input, how many steps past the origin it is given.
+    pub fn known_ahead(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().map(|input| input.len() - self.len())
+    }
+
     /// What was known at an earlier origin.
     pub fn until(&self, origin: usize) -> Self {
         let inputs = self.inputs.iter().map(|input| &input[..origin + input.len() - self.len()]).collect();
-        Self { values: &self.values[..origin], inputs, calendar: self.calendar }
+        Self { values: &self.values[..origin], inputs, ..*self }
     }
 
     /// Without the steps before `first`.
     pub fn since(&self, first: usize) -> Self {
         let inputs = self.inputs.iter().map(|input| &input[first..]).collect();
-        Self { values: &self.values[first..], inputs, calendar: self.calendar }
+        Self {
+            values: &self.values[first..],
+            inputs,
+            days: self.days.get(first..).unwrap_or_default(),
+            ..*self
+        }
     }
 
     /// Up to `most` origins that follow a value. They are drawn at random, since a stride could fall
@@ -118,6 +143,12 @@ pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let values = values.into_iter().filter(|value| !value.is_nan());
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     sum / f64::max(count, 1.0)
+}
+
+/// The mean of the middle one or two, or 0. Reorders `values`.
+pub(crate) fn median(values: &mut [f64]) -> f64 {
+    values.sort_unstable_by(f64::total_cmp);
+    mean(values.iter().copied().take(values.len() / 2 + 1).skip(values.len().saturating_sub(1) / 2))
 }
 
 /// With straight lines across the gaps, and level ones at the ends.

@@ -147,6 +147,6 @@ fn is_whole(ratio: f64, tolerance: f64) -> bool {
     ratio > 0.5 && (ratio - ratio.round()).abs() <= tolerance
 }
 
-fn civil(time: f64, offset: Offset) -> Option<DateTime> {
+pub(crate) fn civil(time: f64, offset: Offset) -> Option<DateTime> {
     Timestamp::from_second(time.round() as i64).ok().map(|time| offset.to_datetime(time))
 }

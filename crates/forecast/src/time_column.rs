@@ -1,10 +1,10 @@
 //! Which column of a table is the time, and what its numbers mean.
 
-use jiff::civil::{Date, date};
-use jiff::{Timestamp, tz::Offset};
+use jiff::civil::{Date, ISOWeekDate, Weekday, date};
+use jiff::tz::Offset;
 
 use crate::series::present;
-use crate::step::{Clock, DAY};
+use crate::step::{Clock, DAY, civil};
 
 /// Names under which numbers are times, whatever they hold.
 const CERTAIN: [&str; 7] = ["time", "timestamp", "date", "datetime", "ds", "epoch", "unixtime"];
@@ -62,7 +62,7 @@ impl TimeCandidate<'_> {
             return true;
         }
         let mut sorted: Vec<_> = present(values).collect();
-        let is_digits = matches!(Numbering::of(values), Numbering::Digits { .. });
+        let is_digits = Numbering::of(values).clock() != Clock::Numbers;
         sorted.sort_unstable_by(f64::total_cmp);
         sorted.dedup();
         let mut gaps: Vec<_> = sorted.windows(2).map(|pair| pair[1] - pair[0]).collect();
@@ -113,8 +113,8 @@ impl TimeColumn {
             (Some(at), _) => {
                 values.iter().zip(candidates[at].values).map(|(date, clock)| date + clock).collect()
             }
-            (_, Some(Numbering::Digits { with_day })) => {
-                values.iter().map(|&digits| seconds_of(digits, with_day).unwrap_or(f64::NAN)).collect()
+            (_, Some(numbering)) => {
+                values.iter().map(|&number| numbering.time_of(number).unwrap_or(f64::NAN)).collect()
             }
             _ => values.to_vec(),
         };
@@ -124,21 +124,26 @@ impl TimeColumn {
 
 /// How a column of numbers writes its times.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 #[allow(missing_docs)] // Each variant documents its field.
 pub enum Numbering {
     /// As dates: 20240131, or 202401 without the day.
     Digits { with_day: bool },
+    /// As the year and the week of ISO 8601: 202452.
+    Weeks,
     /// As they are, to so many decimals.
     Plain { decimals: u16 },
 }
 
 impl Numbering {
     fn of(numbers: &[f64]) -> Self {
-        for with_day in [true, false] {
-            // A plain count would soon pass a day or a month that there is not.
-            if present(numbers).all(|digits| seconds_of(digits, with_day).is_some()) {
-                return Self::Digits { with_day };
-            }
+        // A plain count would soon pass a day, a month or a week that there is not.
+        let mut dated =
+            [Self::Digits { with_day: true }, Self::Digits { with_day: false }, Self::Weeks].into_iter();
+        if let Some(numbering) =
+            dated.find(|numbering| present(numbers).all(|number| numbering.time_of(number).is_some()))
+        {
+            return numbering;
         }
         let decimals =
             |time: f64| time.to_string().split_once('.').map_or(0, |(_, digits)| digits.len() as u16);
@@ -153,28 +158,39 @@ impl Numbering {
     /// What the times are.
     pub fn clock(self) -> Clock {
         match self {
-            Self::Digits { .. } => Clock::Dates { offset_seconds: 0 },
+            Self::Digits { .. } | Self::Weeks => Clock::Dates { offset_seconds: 0 },
             Self::Plain { .. } => Clock::Numbers,
         }
     }
 
     /// The number that the column would hold at `time`. `None` past the year 9999.
     pub fn number_at(self, time: f64) -> Option<f64> {
+        let date = || civil(time, Offset::UTC).map(|time| time.date());
+        let join = |high: f64, low: i8| 100.0 * high + f64::from(low);
         match self {
-            Self::Digits { with_day } => {
-                let date = Offset::UTC.to_datetime(Timestamp::from_second(time as i64).ok()?);
-                let month = 100.0 * f64::from(date.year()) + f64::from(date.month());
-                Some(if with_day { 100.0 * month + f64::from(date.day()) } else { month })
-            }
+            Self::Digits { with_day } => date().map(|date| {
+                let month = join(date.year().into(), date.month());
+                if with_day { join(month, date.day()) } else { month }
+            }),
+            Self::Weeks => date().map(Date::iso_week_date).map(|date| join(date.year().into(), date.week())),
             Self::Plain { decimals } => format!("{time:.*}", decimals.into()).parse().ok(),
         }
     }
-}
 
-fn seconds_of(digits: f64, with_day: bool) -> Option<f64> {
-    let digits =
-        Some(if with_day { digits } else { 100.0 * digits + 1.0 }).filter(|_| digits.fract() == 0.0)?;
-    let digits = (1700e4..2200e4).contains(&digits).then_some(digits as i32)?;
-    let day = Date::new((digits / 10_000) as i16, (digits / 100 % 100) as i8, (digits % 100) as i8).ok()?;
-    Some(day.duration_since(date(1970, 1, 1)).as_secs_f64())
+    fn time_of(self, number: f64) -> Option<f64> {
+        let digits = match self {
+            Self::Plain { .. } => return Some(number),
+            Self::Digits { with_day: true } => number,
+            _ => 100.0 * number + 1.0,
+        };
+        let digits =
+            (number.fract() == 0.0 && (1700e4..2200e4).contains(&digits)).then_some(digits as i32)?;
+        let (year, middle, last) =
+            ((digits / 10_000) as i16, (digits / 100 % 100) as i8, (digits % 100) as i8);
+        let day = match self {
+            Self::Weeks => ISOWeekDate::new(year, middle, Weekday::Monday).ok()?.date(),
+            _ => Date::new(year, middle, last).ok()?,
+        };
+        Some(day.duration_since(date(1970, 1, 1)).as_secs_f64())
+    }
 }

@@ -14,6 +14,11 @@ const SHORT_GAP: f64 = 30.0;
 /// The most steps for each time, which bounds the grid.
 const SPARSEST: usize = 5;
 
+/// The greatest shares of the rows that may repeat a time, and share a step, with another value. Readings at
+/// random times share a step less often than that, and those of two sensors half of the time.
+const MOST_REPEATED: f64 = 0.2;
+const MOST_SHARED: f64 = 0.45;
+
 /// Where each row falls among evenly spaced steps, and what time each step is.
 ///
 /// ```
@@ -170,13 +175,18 @@ impl Timeline {
         if let Some(column) = inputs.iter().chain([&values]).find(|column| column.len() != self.rows) {
             return Err(Error::ColumnLength { expected: self.rows, found: column.len() });
         }
-        let clash = |pair: &&[Stamp]| {
-            pair[0].time == pair[1].time && (values[pair[0].row] - values[pair[1].row]).abs() > 0.0
+        let clashes = |are_together: fn(&Stamp, &Stamp) -> bool, share: f64| {
+            let clash = |pair: &&[Stamp]| {
+                are_together(&pair[0], &pair[1]) && (values[pair[0].row] - values[pair[1].row]).abs() > 0.0
+            };
+            let rows: Vec<_> = self.stamps.windows(2).filter(clash).map(|pair| pair[1].row).collect();
+            match rows.len() > ((share * self.stamps.len() as f64) as usize).max(2) {
+                true => Err(Error::SeveralSeries { row: rows[0], others: rows.len() - 1 }),
+                false => Ok(()),
+            }
         };
-        let clashes: Vec<_> = self.stamps.windows(2).filter(clash).map(|pair| pair[1].row).collect();
-        if clashes.len() > (self.stamps.len() / 5).max(2) {
-            return Err(Error::SeveralSeries { row: clashes[0], others: clashes.len() - 1 });
-        }
+        clashes(|a, b| a.time == b.time, MOST_REPEATED)?;
+        clashes(|a, b| a.tick == b.tick, MOST_SHARED)?;
         let arrange = |column: &[f64]| {
             let mut arranged = Vec::new();
             for rows in self.stamps.chunk_by(|a, b| a.tick == b.tick) {
@@ -200,6 +210,17 @@ impl Timeline {
         } else {
             self.step.advance(before.time, tick - before.tick)
         }
+    }
+
+    /// The rows that fell on a step, from 0.
+    pub fn rows_at(&self, step: usize) -> impl Iterator<Item = usize> {
+        let tick = self.hours.tick(step);
+        let later = &self.stamps[self.stamps.partition_point(|stamp| stamp.tick < tick)..];
+        later.iter().take_while(move |stamp| stamp.tick == tick).map(|stamp| stamp.row)
+    }
+
+    pub(crate) fn spacing(&self) -> Step {
+        self.step
     }
 
     /// The step in words, such as "30 minutes" or "1 day, 5 of the 7 in each week".

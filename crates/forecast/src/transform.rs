@@ -48,6 +48,15 @@ impl Transform {
         }
     }
 
+    /// The mean of [`Transform::undo`] over normal errors of this variance.
+    pub(crate) fn mean(self, transformed: f64, variance: f64) -> f64 {
+        match self {
+            Self::None => transformed,
+            Self::SquareRoot => self.undo(transformed) + variance,
+            Self::Logarithm => self.undo(transformed + variance / 2.0),
+        }
+    }
+
     /// The derivative of [`Transform::undo`] where it gives `value`.
     pub(crate) fn stretch(self, value: f64) -> f64 {
         match self {

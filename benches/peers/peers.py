@@ -124,6 +124,19 @@ def river_arf(x: Array, y: Array) -> float:
     return one_pass(step, as_dicts(x), y[:, 0].astype(int).tolist())
 
 
+def river_half_space_trees(x: Array, _: Array) -> float:
+    from river import anomaly, preprocessing
+
+    model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
+
+    def step(x: dict[int, float], _: object) -> None:
+        model.score_one(x)
+        model.learn_one(x)
+
+    rows = as_dicts(x)
+    return one_pass(step, rows, rows)
+
+
 def moa_arf(x: Array, y: Array) -> float:
     """Ten trees, as in river's forest. The rows are Java objects before the clock starts."""
     from capymoa.classifier import AdaptiveRandomForestClassifier
@@ -148,6 +161,7 @@ PEERS: list[Callable[..., float]] = [
     sklearn_svc,
     exts,
     river_arf,
+    river_half_space_trees,
     moa_arf,
 ]
 

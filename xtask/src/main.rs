@@ -8,6 +8,7 @@ mod forecast;
 mod learning;
 mod memory;
 mod papers;
+mod plant;
 mod presets;
 mod python;
 mod snapshots;
@@ -42,6 +43,8 @@ enum Bench {
     Memory(memory::Args),
     /// Drifting streams, intervals and latency
     Streams(streams::Args),
+    /// Soft sensors, fleets and monitoring
+    Plant(plant::Args),
     /// Backtests of forecasts, beside naive and linear ones
     Forecast(forecast::Args),
     /// Motor-imagery recordings
@@ -57,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(Bench::Speed(args)) => speed::run(&args),
         Task::Bench(Bench::Memory(args)) => memory::run(&args),
         Task::Bench(Bench::Streams(args)) => streams::run(&args),
+        Task::Bench(Bench::Plant(args)) => plant::run(&args),
         Task::Bench(Bench::Forecast(args)) => forecast::run(&args),
         Task::Bench(Bench::Eeg(args)) => eeg::run(&args),
         Task::Snapshots(args) => snapshots::run(&args),

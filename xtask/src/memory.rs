@@ -25,7 +25,7 @@ pub fn run(args: &Args) -> Result<()> {
     ] {
         for rows in lengths.map(|rows| rows / args.shorten.max(1)) {
             let start = Instant::now();
-            let peak = peak_bytes(&binary, folder.path(), command, rows)?;
+            let peak = peak_on_pipe(&binary, folder.path(), command, rows)?;
             println!(
                 "| `{command}` | {rows} | {:.1} MB | {:.1} |",
                 peak as f64 / 1e6,
@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn peak_bytes(binary: &Path, folder: &Path, command: &str, rows: usize) -> Result<u64> {
+fn peak_on_pipe(binary: &Path, folder: &Path, command: &str, rows: usize) -> Result<u64> {
     let mut seqcog = Command::new(binary);
     seqcog
         .args(command.split(' '))
@@ -47,6 +47,16 @@ fn peak_bytes(binary: &Path, folder: &Path, command: &str, rows: usize) -> Resul
     let mut child = seqcog.spawn()?;
     let pipe = child.stdin.take().context("no pipe to the command")?;
     let writer = std::thread::spawn(move || write_rows(BufWriter::new(pipe), rows));
+    let peak = peak_bytes(child).with_context(|| format!("`seqcog {command}`"))?;
+    ensure!(
+        writer.join().is_ok_and(|written| written.is_ok()),
+        "`seqcog {command}` did not read all its rows"
+    );
+    Ok(peak)
+}
+
+/// Waits for a process, and gives its peak resident memory.
+pub fn peak_bytes(mut child: std::process::Child) -> Result<u64> {
     // The kernel's high-water mark goes with the process, so it is read until the process ends.
     let mut peak = None;
     while child.try_wait()?.is_none() {
@@ -57,10 +67,7 @@ fn peak_bytes(binary: &Path, folder: &Path, command: &str, rows: usize) -> Resul
         peak = peak.max(kilobytes);
         std::thread::sleep(Duration::from_millis(2));
     }
-    ensure!(
-        child.wait()?.success() && writer.join().is_ok_and(|written| written.is_ok()),
-        "`seqcog {command}` failed"
-    );
+    ensure!(child.wait()?.success(), "it failed");
     peak.map(|kilobytes: u64| 1024 * kilobytes).context("this benchmark needs Linux's /proc")
 }
 

@@ -147,6 +147,11 @@ impl Writer<'_> {
         self.put(name, Field::Text(Text(text.to_owned())));
     }
 
+    /// All of another archive, which [`Reader::to_archive`] gives back.
+    pub fn archive(&mut self, archive: Archive) {
+        archive.0.into_iter().for_each(|(name, field)| self.put(&name.0, field));
+    }
+
     fn put(&mut self, name: &str, field: Field) {
         self.archive.0.insert(Text(format!("{}{name}", self.prefix)), field);
     }
@@ -174,6 +179,15 @@ impl<'a> Reader<'a> {
     pub fn reals(&self, name: &str, length: usize) -> Result<Vec<f64>, Error> {
         let values = self.all_reals(name)?;
         self.check_length(name, values.len(), length).map(|()| values)
+    }
+
+    /// A copy of this section.
+    pub fn to_archive(&self) -> Archive {
+        let fields = self.archive.0.range(Text(self.prefix.clone())..);
+        let within = |(name, field): (&Text, &Field)| {
+            Some((Text(name.0.strip_prefix(&self.prefix)?.into()), field.clone()))
+        };
+        Archive(fields.map_while(within).collect())
     }
 
     /// However many finite numbers were written.

@@ -2,7 +2,9 @@ use std::io;
 
 use learner::Task;
 
-use crate::limits::{MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES};
+use crate::limits::{
+    MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES, MAX_MACHINES,
+};
 
 /// Why a setting, a row or a file was refused.
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +56,12 @@ pub enum Error {
     DatasetTooLarge,
     #[error("intervals are for regression, but this predicts classes; ask for probabilities")]
     IntervalNeedsRegression,
+    #[error(
+        "there are over {MAX_MACHINES} machines; is that the right column, and are its names spelt alike?"
+    )]
+    TooManyMachines,
+    #[error("this checkpoint is of {0}; go on with it in the same way, or start afresh")]
+    OtherStream(&'static str),
     #[error("stopped before the end")]
     Interrupted,
 
@@ -71,6 +79,10 @@ pub enum Error {
     FileTooLarge,
     #[error("this is a model, which only predicts; going on learning needs a checkpoint")]
     NotACheckpoint,
+    #[error("this is a monitor's checkpoint, which holds no learner; go on from it with `seqcog monitor`")]
+    IsAMonitor,
+    #[error("this is not a monitor's checkpoint; choose another name")]
+    NotAMonitor,
 }
 
 impl Error {

@@ -1,7 +1,7 @@
 //! Named rows into predictions, for any learner. Programs reach it through the `seqcog` crate.
 //!
 //! Each folder uses only those before it: [`auto`], [`registry`], `columns`, `model`, [`tracking`], `train`,
-//! and then `stream`, `shard` and [`evaluation`].
+//! and then `stream`, `shard` and [`evaluation`]. [`monitor`] needs no learner.
 
 pub mod auto;
 mod columns;
@@ -9,6 +9,7 @@ mod error;
 pub mod evaluation;
 pub mod limits;
 mod model;
+pub mod monitor;
 mod options;
 pub mod quantile;
 pub mod registry;
@@ -20,17 +21,18 @@ mod train;
 
 pub use columns::encoder::{Cycle, Feature, Form, Repairs, Scale};
 pub use columns::sketch::hash_of;
-pub use columns::value::{Column, Kind, Value, position_of};
+pub use columns::value::{Column, Kind, Value, folded, position_of};
 pub use error::Error;
 pub use learner::{self, Task};
 pub use model::history::Stretch;
 pub use model::overlap::Overlap;
 pub use model::prediction::{Doubts, Prediction};
+pub use model::sequence::{Lag, Sequence};
 pub use model::{Batch, Model, Role, Support, file};
 pub use options::{Options, Order};
 pub use quantile::around;
 pub use shard::refit;
-pub use stream::{Stream, StreamOptions};
+pub use stream::{Fleet, Reply, Stream, StreamOptions};
 pub use train::disk::DiskShuffle;
 pub use train::trainer::Trainer;
 pub use tree;

@@ -24,6 +24,19 @@ pub const MAX_DATASET_CELLS: usize = 20_000_000;
 /// Rows by which a stream's labels may be late.
 pub const MAX_DELAY: usize = 100_000;
 
+/// Rows back that a stream looks for lags.
+pub const MAX_LAG: usize = 32;
+
+/// Rows that wait for their targets by key, in a stream and in each machine of a fleet, and their cells.
+pub const MAX_WAITING: usize = 100_000;
+/// See [`MAX_WAITING`].
+pub const MAX_WAITING_IN_FLEET: usize = 2_000;
+/// See [`MAX_WAITING`].
+pub const MAX_WAITING_CELLS: usize = 10_000_000;
+
+/// Machines in a [`Fleet`](crate::Fleet) or a [`Monitor`](crate::monitor::Monitor).
+pub const MAX_MACHINES: usize = 10_000;
+
 /// The size of the buffer through which rows are shuffled.
 pub const SHUFFLE_BYTES: usize = 48_000_000;
 

@@ -39,7 +39,7 @@ impl CheckpointArgs {
         let lock = Lock::take(path).with_context(|| format!("cannot use {name}"))?;
         let checkpoint =
             Checkpoint { path: path.clone(), seen: Seen::default(), skipped_before: 0, _lock: lock };
-        if !path.exists() {
+        if !path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
             return Ok((Some(checkpoint), None));
         }
         ensure!(self.resume, "{name} exists already; pass --resume to go on from it, or choose another name");

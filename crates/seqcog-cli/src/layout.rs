@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use seqcog::file::File;
 use seqcog::learner::Reader;
-use seqcog::{Column, Kind, Model, Role, Task, position_of};
+use seqcog::{Column, Kind, Model, Task, position_of};
 use table::Table;
 
 use crate::args::{ColumnArgs, PlaceArgs};
@@ -21,7 +21,12 @@ pub struct Layout {
     /// The file's number of columns.
     pub width: usize,
     pub units: Units,
+    /// The position and name of the column that tells machines apart.
+    pub by: Option<(usize, String)>,
 }
+
+/// Where a file keeps that name.
+const BY: &str = "source.by";
 
 /// The columns that a model or a checkpoint was trained on.
 pub struct Expected<'a> {
@@ -37,15 +42,16 @@ pub struct Expected<'a> {
 impl<'a> Expected<'a> {
     /// The inputs that `model` uses, and its targets.
     pub fn of(model: &'a Model, file: &'a File) -> Self {
-        let needed = model.roles().into_iter().map(Role::is_used).collect();
+        let needed = model.needed_inputs();
         Self { inputs: model.inputs(), needed, targets: model.targets(), task: Some(model.task()), file }
     }
 }
 
 impl Layout {
-    /// The layout that the flags ask for, to start learning.
-    pub fn choose(table: &Table, args: &ColumnArgs, task: Option<Task>) -> Result<Self> {
-        let (ignored, categorical) = (select(table, &args.ignore)?, select(table, &args.categorical)?);
+    /// The layout that the flags ask for, to start learning. The columns named `aside` have other uses.
+    pub fn choose(table: &Table, args: &ColumnArgs, task: Option<Task>, aside: &[String]) -> Result<Self> {
+        let (ignored, categorical) =
+            (select(table, &[&args.ignore, aside].concat())?, select(table, &args.categorical)?);
         let kept = || (0..table.columns().len()).filter(|position| !ignored.contains(position));
         let mut targets = select(table, &args.target)?;
         if targets.is_empty() {
@@ -71,7 +77,16 @@ impl Layout {
             );
         }
         let units = Units::unseen(inputs.len() + targets.len());
-        Ok(Self { inputs, targets, task, width: table.columns().len(), units })
+        Ok(Self { inputs, targets, task, width: table.columns().len(), units, by: None })
+    }
+
+    /// Every column as an input, but for those `left_out`.
+    pub fn without_targets(table: &Table, left_out: &[usize]) -> Self {
+        let kept = table.columns().iter().enumerate().filter(|(at, _)| !left_out.contains(at));
+        let inputs: Vec<_> = kept
+            .map(|(at, column)| (Column { name: column.name.clone(), kind: kind_of(column.kind) }, Some(at)))
+            .collect();
+        Self { units: Units::unseen(inputs.len()), inputs, width: table.columns().len(), ..Self::default() }
     }
 
     /// Finds the columns that were trained on: by name, or by position in a file with no header.
@@ -111,6 +126,13 @@ impl Layout {
             task: expected.task,
             width,
             units: Units::recorded_in(expected.file, expected.inputs, expected.targets.len()),
+            by: expected
+                .file
+                .archive
+                .reader()
+                .text(BY)
+                .ok()
+                .and_then(|name| Some((position_of(name, names_of(table))?, name.into()))),
         })
     }
 
@@ -122,7 +144,25 @@ impl Layout {
         let mut inputs: Vec<_> = columns.into_iter().zip(positions.into_iter().map(Some)).collect();
         let targets = inputs.split_off(model.inputs().len());
         let units = Units::recorded_in(file, model.inputs(), targets.len());
-        Some(Self { inputs, targets, task: Some(model.task()), width, units })
+        Some(Self { inputs, targets, task: Some(model.task()), width, units, by: None })
+    }
+
+    /// The name of the column of --by that `file` was made with.
+    pub fn by_in(file: &File) -> Option<&str> {
+        file.archive.reader().text(BY).ok()
+    }
+
+    /// Refuses to go on from `file` with another --by than it began with, or without its column.
+    pub fn check_by(&self, table: &Table, given: Option<&String>, file: &File) -> Result<()> {
+        let given = one_column(table, given, "--by")?;
+        ensure!(
+            given.is_none() || given == self.by,
+            "this began with another --by, or with none; leave the flag out, or start afresh"
+        );
+        match Self::by_in(file).filter(|_| self.by.is_none()) {
+            Some(name) => bail!("the data has no column `{name}`, which tells the machines apart"),
+            None => Ok(()),
+        }
     }
 
     /// Refuses a file that lacks a target.
@@ -144,6 +184,7 @@ impl Layout {
     /// Notes in a model or checkpoint its columns' units, and where they stood, for files that come with no header.
     pub fn record(&self, file: &mut File) {
         self.units.record(file);
+        self.by.iter().for_each(|(_, name)| file.archive.writer().text(BY, name));
         let positions: Option<Vec<_>> = self.inputs.iter().chain(&self.targets).map(|(_, at)| *at).collect();
         if let Some(positions) = positions {
             let mut to = file.archive.writer();
@@ -241,6 +282,13 @@ pub fn select(table: &Table, lists: &[String]) -> Result<Vec<usize>> {
         }
     }
     Ok(positions)
+}
+
+/// The position and name of the column that a `flag` names, if it was given.
+pub fn one_column(table: &Table, given: Option<&String>, flag: &str) -> Result<Option<(usize, String)>> {
+    let positions = select(table, given.map_or(&[], std::slice::from_ref))?;
+    ensure!(positions.len() < 2, "{flag} takes one column");
+    Ok(positions.first().map(|&at| (at, table.columns()[at].name.clone())))
 }
 
 /// The names of those columns.

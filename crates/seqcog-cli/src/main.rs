@@ -4,6 +4,7 @@ mod args;
 mod checkpoint;
 mod commands;
 mod layout;
+mod live;
 mod output;
 mod seen;
 mod source;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::commands::{
-    demo, eeg, evaluate, explain, forecast, inspect, learners, merge, predict, report, stream, train,
+    demo, eeg, evaluate, explain, forecast, inspect, learners, merge, monitor, predict, report, stream, train,
 };
 
 /// Learn from a table one row at a time, with nothing to tune.
@@ -43,6 +44,8 @@ enum Command {
     Report(report::Args),
     /// Predict each row and then learn it, following drift
     Stream(stream::Args),
+    /// Watch sensors for faults, with no target
+    Monitor(monitor::Args),
     /// Continue a time series
     Forecast(forecast::Args),
     /// Join checkpoints of separately learnt shards into one model
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Stream(args) => stream::run(&args),
+        Command::Monitor(args) => monitor::run(&args),
         Command::Forecast(args) => forecast::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Eeg(args) => eeg::run(&args),

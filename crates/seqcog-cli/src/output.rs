@@ -78,6 +78,14 @@ pub fn check_destination(path: &Path, product: Product, in_use: &[&Path]) -> Res
     if in_use.iter().any(is_same) {
         bail!("{name} is also in use as another file of this command; choose another name for the result");
     }
+    if let Some(data) =
+        in_use.iter().find(|other| other.is_dir() && same_file::is_same_file(folder, other).unwrap_or(false))
+    {
+        bail!(
+            "{name} would be read as part of the folder {}; choose another name, outside it",
+            data.display()
+        );
+    }
     // How each begins, and a phrase near its start that sets it apart from other people's.
     let (what, start, phrase) = match product {
         Product::Model => return Ok(Contents::Model.check_replaces(path)?),

@@ -13,6 +13,9 @@ use crate::text::{counted, grouped};
 /// A log is known by this many first rows, since a machine may start up with the same few each time.
 const HEAD: usize = 16;
 
+/// Comments may stand among those first rows.
+const MOST_HELD: usize = 10_000;
+
 /// Beyond this many logs, the oldest count as one.
 const MOST_LOGS: usize = 400;
 
@@ -123,7 +126,7 @@ impl<T> Skipper<T> {
     /// Takes the next row. Once the rows prove to be new it gives those back, and its work is done.
     pub fn offer(&mut self, seen: &mut Seen, hash: u32, row: T) -> Result<Option<Vec<T>>> {
         self.read.append(&Log::of(hash));
-        self.held.extend((self.held.len() < HEAD).then_some(row));
+        self.hold(row);
         let Some(at) = self.matching(seen) else { return Ok(Some(std::mem::take(&mut self.held))) };
         let log = &mut seen.logs[at];
         if self.read.rows == log.rows {
@@ -140,6 +143,11 @@ impl<T> Skipper<T> {
             (seen.current, self.candidates) = (Some(at), at + 1..seen.logs.len().min(at + 2));
         }
         Ok(None)
+    }
+
+    /// Takes a row that is no part of the record, since `train` would have left it out.
+    pub fn hold(&mut self, row: T) {
+        self.held.extend((self.read.rows <= HEAD as u64 && self.held.len() < MOST_HELD).then_some(row));
     }
 
     /// What the user should hear, once the rows have proved to be new.
@@ -170,7 +178,12 @@ impl<T> Skipper<T> {
 
     fn matching(&self, seen: &Seen) -> Option<usize> {
         let mut long_enough = self.candidates.clone().filter(|&at| seen.logs[at].rows >= self.read.rows);
-        let known = long_enough.clone().find(|&at| seen.logs[at].head.starts_with(&self.read.head));
+        // The last line of a short log may have been only half written.
+        let compared = |log: &Log| match log.rows == self.read.rows && (3..=HEAD as u64).contains(&log.rows) {
+            true => &self.read.head[..self.read.head.len() - 1],
+            false => &self.read.head[..],
+        };
+        let known = long_enough.clone().find(|&at| seen.logs[at].head.starts_with(compared(&seen.logs[at])));
         known.or_else(|| long_enough.find(|&at| seen.logs[at].head.is_empty()))
     }
 }

@@ -14,7 +14,7 @@ use table::{Na, Row, Table};
 pub use self::parser::{ParsedRow, Parser};
 pub use self::units::Units;
 use crate::args::{PlaceArgs, ReadArgs, TrainingArgs};
-use crate::layout::{Expected, Layout, names_in, select, select_names};
+use crate::layout::{Expected, Layout, names_in, one_column, select, select_names};
 use crate::output::note;
 
 /// An open table, and what to make of its columns.
@@ -43,7 +43,7 @@ impl Purpose {
 
     fn options(self, read: &ReadArgs, expected_columns: Vec<String>) -> table::Options {
         table::Options {
-            live: self == Self::Stream,
+            live: self != Self::Study,
             every_row: self != Self::Study,
             // No other file could be relied on to have it.
             drops_unnamed_dates: true,
@@ -72,12 +72,22 @@ impl Source {
 
     /// Opens DATA to start learning, and gives the options that the flags ask for.
     pub fn to_learn(path: &Path, args: &TrainingArgs, live: bool) -> Result<(Self, Options)> {
+        Self::to_learn_without(path, args, live, &[])
+    }
+
+    /// The same, with the columns named `aside` left out.
+    pub fn to_learn_without(
+        path: &Path,
+        args: &TrainingArgs,
+        live: bool,
+        aside: &[String],
+    ) -> Result<(Self, Options)> {
         let TrainingArgs { columns, learn, read } = args;
-        let names = names_in(columns.target.iter().chain(&columns.ignore)).collect();
+        let names = names_in(columns.target.iter().chain(&columns.ignore).chain(aside)).collect();
         let table = Table::open(path, &Purpose::learning(live).options(read, names))?;
         let mut options =
             Options { not_identifiers: select_names(&table, &columns.not_identifiers)?, ..learn.options() };
-        let layout = Layout::choose(&table, columns, options.task)?;
+        let layout = Layout::choose(&table, columns, options.task, aside)?;
         if options.task.is_none()
             && layout.targets.iter().all(|(target, _)| target.kind == Kind::Text)
             && layout.targets.len() == 1
@@ -87,6 +97,17 @@ impl Source {
         let mut source = Self::new(table, layout, name_of(path), read);
         source.parser.watch_na(read, live);
         Ok((source, options))
+    }
+
+    /// Opens DATA to start monitoring. Its inputs are the columns but those to `ignore` and that of `by`.
+    pub fn to_watch(path: &Path, read: &ReadArgs, ignore: &[String], by: Option<&String>) -> Result<Self> {
+        let table =
+            Table::open(path, &Purpose::Stream.options(read, names_in(ignore.iter().chain(by)).collect()))?;
+        let by = one_column(&table, by, "--by")?;
+        let left_out: Vec<_> =
+            select(&table, ignore)?.into_iter().chain(by.as_ref().map(|(at, _)| *at)).collect();
+        let layout = Layout { by, ..Layout::without_targets(&table, &left_out) };
+        Ok(Self::new(table, layout, name_of(path), read))
     }
 
     /// Opens DATA for what was trained on `expected`.
@@ -144,7 +165,13 @@ impl Source {
         purpose: Purpose,
     ) -> Result<(Model, Self)> {
         let (model, file) = File::open(model, |file| Ok((Model::from_file(file)?, file.clone())))?;
-        let source = Self::find(data, read, &Expected::of(&model, &file), place, purpose)?;
+        let mut source = Self::find(data, read, &Expected::of(&model, &file), place, purpose)?;
+        source.parser.layout.units.know_sizes(&model);
+        if let (Some(name), None) = (Layout::by_in(&file), &source.parser.layout.by) {
+            note(format_args!(
+                "the data has no column `{name}`, so the fleet's shared model answers every row"
+            ));
+        }
         Ok((model, source))
     }
 

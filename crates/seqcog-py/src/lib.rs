@@ -5,7 +5,9 @@
 
 mod block;
 mod error;
+mod forecast;
 mod model;
+mod monitor;
 mod refit;
 mod shared;
 mod stream;
@@ -18,7 +20,10 @@ mod _native {
     use serde_json::json;
 
     #[pymodule_export]
-    use crate::{model::Model, refit::Refit, stream::Stream, trainer::Trainer, trainer::load};
+    use crate::{
+        forecast::forecast_all, model::Model, monitor::Monitor, refit::Refit, stream::Stream,
+        trainer::Trainer, trainer::load,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -28,6 +33,8 @@ mod _native {
     const REFIT_LEARNERS: [&str; 3] = seqcog::refit::LEARNERS;
     #[pymodule_export]
     const MAX_CLASSES: usize = limits::MAX_CLASSES;
+    #[pymodule_export]
+    const NORMAL_ROWS: usize = seqcog::monitor::NORMAL_ROWS;
     #[pymodule_export]
     const SHUFFLE_BYTES: usize = limits::SHUFFLE_BYTES;
     #[pymodule_export]

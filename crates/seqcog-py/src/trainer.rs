@@ -149,7 +149,22 @@ pub fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, Option<Trainer>, Op
     let open = |file: &File| {
         let trainer = (file.contents() == Contents::Checkpoint).then(|| seqcog::Trainer::resume(file));
         let note = file.archive.reader().text(NOTE).ok().map(String::from);
-        Ok((Model(seqcog::Model::from_file(file)?), trainer.transpose()?.map(Into::into), note))
+        Ok::<_, seqcog::Error>((
+            Model(seqcog::Model::from_file(file)?),
+            trainer.transpose()?.map(Into::into),
+            note,
+        ))
     };
-    Ok(py.detach(|| File::open(path, open))?)
+    let (loaded, has_percentages) =
+        py.detach(|| File::open(path, |file| Ok((open(file)?, has_percentages(file)))))?;
+    if has_percentages {
+        let note = "this model learnt a column in per cent, so give it 73 for 73%; pandas reads that from a sheet as 0.73";
+        py.import("seqcog._notes")?.call_method1("warn", ([note],))?;
+    }
+    Ok(loaded)
+}
+
+/// By the units that the command recorded.
+fn has_percentages(file: &File) -> bool {
+    file.archive.reader().text("source.units").is_ok_and(|units| units.split(',').any(|unit| unit == "%"))
 }

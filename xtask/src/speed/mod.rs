@@ -3,7 +3,7 @@
 mod commands;
 mod growth;
 mod least_squares;
-mod peers;
+pub mod peers;
 mod rows;
 mod tables;
 

@@ -82,6 +82,11 @@ impl Auto {
         Ok(auto)
     }
 
+    /// With no Gaussians before that row.
+    pub(crate) fn with_gaussians_from(self, row: u64) -> Self {
+        Self { smooth: None, changed_at: row / RETRY, ..self }
+    }
+
     /// `gain-trees`.
     pub fn trees_alone(shape: Shape, config: GainTreesConfig, seed: u64) -> Result<Self, Error> {
         Ok(Self::with(GainTrees::in_share(shape, config, 1.0 - 2.0 * RECORD, seed)?, config.max_memory, seed))

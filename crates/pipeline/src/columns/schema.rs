@@ -141,8 +141,22 @@ impl Schema {
         number: u64,
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
-        check_length("targets", self.targets.len(), targets)?;
         self.read_inputs(inputs, row)?;
+        let is_labelled = self.admit_targets(targets, number, row)?;
+        if is_labelled {
+            self.admit_levels(inputs, row);
+        }
+        Ok(is_labelled)
+    }
+
+    /// The part of [`Schema::admit`] that follows [`Schema::read_inputs`].
+    pub fn admit_targets(
+        &mut self,
+        targets: &[Value<'_>],
+        number: u64,
+        row: &mut Vec<f64>,
+    ) -> Result<bool, Error> {
+        check_length("targets", self.targets.len(), targets)?;
         let classes = match self.task {
             Some(task) => task == Task::Classify,
             None => targets[0].kind() == Kind::Text,
@@ -155,7 +169,11 @@ impl Schema {
         }
         let class = self.admit_label(targets[0], classes, row[self.inputs.len()])?;
         row.extend([number as f64, class as f64]);
+        Ok(true)
+    }
 
+    /// Takes in the new levels and kinds of the `inputs` that `row` starts with.
+    pub fn admit_levels(&mut self, inputs: &[Value<'_>], row: &mut [f64]) {
         for (index, &value) in inputs.iter().enumerate() {
             if self.inputs[index].kind == Kind::Unknown {
                 self.inputs[index].kind = value.kind();
@@ -169,7 +187,6 @@ impl Schema {
                 }
             }
         }
-        Ok(true)
     }
 
     fn text_of<'a>(&self, input: usize, value: Value<'a>) -> Option<std::borrow::Cow<'a, str>> {
@@ -241,16 +258,21 @@ impl Schema {
         })
     }
 
-    /// The values that a stored row stands for: the inputs, then the targets.
-    pub fn values_of(&self, row: &[f64], task: Task) -> Vec<Value<'_>> {
-        let mut values: Vec<_> = (self.inputs.iter().zip(&self.levels).zip(row))
+    /// The inputs that a stored row stands for.
+    pub fn inputs_of(&self, row: &[f64]) -> Vec<Value<'_>> {
+        (self.inputs.iter().zip(&self.levels).zip(row))
             .map(|((column, levels), &cell)| match column.kind {
                 Kind::Text if cell >= 0.0 => Value::Text(&levels.spellings()[cell as usize]),
                 Kind::Text => Value::Missing,
                 Kind::Time => Value::Time(cell),
                 Kind::Number | Kind::Unknown => Value::Number(cell),
             })
-            .collect();
+            .collect()
+    }
+
+    /// Those, and then its targets.
+    pub fn values_of(&self, row: &[f64], task: Task) -> Vec<Value<'_>> {
+        let mut values = self.inputs_of(row);
         match task {
             Task::Classify => values.push(Value::Text(&self.labels.spellings()[Self::class(row)])),
             Task::Regress => values.extend(self.target_values(row).iter().map(|&value| Value::Number(value))),
@@ -258,14 +280,19 @@ impl Schema {
         values
     }
 
-    /// Reads stored rows, and checks that they are rows that [`Schema::admit`] could have made.
-    pub fn load_rows(&self, from: &Reader<'_>, name: &str) -> Result<Rows, learner::Error> {
+    /// Whether `row` starts with inputs that could have been stored.
+    pub fn could_store(&self, row: &[f64]) -> bool {
         let input = |((column, levels), &cell): ((&Column, &Dictionary), &f64)| match column.kind {
             Kind::Text => cell.is_nan() || cell == UNLISTED || (0.0..levels.len() as f64).contains(&cell),
             _ => cell.is_nan() || cell.abs() <= LARGEST,
         };
+        self.inputs.iter().zip(&self.levels).zip(row).all(input)
+    }
+
+    /// Reads stored rows, and checks that they are rows that [`Schema::admit`] could have made.
+    pub fn load_rows(&self, from: &Reader<'_>, name: &str) -> Result<Rows, learner::Error> {
         Rows::load(from, name, self.width(), |row| {
-            self.inputs.iter().zip(&self.levels).zip(row).all(input)
+            self.could_store(row)
                 && self.target_values(row).iter().all(|value| value.abs() <= LARGEST)
                 && Self::number(row) < 1 << 53
                 && (Self::class(row) < self.labels.len()

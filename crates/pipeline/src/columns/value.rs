@@ -109,7 +109,7 @@ pub fn position_of<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str> + 
 }
 
 /// Text without outer spaces, in lower case and usual width, and with each accent composed with its letter.
-pub(crate) fn folded(text: &str) -> String {
+pub fn folded(text: &str) -> String {
     let lower = text.trim().to_lowercase();
     // NFKC would also make `m2` of `m²`.
     let narrow = |c: char| match c {

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::scorer::averaged;
 use super::scores::{ClassScorer, ClassScores, ValueScorer, ValueScores};
-use crate::{Prediction, Stream, Value};
+use crate::columns::dictionary::Dictionary;
+use crate::{Prediction, Reply, Stream, Value};
 
 /// How a stream did. A row with no prediction counts as wrong for classes, and is left out for values.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -18,18 +19,18 @@ pub enum StreamScores {
     Regress { model: ValueScores, previous: ValueScores, mean: ValueScores },
 }
 
+/// The baseline of a row that is labelled by key is looked up among so many latest targets.
+const REMEMBERED: usize = 10_000;
+
 /// Gathers [`StreamScores`]. It scores both ways until the task is settled.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Prequential {
     delay: usize,
     rows: u64,
-    /// The targets of the latest rows, which the baselines may not see yet.
-    held_back: VecDeque<Truth>,
-    previous: Truth,
-    class_counts: Vec<u64>,
-    majority: Option<usize>,
-    means: Vec<f64>,
-    arrived: u64,
+    /// One for each machine.
+    baselines: Vec<Baselines>,
+    /// Machines number their classes differently.
+    labels: Dictionary,
     classes: [ClassScorer; 3],
     values: Vec<[ValueScorer; 3]>,
 }
@@ -40,59 +41,20 @@ struct Truth {
     values: Vec<f64>,
 }
 
-impl Prequential {
-    /// For a stream whose targets arrive `delay` rows late.
-    pub fn new(delay: usize) -> Self {
-        Self { delay, ..Self::default() }
-    }
+#[derive(Debug, Clone, Default)]
+struct Baselines {
+    /// The targets of the latest rows, which the baselines may not see yet.
+    held_back: VecDeque<Truth>,
+    /// The latest to arrive, each after the number of the row that brought it.
+    latest: VecDeque<(u64, Truth)>,
+    class_counts: Vec<u64>,
+    majority: Option<usize>,
+    means: Vec<f64>,
+    arrived: u64,
+}
 
-    /// Counts what [`Stream::step`] has just returned for a row with these targets.
-    ///
-    /// Returns the row's error, 0 or 1 for a class, if it had a prediction and a target that is no error code.
-    pub fn add(&mut self, stream: &Stream, prediction: &Prediction, targets: &[Value<'_>]) -> Option<f64> {
-        let mut truth = Truth::default();
-        if !targets.iter().any(|target| target.is_missing()) && !stream.is_error_code(targets) {
-            self.rows += 1;
-            truth.values = targets.iter().filter_map(|&target| target.number("").ok()).collect();
-            let may_be_class = stream.trainer().task() != Some(Task::Regress);
-            truth.class = targets.first().filter(|_| may_be_class).and_then(|&label| stream.class_of(label));
-        }
-        // In its first rows a stream may take numbered classes for a quantity, or the reverse.
-        let as_number = prediction
-            .label
-            .as_ref()
-            .filter(|_| !truth.values.is_empty())
-            .and_then(|label| label.parse().ok());
-        let values = if prediction.values.is_empty() { as_number.as_slice() } else { &prediction.values };
-
-        if let Some(class) = truth.class {
-            let probability =
-                |class: Option<usize>| class.and_then(|class| prediction.probabilities.get(class)).copied();
-            // A label that has never been seen is given the chance that the rule of succession gives it.
-            let own = probability(Some(class)).unwrap_or(1.0 / (self.arrived + 2) as f64);
-            self.classes[0].add(class, prediction.class, probability(prediction.class).unwrap_or(0.0), own);
-            for (scorer, guess) in self.classes[1..].iter_mut().zip([self.previous.class, self.majority]) {
-                scorer.add(class, guess, 1.0, f64::from(guess == Some(class)));
-            }
-        }
-        self.values.resize(self.values.len().max(truth.values.len()), Default::default());
-        for (output, (scorers, &value)) in self.values.iter_mut().zip(&truth.values).enumerate() {
-            for (scorer, guesses) in scorers.iter_mut().zip([values, &self.previous.values, &self.means]) {
-                guesses.get(output).into_iter().for_each(|&guess| scorer.add(value, guess));
-            }
-        }
-        let error = match prediction.class {
-            Some(class) => truth.class.map(|truth| f64::from(truth != class)),
-            None => truth.values.first().zip(values.first()).map(|(truth, value)| (truth - value).abs()),
-        };
-        self.held_back.push_back(truth);
-        if self.held_back.len() > self.delay {
-            self.held_back.pop_front().into_iter().for_each(|truth| self.arrive(truth));
-        }
-        error
-    }
-
-    fn arrive(&mut self, truth: Truth) {
+impl Baselines {
+    fn arrive(&mut self, row: u64, truth: Truth, most: usize) {
         if truth.class.is_none() && truth.values.is_empty() {
             return;
         }
@@ -109,7 +71,126 @@ impl Prequential {
             .iter_mut()
             .zip(&truth.values)
             .for_each(|(mean, value)| *mean += (value - *mean) / self.arrived as f64);
-        self.previous = truth;
+        if self.latest.len() >= most {
+            self.latest.pop_front();
+        }
+        self.latest.push_back((row, truth));
+    }
+
+    /// The last target to have arrived before that row.
+    fn before(&self, row: u64) -> Option<&Truth> {
+        let count = self.latest.partition_point(|(arrival, _)| *arrival < row);
+        self.latest.get(count.checked_sub(1)?).map(|(_, truth)| truth)
+    }
+}
+
+impl Default for Prequential {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl Prequential {
+    /// For a stream whose targets arrive `delay` rows late.
+    pub fn new(delay: usize) -> Self {
+        Self {
+            delay,
+            rows: 0,
+            baselines: Vec::new(),
+            labels: Dictionary::new(true),
+            classes: Default::default(),
+            values: Vec::new(),
+        }
+    }
+
+    /// Counts what [`Stream::step`] has just returned for a row with these targets.
+    ///
+    /// Returns the row's error, 0 or 1 for a class, if it had a prediction and a target that is no error code.
+    pub fn add(&mut self, stream: &Stream, prediction: &Prediction, targets: &[Value<'_>]) -> Option<f64> {
+        self.score(0, stream, None, prediction, targets)
+    }
+
+    /// The same for a [`Reply`] from the machine at that place, which is 0 outside a fleet.
+    pub fn add_reply(
+        &mut self,
+        machine: usize,
+        stream: &Stream,
+        reply: &Reply,
+        targets: &[Value<'_>],
+    ) -> Option<f64> {
+        match reply {
+            Reply::Predicted(prediction) => self.score(machine, stream, None, prediction, targets),
+            Reply::Labelled { row, prediction } => {
+                self.score(machine, stream, Some(*row), prediction, targets)
+            }
+            Reply::Ignored => None,
+        }
+    }
+
+    fn class(&mut self, label: &str) -> usize {
+        self.labels.find(label).unwrap_or_else(|| self.labels.add(label))
+    }
+
+    /// `earlier` is the number of the row that was predicted, if it is not the latest.
+    fn score(
+        &mut self,
+        machine: usize,
+        stream: &Stream,
+        earlier: Option<u64>,
+        prediction: &Prediction,
+        targets: &[Value<'_>],
+    ) -> Option<f64> {
+        let (mut truth, mut own_class) = (Truth::default(), None);
+        if !targets.iter().any(|target| target.is_missing()) && !stream.is_error_code(targets) {
+            self.rows += 1;
+            truth.values = targets.iter().filter_map(|&target| target.number("").ok()).collect();
+            let may_be_class = stream.trainer().task() != Some(Task::Regress);
+            own_class = targets.first().filter(|_| may_be_class).and_then(|&label| stream.class_of(label));
+            truth.class = own_class.map(|class| self.class(&stream.labels()[class]));
+        }
+        // In its first rows a stream may take numbered classes for a quantity, or the reverse.
+        let as_number = prediction
+            .label
+            .as_ref()
+            .filter(|_| !truth.values.is_empty())
+            .and_then(|label| label.parse().ok());
+        let values = if prediction.values.is_empty() { as_number.as_slice() } else { &prediction.values };
+        let guess = prediction.label.as_ref().map(|label| self.class(label));
+
+        self.baselines.resize_with(self.baselines.len().max(machine + 1), Default::default);
+        let (baselines, none) = (&mut self.baselines[machine], Truth::default());
+        let previous = baselines.before(earlier.unwrap_or(u64::MAX)).unwrap_or(&none);
+        if let Some(class) = truth.class {
+            let probability =
+                |class: Option<usize>| class.and_then(|class| prediction.probabilities.get(class)).copied();
+            // A label that has never been seen is given the chance that the rule of succession gives it.
+            let own = probability(own_class).unwrap_or(1.0 / (baselines.arrived + 2) as f64);
+            self.classes[0].add(class, guess, probability(prediction.class).unwrap_or(0.0), own);
+            for (scorer, guess) in self.classes[1..].iter_mut().zip([previous.class, baselines.majority]) {
+                scorer.add(class, guess, 1.0, f64::from(guess == Some(class)));
+            }
+        }
+        self.values.resize(self.values.len().max(truth.values.len()), Default::default());
+        for (output, (scorers, &value)) in self.values.iter_mut().zip(&truth.values).enumerate() {
+            for (scorer, guesses) in scorers.iter_mut().zip([values, &previous.values, &baselines.means]) {
+                guesses.get(output).into_iter().for_each(|&guess| scorer.add(value, guess));
+            }
+        }
+        let error = match guess {
+            Some(class) => truth.class.map(|truth| f64::from(truth != class)),
+            None => truth.values.first().zip(values.first()).map(|(truth, value)| (truth - value).abs()),
+        };
+        baselines.held_back.push_back(truth);
+        if baselines.held_back.len() > self.delay
+            && let Some(truth) = baselines.held_back.pop_front()
+        {
+            baselines.arrive(
+                stream.trainer().rows_taken(),
+                truth,
+                if earlier.is_some() { REMEMBERED } else { 1 },
+            );
+        }
+        error
     }
 
     /// Rows that had a target.

@@ -3,10 +3,11 @@
 use learner::{Reader, Task};
 use metacog::rows::Rows;
 
+use crate::auto::Auto;
 use crate::columns::census::Census;
 use crate::columns::encoder::{Encoder, Survey};
 use crate::columns::schema::Schema;
-use crate::registry::{Entry, InputRange, Settings};
+use crate::registry::{Entry, InputRange, Settings, config_from};
 use crate::{Error, Options, Order};
 
 #[derive(Debug, Clone)]
@@ -17,7 +18,22 @@ pub(crate) struct Context {
     pub settings: Vec<(Task, Settings)>,
     pub schema: Schema,
     pub census: Census,
+    /// Files do not hold this.
+    pub duty: Duty,
 }
+
+/// What a trainer is part of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Duty {
+    Whole,
+    /// A machine of a fleet, which must start small.
+    Machine,
+    /// A stream's learner with lags. It keeps all that it learns, since the stream itself follows drift.
+    Lagged,
+}
+
+/// In a machine of a fleet, the Gaussians of `auto` start at this row. Until then they would be half its time and memory.
+const LEAN_ROWS: u64 = 256;
 
 impl Context {
     /// The task, as given or as `rows` suggest.
@@ -72,7 +88,17 @@ impl Context {
     }
 
     pub fn learner_for(&self, encoder: &Encoder) -> Result<Box<dyn learner::Learner>, Error> {
-        self.entry.build(self.settings_for(encoder.task), encoder.shape(), self.options.seed)
+        let (settings, shape, seed) = (self.settings_for(encoder.task), encoder.shape(), self.options.seed);
+        Ok(match (self.duty, self.entry.name) {
+            (Duty::Machine, "auto") => {
+                Box::new(Auto::new(shape, config_from(settings)?, seed)?.with_gaussians_from(LEAN_ROWS))
+            }
+            // It may stand in for `auto`, whose models hold no row.
+            (Duty::Lagged, "gain-rbf") => {
+                Box::new(rbf_seq::gain_rbf(shape, config_from(settings)?, seed)?.with_pooled_centres())
+            }
+            _ => self.entry.build(settings, shape, seed)?,
+        })
     }
 
     /// Refuses a loaded learner or model that does not fit the columns.

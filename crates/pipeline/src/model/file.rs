@@ -10,7 +10,7 @@
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use learner::{Archive, Task};
+use learner::{Archive, Reader, Task, Writer};
 use serde::{Deserialize, Serialize};
 
 pub use super::storage::{Lock, first_bytes, replace};
@@ -18,7 +18,7 @@ use crate::columns::census::Census;
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
 use crate::limits::{MAX_CLASSES, MAX_FILE_BYTES};
-use crate::model::context::Context;
+use crate::model::context::{Context, Duty};
 use crate::registry::{self, Settings};
 use crate::{Column, Error, Kind, Options, Order};
 
@@ -27,6 +27,9 @@ const MAGIC: &[u8; 8] = b"SEQCOG\r\n";
 
 /// The format that this release writes.
 pub const VERSION: u32 = 2;
+
+/// Stands in a header where a learner's name would.
+const MONITOR: &str = "residual monitor";
 
 const CODEC: &str = "bincode-2";
 
@@ -120,7 +123,41 @@ impl File {
         Self { header, archive }
     }
 
+    pub(crate) fn of_monitor(columns: &[Column], archive: Archive) -> Self {
+        let column =
+            |Column { name, kind }: &Column| ColumnV1 { name: name.clone(), kind: *kind, levels: Vec::new() };
+        let header = HeaderV1 {
+            contents: Contents::Checkpoint,
+            codec: CODEC.into(),
+            learner: MONITOR.into(),
+            overrides: Settings::new(),
+            settings: Vec::new(),
+            task: None,
+            seed: 0,
+            order: "live".into(),
+            balance: false,
+            keep_case: false,
+            clip: false,
+            not_identifiers: Vec::new(),
+            columns: columns.iter().map(column).collect(),
+            targets: Vec::new(),
+            labels: Vec::new(),
+        };
+        Self { header, archive }
+    }
+
+    /// The columns of a monitor's checkpoint.
+    pub(crate) fn monitored(&self) -> Result<Vec<Column>, Error> {
+        let column = |ColumnV1 { name, kind, .. }: &ColumnV1| Column { name: name.clone(), kind: *kind };
+        (self.header.learner == MONITOR)
+            .then(|| self.header.columns.iter().map(column).collect())
+            .ok_or(Error::NotAMonitor)
+    }
+
     pub(crate) fn context(&self) -> Result<Context, Error> {
+        if self.header.learner == MONITOR {
+            return Err(Error::IsAMonitor);
+        }
         let header = self.header.clone();
         let order = ORDERS
             .iter()
@@ -142,6 +179,7 @@ impl File {
             entry,
             census: Census::load(&self.archive.reader().section("census"), &schema)?,
             settings: header.settings,
+            duty: Duty::Whole,
             schema,
             options: Options {
                 learner: header.learner,
@@ -154,6 +192,20 @@ impl File {
                 clip: header.clip,
                 not_identifiers: header.not_identifiers,
             },
+        })
+    }
+
+    /// Writes it as a section of another file.
+    pub(crate) fn nest(self, to: &mut Writer<'_>) {
+        to.text("header", &serde_json::to_string(&self.header).unwrap_or_default());
+        to.section("file").archive(self.archive);
+    }
+
+    /// Reads what [`File::nest`] wrote.
+    pub(crate) fn nested(from: &Reader<'_>) -> Result<Self, Error> {
+        Ok(Self {
+            header: serde_json::from_str(from.text("header")?).map_err(damaged)?,
+            archive: from.section("file").to_archive(),
         })
     }
 

@@ -10,6 +10,7 @@ pub mod novelty;
 pub mod overlap;
 pub mod prediction;
 mod profile;
+pub mod sequence;
 mod storage;
 
 use std::path::Path;
@@ -46,6 +47,7 @@ pub struct Model {
     pub(crate) error_codes: Vec<(usize, f64)>,
     profile: Profile,
     history: History,
+    pub(crate) inner: sequence::Inner,
 }
 
 impl std::fmt::Debug for Model {
@@ -113,7 +115,16 @@ impl Model {
         context.census.publish(&encoder);
         let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
         let calibration = Calibration::fit(held_out, &mut blend, &context, &typical, known);
-        Ok(Self { context, encoder, blend, calibration, error_codes: Vec::new(), profile, history })
+        Ok(Self {
+            context,
+            encoder,
+            blend,
+            calibration,
+            error_codes: Vec::new(),
+            profile,
+            history,
+            inner: Default::default(),
+        })
     }
 
     /// Predicts one row, whose cells are in the order of [`Model::inputs`].
@@ -165,12 +176,17 @@ impl Model {
             self.calibration.save(&mut to.section("calibration"));
             self.profile.save(&mut to.section("profile"));
             self.history.save(&mut to.section("history"));
+            self.inner.save(to);
         });
         File::new(Contents::Model, &self.context, archive)
     }
 
     /// Reads what [`Model::to_file`] gave.
     pub(crate) fn read(file: &File) -> Result<Self, Error> {
+        Self::read_to_depth(file, 2)
+    }
+
+    fn read_to_depth(file: &File, depth: usize) -> Result<Self, Error> {
         let (context, from) = (file.context()?, file.archive.reader());
         let encoder = Encoder::load(&from.section("encoder"), &context.schema)?;
         let blend = Blend::load(&from, context.entry)?;
@@ -182,7 +198,7 @@ impl Model {
             "does not fit the trees",
         )?;
         from.ensure("encoder", context.schema.task == Some(encoder.task), "is for another task")?;
-        Ok(Self {
+        let model = Self {
             error_codes: load_codes(&from, &context.schema)?,
             calibration: Calibration::load(&from.section("calibration"), encoder.targets.len())?,
             profile: Profile::load(&from.section("profile"), encoder.width(), blend.main().units())?,
@@ -190,7 +206,9 @@ impl Model {
             context,
             encoder,
             blend,
-        })
+            inner: Default::default(),
+        };
+        Ok(Self { inner: sequence::Inner::load(&from, &model, depth)?, ..model })
     }
 }
 

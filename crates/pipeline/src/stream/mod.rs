@@ -1,32 +1,46 @@
 //! Predicting each row of a live feed before learning it.
 
 mod conformal;
+mod council;
+mod fleet;
+mod keys;
+mod lags;
+mod saving;
 mod waiting;
 
-use learner::{Task, require};
+use std::sync::Arc;
+
+use learner::{Task, best_class, require};
 use metacog::calibration::RunningSharpness;
 use metacog::rows::Rows;
 
 use self::conformal::Conformal;
-use self::waiting::{Promise, Waiting, WaitingRows};
+use self::council::{ADVISERS, Council, SHARED};
+pub use self::fleet::Fleet;
+use self::keys::Keys;
+pub use self::keys::Reply;
+use self::lags::Lags;
+use self::waiting::{Opinions, Promise, Waiting, WaitingRows};
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
-use crate::limits::{MAX_DELAY, MAX_FEATURES};
+use crate::limits::{MAX_DELAY, MAX_FEATURES, MAX_WAITING};
 use crate::model::context::Context;
-use crate::model::file::File;
 use crate::model::novelty::beyond_range;
 use crate::model::prediction::{Interpreter, spreads};
 use crate::quantile::{around, check_level};
 use crate::tracking::Advice;
 use crate::train::engine::{Engine, Timing};
-use crate::{Column, Error, Model, Options, Order, Prediction, Trainer, Value};
+use crate::{Column, Error, Lag, Model, Options, Order, Prediction, Trainer, Value};
+
+/// A mix of probabilities can fall below 0. It leaves each class at least this share of the stream's own.
+const LEAST_OF_OWN: f64 = 0.1;
 
 /// How a [`Stream`] treats time.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StreamOptions {
-    /// Follow drift with a [`Tracker`](crate::tracking::Tracker).
+    /// Follow drift with a [`Tracker`](crate::tracking::Tracker), and look for lags.
     pub track: bool,
-    /// Let the tracker lean on the last target to arrive.
+    /// Lean on the last targets to arrive.
     pub last_label: bool,
     /// Hold each target back until this many more rows have been predicted.
     pub delay: usize,
@@ -57,7 +71,17 @@ impl Default for StreamOptions {
 pub struct Stream {
     trainer: Trainer,
     options: StreamOptions,
-    waiting: WaitingRows,
+    /// Rows whose targets are known but delayed, and how many of each class.
+    delayed: WaitingRows,
+    withheld: Vec<u64>,
+    /// Rows whose targets are still to come, and their keys.
+    held: WaitingRows,
+    keys: Keys,
+    most_waiting: usize,
+    lags: Option<Lags>,
+    council: Council,
+    /// What it shares with its fleet, if it is in one.
+    tie: Option<fleet::Tie>,
     sharpness: RunningSharpness,
     /// One for each target's errors, and then one for each's errors over their spreads.
     conformal: Vec<Conformal>,
@@ -91,10 +115,20 @@ impl Stream {
             engine.set_tracking(&trainer.context, options.track, options.last_label)?;
         }
         let conformal = vec![Conformal::default(); 2 * trainer.targets().len()];
+        let Context { schema, options: learning, .. } = &trainer.context;
+        // A label that is chosen for balance is not the most probable, so it cannot be mixed.
+        let has_lags = options.track && !learning.balance && schema.inputs.len() <= lags::MOST_INPUTS;
         Ok(Self {
+            lags: has_lags.then(|| Lags::new(schema)),
             trainer,
             options,
-            waiting: WaitingRows::default(),
+            delayed: WaitingRows::new(),
+            withheld: Vec::new(),
+            held: WaitingRows::new(),
+            keys: Keys::default(),
+            most_waiting: MAX_WAITING,
+            council: Council::new(0.0)?,
+            tie: None,
             sharpness: RunningSharpness::default(),
             conformal,
             intervals: Vec::new(),
@@ -102,18 +136,105 @@ impl Stream {
         })
     }
 
+    /// The same, going by each row alone.
+    pub fn without_lags(self) -> Self {
+        Self { lags: None, ..self }
+    }
+
     /// Predicts a row, and then takes its targets, which may be missing.
     pub fn step(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<Prediction, Error> {
-        let mut row = Vec::with_capacity(self.trainer.context.schema.width());
+        let (mut row, number) =
+            (Vec::with_capacity(self.trainer.context.schema.width()), self.trainer.rows_taken() + 1);
         let labelled = self.trainer.admit(inputs, targets, &mut row)?;
-        let (prediction, advice) = self.answer(&row[..inputs.len()])?;
+        let (prediction, promise) = self.ask(&row[..inputs.len()], number, labelled)?;
+        if labelled {
+            self.trainer.context.census.count(&row);
+            self.withhold(number, Waiting { row, promise });
+        }
+        if !self.deliver_delayed(number.saturating_sub(self.options.delay as u64))? {
+            self.pass();
+        }
+        Ok(prediction)
+    }
+
+    fn withhold(&mut self, number: u64, waiting: Waiting) {
+        let class = Schema::class(&waiting.row);
+        self.withheld.resize(self.withheld.len().max(class + 1), 0);
+        self.withheld[class] += 1;
+        self.delayed.insert(number, waiting);
+    }
+
+    /// Learns the delayed rows up to that number, and says whether there were any.
+    fn deliver_delayed(&mut self, last: u64) -> Result<bool, Error> {
+        let before = self.delayed.len();
+        while let Some(due) = self.delayed.first_entry().filter(|due| *due.key() <= last) {
+            let (number, waiting) = due.remove_entry();
+            self.withheld[Schema::class(&waiting.row)] -= 1;
+            self.deliver(number, waiting)?;
+        }
+        Ok(self.delayed.len() < before)
+    }
+
+    /// Notes that a row went by and no target arrived.
+    fn pass(&mut self) {
+        self.trainer.engine.iter_mut().for_each(Engine::pass);
+    }
+
+    /// Predicts a row that has no target yet. Under a `number`, it waits for one.
+    fn hold(&mut self, number: Option<u64>, inputs: &[Value<'_>]) -> Result<Prediction, Error> {
+        let (Context { schema, census, .. }, mut row) = (&mut self.trainer.context, Vec::new());
+        schema.read_inputs(inputs, &mut row)?;
+        number.inspect(|_| schema.admit_levels(inputs, &mut row));
+        census.rows_without_target += 1;
+        let (prediction, promise) = self.ask(&row, number.unwrap_or(0), number.is_some())?;
+        self.held.extend(number.map(|number| (number, Waiting { row, promise })));
+        self.pass();
+        Ok(prediction)
+    }
+
+    /// Learns the targets of a row that is held, if it is. Gives what [`Stream::deliver`] does.
+    fn settle(&mut self, number: u64, targets: &[Value<'_>]) -> Result<Option<f64>, Error> {
+        let Some(mut row) = self.held.get(&number).map(|waiting| waiting.row.clone()) else {
+            return Ok(None);
+        };
+        let next = self.trainer.rows_taken() + 1;
+        let Context { schema, census, .. } = &mut self.trainer.context;
+        if !schema.admit_targets(targets, next, &mut row)? {
+            return Ok(None);
+        }
+        census.sketch.add(schema.inputs_of(&row).iter().chain(targets));
+        census.count(&row);
+        let promise = self.held.remove(&number).and_then(|waiting| waiting.promise);
+        self.deliver(number, Waiting { row, promise })
+    }
+
+    /// Answers the row of that `number`. There is a promise to judge it by if its target `is_awaited`.
+    fn ask(
+        &mut self,
+        row: &[f64],
+        number: u64,
+        is_awaited: bool,
+    ) -> Result<(Prediction, Option<Promise>), Error> {
+        let row = self.screened(row);
+        let (mut prediction, advice) = self.answer(&row)?;
+        let schema = &self.trainer.context.schema;
+        let mut said = self
+            .lags
+            .as_mut()
+            .map(|lags| lags.ask(schema, &row, number, is_awaited))
+            .transpose()?
+            .unwrap_or_default();
+        said[SHARED] = self.tie.as_mut().map(|tie| std::mem::take(&mut tie.opinion)).unwrap_or_default();
+        let opinions = self.consult(&mut prediction, said);
+
         let half_widths: Vec<_> = self
             .conformal
             .iter()
             .map_while(|conformal| conformal.half_width(self.options.interval?))
             .collect();
         let interval = |(target, (&value, floor)): (usize, (&f64, f64))| {
-            let scaled = half_widths.get(targets.len() + target).zip(prediction.spreads.get(target));
+            let scaled =
+                half_widths.get(prediction.values.len() + target).zip(prediction.spreads.get(target));
             let (low, high) = around(
                 value,
                 scaled.map(|(half, spread)| half * spread).or(half_widths.get(target).copied())?,
@@ -127,26 +248,56 @@ impl Stream {
             .enumerate()
             .filter_map(interval)
             .collect();
-        if labelled {
-            self.trainer.context.census.count(&row);
-            let promise = advice.map(|advice| Promise {
-                advice,
-                generation: self.trainer.engine.as_ref().map_or(0, |engine| engine.generation),
-                values: [&prediction.values[..], &prediction.spreads].concat(),
-                half_widths,
-            });
-            self.waiting.push(Waiting { arrived: self.trainer.rows_taken(), row, promise });
+        let promise = advice.filter(|_| is_awaited).map(|advice| Promise {
+            advice,
+            generation: self.trainer.engine.as_ref().map_or(0, |engine| engine.generation),
+            values: [&prediction.values[..], &prediction.spreads].concat(),
+            half_widths,
+            opinions,
+        });
+        Ok((prediction, promise))
+    }
+
+    /// Moves the stream's own `prediction` towards what its advisers have `said`.
+    fn consult(&self, prediction: &mut Prediction, mut said: [Vec<f64>; ADVISERS]) -> Opinions {
+        let classifies = prediction.class.is_some();
+        if classifies && said.iter().any(|said| !said.is_empty()) {
+            // An adviser may know of more classes, or of fewer.
+            let classes = said.iter().map(Vec::len).fold(prediction.probabilities.len(), usize::max);
+            said.iter_mut()
+                .chain([&mut prediction.probabilities])
+                .filter(|said| !said.is_empty())
+                .for_each(|said| said.resize(classes, 0.0));
         }
-        let mut silent = true;
-        while let Some(due) = self
-            .waiting
-            .pop_if_arrived_by(self.trainer.rows_taken().saturating_sub(self.options.delay as u64))
-        {
-            self.deliver(due)?;
-            silent = false;
+        let mut opinions = self.council.hear(outputs_of(prediction), &said);
+        let answer = &mut opinions.all[..opinions.outputs];
+        if *answer == *outputs_of(prediction) {
+            return opinions;
         }
-        self.trainer.engine.iter_mut().filter(|_| silent).for_each(|engine| engine.pass());
-        Ok(prediction)
+        if classifies {
+            answer
+                .iter_mut()
+                .zip(&prediction.probabilities)
+                .for_each(|(mixed, own)| *mixed = mixed.max(LEAST_OF_OWN * own));
+            let total: f64 = answer.iter().sum();
+            answer.iter_mut().for_each(|mixed| *mixed /= total);
+            (prediction.class, prediction.probabilities) = (best_class(answer), answer.to_vec());
+            prediction.label = prediction.class.and_then(|class| self.labels().get(class).cloned());
+        } else {
+            answer
+                .iter_mut()
+                .zip(self.trainer.context.floors())
+                .for_each(|(mixed, floor)| *mixed = mixed.max(floor));
+            prediction.values = answer.to_vec();
+        }
+        opinions
+    }
+
+    /// The stored inputs, with their error codes made blank.
+    fn screened(&self, row: &[f64]) -> Vec<f64> {
+        let mut row = row.to_vec();
+        self.trainer.engine.iter().for_each(|engine| engine.screen.blank(&mut row));
+        row
     }
 
     /// Adds inputs after the others, as if they had been missing from every row so far.
@@ -169,14 +320,22 @@ impl Stream {
         census.lows.resize(at + count, f64::MAX);
         census.highs.resize(at + count, f64::MIN);
         deck.rows.widen(at, count, f64::NAN);
+        self.held.values_mut().for_each(|waiting| waiting.row.resize(at + count, f64::NAN));
+        self.lags.take_if(|_| at + count > lags::MOST_INPUTS);
+        self.lags.iter_mut().for_each(|lags| lags.widen(count));
         Ok(())
     }
 
-    /// Predicts a row and changes nothing.
+    /// Predicts a row as the next one, and changes nothing.
     pub fn predict(&self, inputs: &[Value<'_>]) -> Result<Prediction, Error> {
         let mut row = Vec::new();
         self.trainer.context.schema.read_inputs(inputs, &mut row)?;
-        Ok(self.answer(&row)?.0)
+        let row = self.screened(&row);
+        let mut prediction = self.answer(&row)?.0;
+        if let Some(lags) = &self.lags {
+            self.consult(&mut prediction, lags.peek(&self.trainer.context.schema, &row)?);
+        }
+        Ok(prediction)
     }
 
     /// An interval for each target of the row that [`Stream::step`] last predicted, as wide as that row needs.
@@ -198,9 +357,8 @@ impl Stream {
         };
         let (context, encoder, tracker) =
             (&self.trainer.context, &engine.champion.encoder, &engine.champion.tracker);
-        let (mut row, mut x) = (row.to_vec(), Vec::with_capacity(encoder.length()));
-        engine.screen.blank(&mut row);
-        let repairs = encoder.encode(&row, &mut x);
+        let mut x = Vec::with_capacity(encoder.length());
+        let repairs = encoder.encode(row, &mut x);
         let advice = tracker.advise(&x)?;
         let sharpness =
             tracker.learner().sharpness().filter(|_| advice.is_own()).unwrap_or(self.sharpness.value());
@@ -208,11 +366,11 @@ impl Stream {
             context,
             encoder,
             balances: context.balances_labels(),
-            withheld: self.waiting.class_counts(),
+            withheld: &self.withheld,
             sharpness,
         };
         let mut prediction =
-            interpreter.decode(advice.outputs(), beyond_range(&row, encoder, &context.census), repairs);
+            interpreter.decode(advice.outputs(), beyond_range(row, encoder, &context.census), repairs);
         prediction.spreads = spreads(tracker.learner(), encoder, &x, advice.own())?;
         // While a far value repeats, the learner is kept from it, but it is the best guess for the next row.
         for (value, column) in prediction
@@ -226,7 +384,8 @@ impl Stream {
         Ok((prediction, Some(advice)))
     }
 
-    fn deliver(&mut self, Waiting { mut row, promise, .. }: Waiting) -> Result<(), Error> {
+    /// Learns a row whose target has arrived. Gives the squared error that a frozen model would have made on it.
+    fn deliver(&mut self, number: u64, Waiting { mut row, promise }: Waiting) -> Result<Option<f64>, Error> {
         let Trainer { context, engine, .. } = &mut self.trainer;
         let engine = match engine {
             Some(engine) => engine,
@@ -243,27 +402,59 @@ impl Stream {
             .as_ref()
             .filter(|promise| promise.generation == generation)
             .map(|promise| &promise.advice);
+        let (class, encoder) = (Schema::class(&row), &engine.champion.encoder);
+        let frozen = advice.map(|advice| match encoder.task {
+            Task::Classify => f64::from(best_class(advice.steady()) != Some(class)),
+            Task::Regress => {
+                let guesses =
+                    encoder.targets.iter().zip(advice.steady()).map(|(scale, &output)| scale.undo(output));
+                guesses
+                    .zip(context.schema.target_values(&row))
+                    .map(|(guess, truth)| (guess - truth).powi(2))
+                    .sum::<f64>()
+                    .min(1e250)
+            }
+        });
         let is_believed = engine.take(context, &mut row, Timing::Now(advice))?;
         self.drifts +=
             u64::from(engine.generation == generation && engine.champion.tracker.drifts() > drifts);
-        if let Some(promise) = promise.filter(|_| is_believed) {
-            let truths = context.schema.target_values(&row);
-            let Some((values, spreads)) = promise.values.split_at_checked(truths.len()) else {
-                if !promise.advice.is_own() || engine.champion.tracker.learner().sharpness().is_none() {
-                    self.sharpness.observe(promise.advice.outputs(), Schema::class(&row));
+        if !is_believed {
+            self.lags.iter_mut().for_each(|lags| lags.forget(number));
+            return Ok(None);
+        }
+        let (task, truths, mut errors) =
+            (engine.champion.encoder.task, context.schema.target_values(&row), None);
+        if let Some(promise) = promise {
+            if let Some((values, spreads)) = promise.values.split_at_checked(truths.len()) {
+                errors = self
+                    .council
+                    .learn(&promise.opinions, |target| truths.get(target).copied().unwrap_or(0.0))?;
+                let sizes = values.iter().zip(truths).map(|(value, truth)| (value - truth).abs());
+                let sizes = sizes.clone().chain(sizes.zip(spreads).map(|(size, spread)| size / spread));
+                for (at, (conformal, size)) in self.conformal.iter_mut().zip(sizes).enumerate() {
+                    conformal.observe(
+                        size.min(1e300),
+                        self.options.interval.zip(promise.half_widths.get(at).copied()),
+                    );
                 }
-                return Ok(());
-            };
-            let errors = values.iter().zip(truths).map(|(value, truth)| (value - truth).abs());
-            let errors = errors.clone().chain(errors.zip(spreads).map(|(error, spread)| error / spread));
-            for (at, (conformal, error)) in self.conformal.iter_mut().zip(errors).enumerate() {
-                conformal.observe(
-                    error.min(1e300),
-                    self.options.interval.zip(promise.half_widths.get(at).copied()),
-                );
+            } else {
+                errors = self.council.learn(&promise.opinions, |output| f64::from(output == class))?;
+                if !promise.advice.is_own() || engine.champion.tracker.learner().sharpness().is_none() {
+                    self.sharpness.observe(promise.advice.outputs(), class);
+                }
             }
         }
-        Ok(())
+        if let Some(lags) = &mut self.lags {
+            lags.learn(&context.schema, number, &row, errors, frozen)?;
+            lags.review(context, task, self.options, self.council.weight(0))?;
+        }
+        self.tie.iter_mut().for_each(|tie| tie.arrivals.push((std::mem::take(&mut row), errors)));
+        Ok(frozen)
+    }
+
+    /// The lags of inputs that it is using, and whether it is using the latest targets with them.
+    pub fn lags(&self) -> (Vec<Lag>, bool) {
+        self.lags.as_ref().map(|lags| lags.in_use(self.council.has_voice())).unwrap_or_default()
     }
 
     /// Whether any of these targets is a value that is being taken for an error code.
@@ -298,7 +489,7 @@ impl Stream {
     }
 
     /// The labels seen so far, in the order of [`Prediction::probabilities`].
-    pub fn labels(&self) -> &[std::sync::Arc<str>] {
+    pub fn labels(&self) -> &[Arc<str>] {
         self.trainer.context.schema.labels.spellings()
     }
 
@@ -325,47 +516,26 @@ impl Stream {
             .as_ref()
             .filter(|engine| engine.remembered.shown() > 0)
             .ok_or(Error::NoRows)?;
-        engine.freeze(&self.trainer.context)
+        let mut model = engine.freeze(&self.trainer.context)?;
+        model.inner.lagged = self.lags.as_ref().map(Lags::model).transpose()?.flatten().map(Arc::new);
+        Ok(model)
     }
 
-    /// Learns the targets that are still held back, and hands over the trainer, ready to finish.
+    /// Learns the targets that are still held back, and hands over the trainer, ready to finish. It has no lags.
     pub fn into_trainer(mut self) -> Result<Trainer, Error> {
-        while let Some(due) = self.waiting.pop_if_arrived_by(u64::MAX) {
-            self.deliver(due)?;
-        }
-        Ok(self.trainer)
+        self.deliver_delayed(u64::MAX).map(|_| self.trainer)
     }
 
-    /// All that is needed to go on. It holds training rows.
-    pub fn checkpoint(&self) -> File {
-        // To a trainer that resumes from this, the held-back rows are simply its buffer.
-        let mut file = self.trainer.checkpoint_with(&self.waiting.rows(self.trainer.context.schema.width()));
-        let mut writer = file.archive.writer();
-        let mut to = writer.section("stream");
-        self.waiting.save(&mut to.section("waiting"));
-        self.sharpness.save(&mut to);
-        to.bits("drifts", self.drifts);
-        for (target, conformal) in self.conformal.iter().enumerate() {
-            conformal.save(&mut to.section(&format!("conformal.{target}")));
-        }
-        file
+    /// Learns those targets, lets the learners finish, and gives the model and the last [notes](Stream::take_notes).
+    pub fn finish(mut self) -> Result<(Model, Vec<String>), Error> {
+        self.deliver_delayed(u64::MAX)?;
+        let mut model = self.trainer.finish()?;
+        model.inner.lagged = self.lags.map(Lags::finish).transpose()?.flatten().map(Arc::new);
+        Ok((model, self.trainer.take_notes()))
     }
+}
 
-    /// Goes on from a checkpoint. With the same options, it does exactly as the stream that wrote it would have.
-    pub fn resume(file: &File, options: StreamOptions) -> Result<Self, Error> {
-        let (mut trainer, from) = (Trainer::resume(file)?, file.archive.reader().section("stream"));
-        if !from.has("drifts") {
-            return Self::from_trainer(trainer, options);
-        }
-        let waiting = WaitingRows::load(&from.section("waiting"), &trainer.deck.rows.take())?;
-        let conformal = (0..2 * trainer.targets().len())
-            .map(|target| Conformal::load(&from.section(&format!("conformal.{target}"))));
-        Ok(Self {
-            waiting,
-            conformal: conformal.collect::<Result<_, _>>()?,
-            sharpness: RunningSharpness::load(&from)?,
-            drifts: from.total("drifts")?,
-            ..Self::from_trainer(trainer, options)?
-        })
-    }
+/// The probabilities, or else the values.
+fn outputs_of(prediction: &Prediction) -> &[f64] {
+    if prediction.values.is_empty() { &prediction.probabilities } else { &prediction.values }
 }

@@ -18,6 +18,9 @@ use crate::{Error, registry};
 /// The learner, the recent model, the quick model, the last target and the learner's last error.
 const EXPERTS: usize = 5;
 
+/// The recent model's nodes, and in a machine of a fleet. Its memory goes with their square.
+const NODES: [usize; 2] = [100, 32];
+
 /// λ.
 const MIX_FORGETTING: f64 = 0.999;
 
@@ -87,6 +90,7 @@ impl Advice {
 
 pub(super) struct Experts {
     pub uses_last_label: bool,
+    pub is_lean: bool,
     recent: Box<dyn Learner>,
     quick: Box<dyn Learner>,
     /// Whether those two are of the kind for many inputs.
@@ -118,18 +122,18 @@ pub(super) struct Experts {
 }
 
 impl Experts {
-    pub fn new(shape: Shape, seed: u64) -> Result<Self, Error> {
-        Self::of_kind(shape, shape.inputs > MOST_LINKED, seed)
+    pub fn new(shape: Shape, is_lean: bool, seed: u64) -> Result<Self, Error> {
+        Self::of_kind(shape, shape.inputs > MOST_LINKED, is_lean, seed)
     }
 
-    fn of_kind(shape: Shape, is_wide: bool, seed: u64) -> Result<Self, Error> {
+    fn of_kind(shape: Shape, is_wide: bool, is_lean: bool, seed: u64) -> Result<Self, Error> {
         let build = |name, settings: serde_json::Value| {
             registry::find(name)?.build(&settings.as_object().cloned().unwrap_or_default(), shape, seed)
         };
         // Values are usually far less noisy than coded classes, so they need fewer rows and less ridge.
         let (forgetting, ridge, mix_ridge) =
             if shape.task == Task::Classify { (0.998, 1.0, 3.0) } else { (0.995, 0.01, 0.1) };
-        let recent = json!({"nodes": 100, "forgetting": forgetting, "ridge": ridge, "direct_link": !is_wide});
+        let recent = json!({"nodes": NODES[usize::from(is_lean)], "forgetting": forgetting, "ridge": ridge, "direct_link": !is_wide});
         // A resource-allocating network with no units is normalised least mean squares.
         let quick = if is_wide {
             build("ran", json!({"max_units": 0, "link": true, "learning_rate": 0.5}))
@@ -139,6 +143,7 @@ impl Experts {
         let mix = |experts| LeastSquares::new(experts, 1, mix_ridge)?.with_forgetting(MIX_FORGETTING);
         Ok(Self {
             uses_last_label: true,
+            is_lean,
             recent: build(RECENT_LEARNER, recent)?,
             quick: quick?,
             is_wide,
@@ -177,7 +182,7 @@ impl Experts {
         let outgrown = inputs > shape.inputs.max(MOST_LINKED) && !self.is_wide;
         if outgrown {
             Self { recent: self.recent, quick: self.quick, is_wide: self.is_wide, .. } =
-                Self::new(Shape { inputs, ..shape }, self.seed)?;
+                Self::new(Shape { inputs, ..shape }, self.is_lean, self.seed)?;
         } else if let count @ 1.. = inputs.saturating_sub(shape.inputs) {
             self.recent.add_inputs(count)?;
             self.quick.add_inputs(count)?;
@@ -338,6 +343,7 @@ impl Experts {
         self.recent.save(&mut to.section("recent"));
         self.quick.save(&mut to.section("quick"));
         to.flag("wide", self.is_wide);
+        self.is_lean.then(|| to.flag("lean", true));
         to.reals("last_target", &self.last_target);
         to.reals("last_error", &self.last_error);
         to.reals("mix", &self.mix.export());
@@ -365,7 +371,7 @@ impl Experts {
             usual_silence: from.real("usual_silence")?,
             run: from.total("run")?,
             alarm: Alarm::load(&from.section("alarm"))?,
-            ..Self::of_kind(shape, from.flag("wide")?, seed)?
+            ..Self::of_kind(shape, from.flag("wide")?, from.has("lean"), seed)?
         };
         experts.recent.restore(&from.section("recent"))?;
         experts.quick.restore(&from.section("quick"))?;

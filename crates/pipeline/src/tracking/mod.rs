@@ -51,7 +51,7 @@ impl Tracker {
     /// Wraps a learner, whose inputs and targets should be of a size near 1.
     pub fn new(learner: Box<dyn Learner>, seed: u64) -> Result<Self, Error> {
         let mut tracker = Self::idle(learner);
-        tracker.set_tracking(true, true, seed).map(|()| tracker)
+        tracker.set_tracking(true, true, false, seed).map(|()| tracker)
     }
 
     /// The learner alone.
@@ -73,9 +73,15 @@ impl Tracker {
     }
 
     /// `last_label` says whether the two experts that go by the last target take part.
-    pub(crate) fn set_tracking(&mut self, on: bool, last_label: bool, seed: u64) -> Result<(), Error> {
+    pub(crate) fn set_tracking(
+        &mut self,
+        on: bool,
+        last_label: bool,
+        is_lean: bool,
+        seed: u64,
+    ) -> Result<(), Error> {
         if on != self.is_tracking() {
-            self.experts = on.then(|| Experts::new(self.shape(), seed)).transpose()?;
+            self.experts = on.then(|| Experts::new(self.shape(), is_lean, seed)).transpose()?;
         }
         self.experts.iter_mut().for_each(|experts| experts.uses_last_label = last_label);
         Ok(())
@@ -83,7 +89,8 @@ impl Tracker {
 
     /// Tracks, or does not, as `other` does.
     pub(crate) fn track_as(&mut self, other: &Self, seed: u64) -> Result<(), Error> {
-        self.set_tracking(other.is_tracking(), other.uses_last_label(), seed)
+        let is_lean = other.experts.as_ref().is_some_and(|experts| experts.is_lean);
+        self.set_tracking(other.is_tracking(), other.uses_last_label(), is_lean, seed)
     }
 
     /// Takes the place of `other`, in whose scale an error of 1 is `unit` in this one's.

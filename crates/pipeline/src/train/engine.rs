@@ -19,7 +19,7 @@ use crate::columns::dictionary::Dictionary;
 use crate::columns::encoder::{Code, Encoder, are_identifiers};
 use crate::columns::schema::Schema;
 use crate::columns::screen::Screen;
-use crate::model::context::Context;
+use crate::model::context::{Context, Duty};
 use crate::model::history::History;
 use crate::tracking::{Advice, Then};
 use crate::{Error, Model, Order};
@@ -295,7 +295,7 @@ impl Engine {
         let (seed, begins) = (context.options.seed, track && !self.champion.tracker.is_tracking());
         let remembered = if begins { self.believed(context) } else { Rows::new(1) };
         for contender in self.contenders() {
-            contender.tracker.set_tracking(track, last_label, seed)?;
+            contender.tracker.set_tracking(track, last_label, context.duty == Duty::Machine, seed)?;
             contender.brief_experts(context, &remembered)?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::contender::Contender;
 use super::memory::RECENT;
 use crate::columns::encoder::Encoder;
 use crate::columns::schema::Schema;
-use crate::model::context::Context;
+use crate::model::context::{Context, Duty};
 use crate::{Error, Order};
 
 /// The share of the champion's loss that a challenger must save. One that has only the latest rows
@@ -86,6 +86,9 @@ impl Succession {
         remembered: &Rows,
         rows: u64,
     ) -> Result<(), Error> {
+        if cause == Cause::Drift && context.duty == Duty::Lagged {
+            return Ok(());
+        }
         self.dismiss(champion)?;
         champion.flush_if_waiting(context)?;
         let first_recent = remembered.len().saturating_sub(RECENT);

@@ -1,7 +1,5 @@
 //! Rows in, model out.
 
-use std::path::Path;
-
 use learner::{Archive, Task};
 use metacog::rows::Rows;
 
@@ -12,7 +10,7 @@ use crate::columns::dictionary::Dictionary;
 use crate::columns::encoder::Encoder;
 use crate::columns::schema::Schema;
 use crate::columns::screen::Lines;
-use crate::model::context::Context;
+use crate::model::context::{Context, Duty};
 use crate::model::file::{Contents, File};
 use crate::{Column, Error, Model, Options, Order, Value, registry};
 
@@ -48,7 +46,14 @@ impl Trainer {
         let options = Options { learner: entry.name.into(), ..options };
         let settings = entry.tasks.iter().map(|&task| Ok((task, entry.resolve(task, &options.settings)?)));
         let settings = settings.collect::<Result<_, Error>>()?;
-        Ok(Self::from_context(Context { entry, settings, census: Census::new(&schema), options, schema }))
+        Ok(Self::from_context(Context {
+            entry,
+            settings,
+            census: Census::new(&schema),
+            options,
+            schema,
+            duty: Duty::Whole,
+        }))
     }
 
     /// A trainer that starts from the columns, scales, settings and seed of `model`, but from none
@@ -243,28 +248,20 @@ impl Trainer {
     pub fn resume(file: &File) -> Result<Self, Error> {
         if file.contents() != Contents::Checkpoint {
             return Err(Error::NotACheckpoint);
+        } else if file.archive.reader().has("fleet.machines") {
+            return Err(Error::OtherStream("a fleet's `stream`, with a state for each machine"));
         }
-        let (context, from) = (file.context()?, file.archive.reader());
+        Self::resume_as(file, Duty::Whole)
+    }
+
+    /// A fleet's checkpoint gives the trainer that its machines share.
+    pub(crate) fn resume_as(file: &File, duty: Duty) -> Result<Self, Error> {
+        let (context, from) = (Context { duty, ..file.context()? }, file.archive.reader());
         Ok(Self {
             deck: Deck::load(&from, &context.schema)?,
             engine: from.flag("started")?.then(|| Engine::load(&from, &context)).transpose()?,
             ..Self::from_context(context)
         })
-    }
-}
-
-impl Model {
-    /// Reads a model file, or finishes a checkpoint into a model.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        File::open(path, Self::from_file)
-    }
-
-    /// The model that a file of either kind stands for.
-    pub fn from_file(file: &File) -> Result<Self, Error> {
-        match file.contents() {
-            Contents::Model => Self::read(file),
-            Contents::Checkpoint => Trainer::resume(file)?.finish(),
-        }
     }
 }
 

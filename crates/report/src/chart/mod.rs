@@ -13,9 +13,11 @@
 //! assert!(svg.starts_with("<svg") && svg.contains("90% interval"));
 //! ```
 
+mod alarms;
 mod axis;
 mod trace;
 
+pub use alarms::Alarms;
 use axis::Axis;
 use pipeline::text::{markup, shortened};
 pub use trace::Trace;

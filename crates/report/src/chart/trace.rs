@@ -29,13 +29,18 @@ struct Point {
 impl Trace {
     /// Notes the row that `stream` has just taken, with the error that `Prequential::add` gave for it.
     pub fn add(&mut self, stream: &Stream, error: Option<f64>) {
+        self.add_counts(stream.trainer().rows_taken(), stream.units(), stream.drifts(), error);
+    }
+
+    /// The same from the numbers of rows, units and drifts so far, which may be a fleet's.
+    pub fn add_counts(&mut self, rows: u64, units: usize, drifts: u64, error: Option<f64>) {
         let row = Point {
-            last_row: stream.trainer().rows_taken(),
+            last_row: rows,
             rows: 1,
             scored: f64::from(error.is_some()),
             squared_errors: error.map_or(0.0, |error| error * error),
-            units: stream.units(),
-            drifted: self.drifts.replace(stream.drifts()).is_some_and(|before| stream.drifts() > before),
+            units,
+            drifted: self.drifts.replace(drifts).is_some_and(|before| drifts > before),
         };
         match self.points.last_mut() {
             Some(last) if last.rows < 1 << self.doublings => *last = joined(&[*last, row]),

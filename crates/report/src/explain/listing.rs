@@ -54,7 +54,23 @@ impl fmt::Display for Summary {
         if !notes.is_empty() {
             writeln!(f)?;
         }
-        notes.iter().try_for_each(|note| writeln!(f, "{}", printable(note)))
+        notes.iter().try_for_each(|note| writeln!(f, "{}", printable(note)))?;
+        if !self.machines.is_empty() {
+            let machines = pipeline::text::listed(&self.machines);
+            writeln!(
+                f,
+                "\nThat is the fleet's shared model. These machines have their own: {}.",
+                printable(&machines)
+            )?;
+        }
+        let Some(lagged) = &self.lagged else { return Ok(()) };
+        let lags = Vec::from_iter(lagged.inputs[self.inputs.len()..].iter().map(|input| input.name.as_str()));
+        writeln!(
+            f,
+            "\nThat is the model for a lone row. Rows in time order get the one below, with these lags:"
+        )?;
+        writeln!(f, "  {}\n", printable(&lags.join(", ")))?;
+        lagged.fmt(f)
     }
 }
 

@@ -99,6 +99,12 @@ pub struct Summary {
     /// The model of the latest rows that is mixed in, if drift was followed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recent: Option<Recent>,
+    /// The model for rows whose past is known. Its inputs end with the lags, which have names such as `flow[t-3]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lagged: Option<Box<Summary>>,
+    /// The machines of a fleet that have a model of their own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub machines: Vec<String>,
 }
 
 /// An input column.
@@ -127,7 +133,8 @@ pub struct Recent {
 impl Summary {
     /// Describes a model.
     pub fn of(model: &Model) -> Result<Self, Error> {
-        Ok(Self::with_probes(model)?.0)
+        let lagged = model.lagged().map(|(_, lagged)| Self::of(lagged).map(Box::new)).transpose()?;
+        Ok(Self { lagged, ..Self::with_probes(model)?.0 })
     }
 
     /// The same, with what it varied the inputs by.
@@ -190,6 +197,8 @@ impl Summary {
             mix: Mix::of(model),
             effects: if model.auto().is_some() { dependence.effects(&importances)? } else { Vec::new() },
             recent,
+            lagged: None,
+            machines: model.machines().keys().cloned().collect(),
         };
         Ok((summary, variations, dependence))
     }

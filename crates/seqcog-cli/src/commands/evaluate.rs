@@ -132,9 +132,10 @@ fn score_model(path: &Path, args: &Args) -> Result<()> {
     let (model, mut source) = Source::with_model(path, &args.data, &args.training.read, &place)?;
     source.parser.layout.require_targets()?;
     let (mut scorer, mut overlap, mut repairs) = (Scorer::new(&model), model.overlap(), Repairs::default());
-    source.for_each_record(|ParsedRow { inputs, targets, .. }, _| {
+    let mut sequence = model.sequence();
+    source.for_each_record(|ParsedRow { inputs, targets, machine, .. }, _| {
+        let prediction = sequence.predict(machine, inputs)?;
         if !targets.iter().any(|target| target.is_missing()) {
-            let prediction = model.predict(inputs)?;
             repairs += prediction.repairs;
             scorer.add(&model, &prediction, targets)?;
             overlap.add(inputs, targets)?;

@@ -1,3 +1,4 @@
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
@@ -24,6 +25,9 @@ pub struct Args {
     /// Show these columns of DATA with each row, separated by commas
     #[arg(long, value_name = "COLS")]
     keep: Vec<String>,
+    /// Explain each row by itself, though the model has lags
+    #[arg(long)]
+    no_lags: bool,
     /// Write one JSON object for each row, a line each
     #[arg(long)]
     json: bool,
@@ -46,14 +50,21 @@ struct Line {
 pub fn run(args: &Args) -> Result<()> {
     let (model, mut source) = Source::to_answer(&args.model, &args.data, &args.read, &args.place)?;
     let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
-    let (explainer, mut output, mut row) = (Explainer::new(&model)?, BufWriter::new(io::stdout().lock()), 0);
-    let (mut gap, mut repairs) = ("", Repairs::default());
-    source.for_each_row(|record, _| {
-        let why = record.as_ref().ok().map(|record| explainer.explain(record.inputs, args.top.into()));
-        let why = why.transpose()?;
+    let (mut explainers, mut output, mut row) = (HashMap::new(), BufWriter::new(io::stdout().lock()), 0);
+    let (mut gap, mut repairs, mut sequence) = ("", Repairs::default(), model.sequence());
+    source.for_each_row(|record, table| {
         row += 1;
-        let (Ok(record), Some(why)) = (record, why) else { return Ok(()) };
-        repairs += model.predict(record.inputs)?.repairs;
+        let Ok(record) = record else { return Ok(()) };
+        if args.no_lags {
+            sequence = model.sequence();
+        }
+        let (answering, inputs) = sequence.next(record.machine, record.inputs)?;
+        let explainer = match explainers.entry(std::ptr::from_ref(answering)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Explainer::new(answering)?),
+        };
+        let why = explainer.explain(&inputs, args.top.into())?;
+        repairs += answering.predict(&inputs)?.repairs;
         let kept = names.iter().zip(columns.iter().map(|&column| record.row.raw(column)));
         if args.json {
             let kept = kept.map(|(name, cell)| (name.clone(), cell.into())).collect();
@@ -63,7 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
             write!(output, "{gap}Row {row}{}: {why}", escape_controls(&kept))?;
             gap = "\n";
         }
-        Ok(())
+        Ok(if table.is_ready() { Ok(()) } else { output.flush() }?)
     })?;
     source.parser.report_skipped();
     repairs.note().into_iter().for_each(note);

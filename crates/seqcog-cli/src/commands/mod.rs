@@ -8,6 +8,7 @@ pub mod forecast;
 pub mod inspect;
 pub mod learners;
 pub mod merge;
+pub mod monitor;
 pub mod predict;
 pub mod report;
 pub mod stream;

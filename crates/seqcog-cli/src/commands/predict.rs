@@ -26,6 +26,9 @@ pub struct Args {
     /// Add `novelty`, which is above 1 for an input unlike anything learnt
     #[arg(long)]
     novelty: bool,
+    /// Answer each row by itself, though the model has lags. Use this if the rows are not in time order
+    #[arg(long)]
+    no_lags: bool,
     /// Copy these columns of DATA to the output, separated by commas
     #[arg(long, value_name = "COLS")]
     keep: Vec<String>,
@@ -82,16 +85,39 @@ pub fn run(args: &Args) -> Result<()> {
 
     let writer = output::rows(&names, &args.format)?;
     let (batch, waiting) = (model.batch(), Vec::new());
-    let mut answers =
-        Answers { args, model: &model, classes, batch, waiting, writer, doubts: Doubts::default() };
-    let outcome = source.for_each_row(|record, _| {
+    let mut answers = Answers {
+        args,
+        model: &model,
+        answering: &model,
+        classes,
+        batch,
+        waiting,
+        writer,
+        doubts: Doubts::default(),
+    };
+    let mut sequence = model.sequence();
+    let outcome = source.for_each_row(|record, table| {
+        if args.no_lags {
+            sequence = model.sequence();
+        }
         let row = match &record {
-            Ok(record) => answers.batch.push(record.inputs).map(|()| record.row)?,
+            Ok(record) => {
+                let (answering, inputs) = sequence.next(record.machine, record.inputs)?;
+                if !std::ptr::eq(answering, answers.answering) {
+                    answers.write()?;
+                    (answers.answering, answers.batch) = (answering, answering.batch());
+                }
+                answers.batch.push(&inputs).map(|()| record.row)?
+            }
             Err(row) => row,
         };
         answers
             .waiting
             .push((record.is_ok(), kept.iter().map(|&column| row.raw(column).to_owned()).collect()));
+        if !table.is_ready() {
+            answers.write()?;
+            answers.writer.flush()?;
+        }
         if answers.waiting.len() >= 256 { answers.write() } else { Ok(()) }
     });
     // The rows before a bad one are still answered.
@@ -111,6 +137,8 @@ pub fn run(args: &Args) -> Result<()> {
 struct Answers<'a, W: Write> {
     args: &'a Args,
     model: &'a Model,
+    /// That whose batch it is: the same, or one within it.
+    answering: &'a Model,
     /// The classes whose probabilities are written.
     classes: Vec<usize>,
     batch: Batch<'a>,
@@ -129,9 +157,10 @@ impl<W: Write> Answers<'_, W> {
                 self.writer.write_row(kept)?;
                 continue;
             };
+            let prediction = self.model.renumbered(self.answering, prediction);
             self.doubts.add(&prediction);
             let intervals =
-                self.args.interval.map(|level| self.model.intervals(&prediction, level)).transpose()?;
+                self.args.interval.map(|level| self.answering.intervals(&prediction, level)).transpose()?;
             let cells = (kept.chain(answer_cells(&prediction, targets)))
                 .chain(self.classes.iter().map(|&class| Cell::Number(prediction.probabilities[class])))
                 .chain(intervals.iter().flat_map(|intervals| interval_cells(intervals, targets)))

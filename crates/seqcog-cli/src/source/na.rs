@@ -26,8 +26,8 @@ pub struct NaCensus {
     labelled: u64,
     coded: u64,
     example: String,
-    /// R quotes its text and leaves `NA` bare.
-    has_quoted_class: bool,
+    /// R quotes all its text and leaves `NA` bare.
+    quoted: u64,
     has_quoted_na: bool,
     has_na_among_numbers: bool,
 }
@@ -49,7 +49,7 @@ impl NaCensus {
         match value {
             Value::Text(class) => {
                 self.labelled += 1;
-                self.has_quoted_class |= row.is_quoted(position);
+                self.quoted += u64::from(row.is_quoted(position));
                 let is_capitals =
                     (2..=5).contains(&class.len()) && class.bytes().all(|b| b.is_ascii_uppercase());
                 if is_capitals && !WORDS.contains(&class) {
@@ -71,7 +71,7 @@ impl NaCensus {
     }
 
     fn is_in_doubt(&self) -> bool {
-        let is_from_r = self.has_quoted_class && !self.has_quoted_na;
+        let is_from_r = self.quoted == self.labelled && !self.has_quoted_na;
         self.rows > 0 && self.labelled > 0 && !is_from_r
     }
 
@@ -83,10 +83,15 @@ impl NaCensus {
             && RARE * self.rows >= self.rows + self.labelled;
         ensure!(
             !looks_like_class || !has_ended && self.rows < ENOUGH,
-            "{file}, line {}: `NA` in `{}` could be missing, or a class like `{}`; pass --na missing or --na text",
+            "{file}, line {}: `NA` in `{}` could be missing, or a class like `{}`; pass --na missing or --na text{}",
             self.first_line,
             self.target,
-            self.example
+            self.example,
+            if has_ended {
+                ""
+            } else {
+                ", and start any checkpoint afresh, since such rows so far were not learnt"
+            }
         );
         Ok(())
     }

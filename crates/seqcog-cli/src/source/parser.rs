@@ -35,6 +35,8 @@ pub struct ParsedRow<'a> {
     pub inputs: &'a [Value<'a>],
     pub targets: &'a [Value<'a>],
     pub row: &'a Row,
+    /// Its cell in the column of --by, or nothing.
+    pub machine: &'a str,
 }
 
 impl Parser {
@@ -69,6 +71,18 @@ impl Parser {
         self.na.as_ref().map_or(Ok(()), |census| census.check(&self.name, has_ended))
     }
 
+    /// As [`Parser::parse`], for whatever reading a row gave. It returns the row too, or an empty one.
+    pub fn parse_read(
+        &mut self,
+        read: Result<Row, table::Error>,
+        visit: impl FnOnce(ParsedRow<'_>) -> Result<()>,
+    ) -> Result<(bool, Row)> {
+        match read {
+            Ok(row) => Ok((self.parse(&row, visit)?, row)),
+            Err(error) => self.skip(error.is_bad_row(), error.into()).map(|()| (false, Row::default())),
+        }
+    }
+
     /// Hands the row's values to `visit`, and returns `false` if the row was skipped instead.
     pub fn parse(&mut self, row: &Row, visit: impl FnOnce(ParsedRow<'_>) -> Result<()>) -> Result<bool> {
         let mut values: Vec<Value<'_>> = std::mem::take(&mut self.spare);
@@ -82,7 +96,8 @@ impl Parser {
             self.check_na(false)?;
         }
         let (inputs, targets) = values.split_at(self.layout.inputs.len());
-        if let Err(error) = visit(ParsedRow { inputs, targets, row }) {
+        let machine = self.layout.by.as_ref().map_or("", |(at, _)| row.raw(*at).trim());
+        if let Err(error) = visit(ParsedRow { inputs, targets, row, machine }) {
             let Some(is_bad_row) = error.downcast_ref().map(seqcog::Error::is_bad_row) else {
                 return Err(error);
             };
@@ -165,7 +180,10 @@ impl Parser {
 
 /// A column of unknown kind takes that of its first value.
 fn cell<'a>(row: &'a Row, position: usize, kind: &mut Kind) -> Result<Value<'a>, table::Error> {
-    if *kind == Kind::Unknown && row.text(position).is_some() && !row.is_doubtful() {
+    // `NA` may be a level, or a gap among numbers, so it settles nothing.
+    if *kind == Kind::Unknown && row.text(position).is_some_and(table::is_missing) {
+        return Ok(Value::Missing);
+    } else if *kind == Kind::Unknown && row.text(position).is_some() && !row.is_doubtful() {
         let fits = |read: Result<_, table::Error>| {
             read.map_or_else(|error| !error.is_bad_row(), |value: Option<f64>| value.is_some())
         };

@@ -1,8 +1,8 @@
 //! The unit that each column was learnt in, so that `5 lb` is not taken for `5 kg`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use seqcog::file::File;
-use seqcog::{Column, Kind};
+use seqcog::{Column, Kind, Model};
 use table::Row;
 
 use crate::output::note;
@@ -10,6 +10,10 @@ use crate::output::note;
 const FIELD: &str = "source.units";
 /// Stands in a file for a column that has had no number yet.
 const UNSEEN: &str = "?";
+
+/// A percentage and its fraction are told apart by so many first numbers, each off by at least this factor.
+const OFF_SCALE: (u8, f64) = (3, 30.0);
+const ON_SCALE: u8 = u8::MAX;
 
 /// For the inputs and then the targets. The default checks nothing.
 #[derive(Debug, Clone, Default)]
@@ -20,12 +24,21 @@ pub struct Units {
     is_noted: Vec<bool>,
     /// See [`Units::predate`].
     is_unrecorded: bool,
+    /// The largest size that the model saw in each input, where that is known.
+    largest: Vec<f64>,
+    /// How many of a column's numbers have been of another scale, with none before that was not.
+    off_scale: Vec<u8>,
 }
 
 impl Units {
     /// To start learning.
     pub fn unseen(columns: usize) -> Self {
-        Self { learnt: vec![None; columns], is_noted: vec![false; columns], is_unrecorded: false }
+        Self {
+            learnt: vec![None; columns],
+            is_noted: vec![false; columns],
+            off_scale: vec![0; columns],
+            ..Self::default()
+        }
     }
 
     /// Those that [`Units::record`] noted in `file`, or else bare numbers.
@@ -46,6 +59,11 @@ impl Units {
     pub fn predate(file: &File) -> bool {
         let from = file.archive.reader();
         from.has("source.width") && !from.has(FIELD)
+    }
+
+    pub fn know_sizes(&mut self, model: &Model) {
+        let largest = |input| model.range(input).map_or(f64::NAN, |(low, high)| low.abs().max(high.abs()));
+        self.largest = (0..model.inputs().len()).map(largest).collect();
     }
 
     pub fn record(&self, file: &mut File) {
@@ -79,6 +97,17 @@ impl Units {
             Some(Some(learnt)) => {
                 // Whoever learnt from a sheet without its formats learnt 0.73 for 73%.
                 let number = row.stored_number(position)?.unwrap_or(number);
+                let off_scale = &mut self.off_scale[index];
+                if (learnt == "%" || unit == "%") && number != 0.0 && *off_scale != ON_SCALE {
+                    let ratio = self.largest.get(index).map_or(1.0, |largest| largest / number.abs());
+                    *off_scale =
+                        if ratio.max(ratio.recip()) > OFF_SCALE.1 { *off_scale + 1 } else { ON_SCALE };
+                    ensure!(
+                        *off_scale != OFF_SCALE.0,
+                        "`{name}` seems to be a percentage on one side and a fraction on the other: it is {number} here, and the model saw up to {}; write it as it was in training",
+                        self.largest[index]
+                    );
+                }
                 if !std::mem::replace(&mut self.is_noted[index], true) {
                     let written = row.raw(position).trim();
                     note(match learnt.as_str() {

@@ -186,6 +186,7 @@ fn a_dead_or_coarse_channel_is_still_eeg_and_an_accelerometer_is_not() {
     for frame in recording.frames.chunks_mut(CHANNELS) {
         (frame[0], frame[1]) = (0.0, 20.0 * (frame[1] / 20.0).round());
     }
+    recording.frames[100 * CHANNELS] = 50.0;
     shell.write("a.edf", with_field(recording.to_edf(), 2..3, UNIT, "g"));
     assert_says(&shell.run("eeg train a.edf --events T1,T2 -o model").stderr, &["Hz: E3;", "15 channels"]);
 }

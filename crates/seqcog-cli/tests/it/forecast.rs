@@ -11,7 +11,26 @@ fn table(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
 fn times_continue_as_they_were_written() {
     let months = ["June", "July", "August", "September", "October", "November", "December"];
     type Time<'a> = &'a dyn Fn(usize) -> String;
-    let cases: [(&str, Time<'_>, [&str; 2]); 7] = [
+    let cases: [(&str, Time<'_>, [&str; 2]); 11] = [
+        ("week", &|row| (202046 + row).to_string(), ["202053", "202101"]),
+        ("week", &|row| format!("2023-W{}", 46 + row), ["2024-W01", "2024-W02"]),
+        (
+            "when",
+            &|row| format!("2023-{:02}-01 00:00+0{}00", 6 + row, 1 + usize::from(row < 5)),
+            ["2024-01-01 00:00+0100", "2024-02-01 00:00+0100"],
+        ),
+        (
+            "when",
+            &|row| {
+                format!(
+                    "{}-{:02}-01T00:00-0{}:00",
+                    2023 + row / 4,
+                    1 + (8 + row) % 12,
+                    5 - usize::from(row < 3)
+                )
+            },
+            ["2024-04-01T00:00-04:00", "2024-05-01T00:00-04:00"],
+        ),
         ("when", &|row| format!("12/{}/2023", 25 + row), ["01/01/2024", "01/02/2024"]),
         ("when", &|row| format!("{} 2023", months[row]), ["January 2024", "February 2024"]),
         ("when", &|row| format!("{}-Q{}", 2020 + row / 4, 1 + row % 4), ["2021-Q4", "2022-Q1"]),
@@ -122,4 +141,61 @@ fn what_cannot_be_forecast_is_refused_with_its_cause() {
     ] {
         assert_says(&shell.refusal(&format!("forecast {arguments}")), &[cause]);
     }
+}
+
+#[test]
+fn what_is_discounted_is_named_and_drawn() {
+    let shell = Shell::new();
+    let sales = |row: usize| if row == 27 { 3 } else { 500 + row * row * 7 % 11 };
+    shell.write("sales.csv", table("date,sales", 28, |row| format!("2024-02-{:02},{}", row + 1, sales(row))));
+    let ran = shell.run("forecast sales.csv --horizon 1 --plot sales.svg");
+    assert!((ran.numbers("forecast")[0] - 505.0).abs() < 10.0);
+    assert_says(&ran.stderr, &["line 29: the value 3", "2024-02-28", "discounted"]);
+    assert_says(&String::from_utf8(shell.read("sales.svg")).unwrap(), &["discounted"]);
+}
+
+#[test]
+fn each_series_of_a_long_file_is_forecast_as_it_would_be_alone() {
+    let shell = Shell::new();
+    let row =
+        |shop: usize, month: usize| format!("{month},{}", 100 * shop + 2 * month + month * month * shop % 7);
+    let long = table("shop,month,sales", 600, |at| format!("s{},{}", at % 20, row(at % 20, at / 20)));
+    shell.write("long.csv", long + "new,29,5\n");
+    let ran = shell.run("forecast long.csv --by shop --horizon 2 --plot all.svg");
+    assert_eq!(ran.column("shop"), Vec::from_iter((0..40).map(|at| format!("s{}", at / 2))));
+    assert_says(&ran.stderr, &["shop `new`: a forecast needs at least 6 values", "20 of 21 series"]);
+    let alone = shell.pipe(&table("month,sales", 30, |month| row(7, month)), "forecast - --horizon 2").ok();
+    assert_eq!(
+        [&ran.column("month")[14..16], &ran.column("upper")[14..16]],
+        [alone.column("month"), alone.column("upper")]
+    );
+
+    let scores = shell.run("forecast long.csv --by shop --horizon 2 --backtest --json").json();
+    assert!(scores[7]["by"]["shop"] == "s7" && scores[7]["forecast"]["rmse"].as_f64().unwrap() < 3.0);
+    assert_says(&shell.pipe("shop,v\na,1\nb,2\n", "forecast - --by shop").error(), &["none of its series"]);
+}
+
+#[test]
+fn two_sensors_in_one_log_are_never_averaged() {
+    let shell = Shell::new();
+    for names in [["fridge", "room"], ["1", "2"]] {
+        let time = |row: usize| {
+            format!("2024-01-01T{:02}:{}0:{:02}", row / 12, row / 2 % 6, row % 2 * (3 + row % 7))
+        };
+        shell.write(
+            "log.csv",
+            table("time,sensor,temp", 120, |row| {
+                format!("{},{},{}", time(row), names[row % 2], 4 + row % 2 * 17)
+            }),
+        );
+        assert_says(&shell.refusal("forecast log.csv"), &["several series", "--by \"sensor\""]);
+        assert_eq!(shell.run("forecast log.csv --by sensor --horizon 1").numbers("forecast"), [4.0, 21.0]);
+    }
+    // A column that merely labels the rows of one series divides nothing.
+    let day = |row: usize| if row.is_multiple_of(10) { row + 1 } else { row };
+    shell.write(
+        "one.csv",
+        table("day,shift,v", 100, |row| format!("{},{},7", day(row), ["early", "late"][row / 2 % 2])),
+    );
+    assert_eq!(shell.run("forecast one.csv --horizon 1").numbers("forecast"), [7.0]);
 }

@@ -53,6 +53,21 @@ fn each_row_of_data_gets_one_answer() {
 }
 
 #[test]
+fn a_first_or_only_row_is_answered_whatever_it_looks_like() {
+    let shell = Shell::new();
+    shell.write(
+        "fuel.csv",
+        table("brand,x,y", |row| format!("{},{row} kg,{row}.5", ["BP", "Total"][row % 2])),
+    );
+    trained(&shell, "fuel.csv");
+    for (rows, count) in [("BP,-\nBP,1 kg\nBP,2 kg\n", 3), ("--,\nBP,1 kg\n", 2), ("Total,5 kg\n", 1)] {
+        let ran = shell.pipe(&format!("brand,x\n{rows}"), "predict m - --skip-bad-rows").ok();
+        let predictions = ran.numbers("prediction");
+        assert!(predictions.len() == count && predictions[count - 1].is_finite(), "{ran:?}");
+    }
+}
+
+#[test]
 fn a_stream_answers_comments_and_totals_but_nothing_learns_or_scores_them() {
     let shell = Shell::new();
     shell.write("log.csv", table("brand,x,y", brands) + ",,\n# paused,,\nTotal,267,1212\n");
@@ -69,7 +84,7 @@ fn regions(classes: [&'static str; 3]) -> String {
 #[test]
 fn na_beside_codes_is_asked_about_and_then_remembered() {
     let shell = Shell::new();
-    for classes in [["NA", "EU", "APAC"], ["\"NA\"", "\"EU\"", "\"APAC\""]] {
+    for classes in [["NA", "EU", "APAC"], ["\"NA\"", "\"EU\"", "\"APAC\""], ["NA", "\"EU\"", "APAC"]] {
         shell.write("sales.csv", regions(classes));
         for command in ["train sales.csv -o m", "stream sales.csv", "evaluate sales.csv"] {
             assert_says(
@@ -155,6 +170,15 @@ fn a_percentage_means_the_same_in_a_sheet_and_in_text() {
     let ran = shell.run("predict m percent.xlsx");
     assert!((ran.numbers("prediction")[0] - 146.5).abs() < 1.0);
     assert_says(&ran.stderr, &["`73%` is read as 0.73"]);
+
+    shell.write("whole.csv", table("rate,y", |row| format!("{row},{}.5", 2 * row)));
+    for (learnt, given) in [("percent.xlsx", "fractions.csv"), ("whole.csv", "percent.xlsx")] {
+        trained(&shell, learnt);
+        assert_says(
+            &shell.refusal(&format!("predict m {given}")),
+            &["a percentage on one side and a fraction"],
+        );
+    }
 }
 
 #[test]
@@ -243,4 +267,10 @@ fn typed_formats_give_a_forecast_its_calendar() {
         let times = shell.run(&format!("forecast {file} --horizon 2")).column(time);
         assert_eq!(times, next);
     }
+    assert_says(&shell.run("forecast date-index.parquet").stderr, &["periods   7\n"]);
+    let months = shell.run("forecast berlin-monthly.parquet --horizon 5").stdout;
+    assert_says(&months, &["-03-01T00:00:00+01:00[Europe/Berlin],", "-04-01T00:00:00+02:00[Europe/Berlin],"]);
+    let office = shell.run("forecast office-offset.csv --horizon 14");
+    assert_says(&office.stderr, &["periods   7"]);
+    assert!(office.stdout.lines().skip(1).all(|line| ("09".."16").contains(&&line[11..13])), "{office:?}");
 }

@@ -44,6 +44,28 @@ fn an_output_replaces_only_what_its_flag_wrote() {
 }
 
 #[test]
+fn a_log_is_known_though_it_has_blank_rows_or_a_torn_last_line() {
+    let shell = Shell::new();
+    let log = |rows: usize| {
+        let row = |row: usize| format!("{row}.5,{}.25\n{}", 2 * row, if row % 20 == 3 { ",\n" } else { "" });
+        format!("x,y\n{}", String::from_iter((0..rows).map(row)))
+    };
+    shell.write("log.csv", log(50));
+    shell.write("state", "");
+    shell.run("train log.csv --learner linear --checkpoint state");
+    shell.write("log.csv", log(52));
+    assert_eq!((shell.run(SKIP_SEEN).column("prediction").len(), rows_in(&shell, "state")), (2, 52));
+
+    shell.write("log.csv", "x,y\n7,1\n8,2\n9,3\n10,4");
+    shell.run(SKIP_SEEN);
+    shell.write("log.csv", "x,y\n7,1\n8,2\n9,3\n10,4.5\n11,5\n");
+    assert_eq!(shell.run(SKIP_SEEN).column("prediction").len(), 1);
+
+    shell.run("stream log.csv --learner linear --checkpoint other -o other.lock");
+    assert_eq!(rows_in(&shell, "other.lock"), 5);
+}
+
+#[test]
 fn a_rotated_log_is_learnt_whole_and_then_known() {
     let shell = Shell::new();
     let text = shell.case("plain.csv");

@@ -7,6 +7,7 @@ mod forecast;
 mod formats;
 mod keeping;
 mod merge;
+mod plant;
 mod reading;
 mod refusals;
 mod stream;

@@ -9,10 +9,12 @@ from typing import Any
 from . import _native
 from ._classifier import Classifier
 from ._estimator import Description, FilePath
+from ._forecaster import Forecaster
+from ._monitor import Monitor
 from ._notes import Note
 from ._regressor import Regressor
 
-__all__ = ["Classifier", "Description", "Note", "Regressor", "learners", "load"]
+__all__ = ["Classifier", "Description", "Forecaster", "Monitor", "Note", "Regressor", "learners", "load"]
 __version__ = _native.VERSION
 
 

@@ -11,7 +11,7 @@ import numbers
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
-from river import base
+from river import anomaly, base
 
 from . import _native
 from ._estimator import FilePath
@@ -19,7 +19,7 @@ from ._notes import warn
 from ._plan import plan
 from ._settings import SettingsAsAttributes
 
-__all__ = ["Classifier", "Regressor"]
+__all__ = ["Classifier", "Monitor", "Regressor"]
 
 Row: TypeAlias = Mapping[Any, Any]
 
@@ -135,3 +135,45 @@ class Regressor(_Adapter, base.Regressor):  # type: ignore[misc]
     def predict_one(self, x: Row) -> float:
         """The value for a row, which is 0 until a row has been learnt."""
         return next(iter(self._answer(x)), 0.0)
+
+
+class Monitor(anomaly.base.AnomalyDetector):  # type: ignore[misc]
+    """Finds faults in sensors' readings, as `seqcog monitor` does. A score above 1 is an alarm.
+
+    Give `learn_one` every row, in order. It does not learn those that raise an alarm.
+
+    Parameters
+    ----------
+    normal_rows
+        How many first rows are taken as normal. Their score is 0.
+    """
+
+    def __init__(self, normal_rows: int = _native.NORMAL_ROWS) -> None:
+        self.normal_rows = normal_rows
+        self._features: dict[Hashable, None] = {}
+        self._monitor: _native.Monitor | None = None
+
+    def learn_one(self, x: Row) -> None:
+        """Takes the next row."""
+        if new := sorted(x.keys() - self._features.keys(), key=repr):
+            if self._monitor is None:
+                self._monitor = _native.Monitor.start(list(map(str, new)), self.normal_rows)
+            else:
+                self._monitor.add_columns(list(map(str, new)))
+            self._features.update(dict.fromkeys(new))
+        self._answer(x, learns=True)
+
+    def score_one(self, x: Row) -> float:
+        """The score that a row would get as the next one."""
+        return self._answer(x, learns=False)[0]
+
+    def causes_one(self, x: Row) -> list[Hashable]:
+        """The features that would cause its alarm, the worst first."""
+        return [list(self._features)[column] for column in self._answer(x, learns=False)[1]]
+
+    def accept(self) -> bool:
+        """Takes the present state as the new normal if it is in alarm, and says whether it was."""
+        return self._monitor is not None and self._monitor.accept()
+
+    def _answer(self, x: Row, learns: bool) -> tuple[float, list[int]]:
+        return self._monitor.score(list(map(x.get, self._features)), learns) if self._monitor else (0.0, [])

@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use jiff::civil::{Date, date};
 use seqcog::forecast::{
-    Clock, Error, Irregularity, Options, Series, TimeCandidate, TimeClue, TimeColumn, Timeline, Trend,
-    backtest, forecast,
+    Clock, DEFAULT_LEARNER, Error, Irregularity, Options, Series, TimeCandidate, TimeClue, TimeColumn,
+    Timeline, Trend, backtest, forecast,
 };
 use seqcog::learner::{Random, Task};
 use seqcog::registry;
@@ -136,7 +136,8 @@ fn every_regressor_forecasts() {
         let next =
             forecast(&series, 2, &Options { learner: entry.name.into(), ..Options::default() }).unwrap();
         assert!(
-            next.findings.units.is_some() && (next.points[0].value - 50f64.sin()).abs() < 0.5,
+            next.findings.units.is_some() == (entry.name != DEFAULT_LEARNER)
+                && (next.points[0].value - 50f64.sin()).abs() < 0.5,
             "{}",
             entry.name
         );

@@ -4,6 +4,7 @@ mod columns;
 mod conformance;
 mod files;
 mod forecast;
+mod history;
 mod keeping;
 mod metacognitive;
 mod reading;

@@ -18,8 +18,10 @@ fn crates_depend_only_as_the_architecture_says() {
     let may_use = |name: &str| match name {
         "learner" | "linalg-core" | "table" => Some(vec![]),
         "metacog" => Some(vec!["learner"]),
-        "rbf-seq" | "fuzzy-tsk" | "elm" | "mlp" | "tree" => Some(GROUND.to_vec()),
-        "pipeline" => Some([GROUND, &["rbf-seq", "fuzzy-tsk", "elm", "mlp", "tree"]].concat()),
+        "rbf-seq" | "fuzzy-tsk" | "elm" | "mlp" | "tree" | "unsupervised" => Some(GROUND.to_vec()),
+        "pipeline" => {
+            Some([GROUND, &["rbf-seq", "fuzzy-tsk", "elm", "mlp", "tree", "unsupervised"]].concat())
+        }
         "forecast" | "report" | "eeg" => Some([GROUND, &["pipeline"]].concat()),
         "seqcog" => Some(vec!["pipeline", "forecast", "report", "eeg"]),
         "seqcog-cli" | "seqcog-py" => Some(vec!["seqcog", "table"]),

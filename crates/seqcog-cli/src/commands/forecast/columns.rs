@@ -20,6 +20,9 @@ pub struct ColumnArgs {
     /// Columns that may help, separated by commas, or `none` [default: the other columns of numbers]
     #[arg(long, value_name = "COLS")]
     inputs: Option<String>,
+    /// Forecast a series for each value of this column, or of several separated by commas
+    #[arg(long, value_name = "COL")]
+    by: Option<String>,
     /// Columns to leave out, separated by commas
     #[arg(long, value_name = "COLS")]
     ignore: Vec<String>,
@@ -32,12 +35,16 @@ pub struct Columns {
     pub times: Vec<(usize, TimeClue)>,
     /// One that turns out to be the time is no input.
     pub inputs: Vec<usize>,
+    pub by: Vec<usize>,
+    /// Without --by, the first columns of text, which may show that it is wanted.
+    pub labels: Vec<usize>,
 }
 
 impl ColumnArgs {
     /// The names that the flags mention.
     pub fn names(&self) -> Vec<String> {
-        let lists = self.target.iter().chain(&self.time).chain(&self.inputs).chain(&self.ignore);
+        let lists =
+            self.target.iter().chain(&self.time).chain(&self.inputs).chain(&self.by).chain(&self.ignore);
         names_in(lists).filter(|name| !is_none(name)).collect()
     }
 
@@ -51,7 +58,8 @@ impl ColumnArgs {
         let (time, inputs, ignored) =
             (given(&self.time)?, given(&self.inputs)?, select(table, &self.ignore)?);
         let (name, kind) = (|at: usize| &table.columns()[at].name, |at: usize| table.columns()[at].kind);
-        let is_given = |at: &usize| time.iter().chain(&inputs).any(|given| given.contains(at));
+        let by = select(table, self.by.as_slice())?;
+        let is_given = |at: &usize| time.iter().chain(&inputs).chain([&by]).any(|given| given.contains(at));
         let free: Vec<_> =
             (0..table.columns().len()).filter(|at| !ignored.contains(at) && !is_given(at)).collect();
         let numbers = || free.iter().copied().filter(|&at| kind(at) == Kind::Number);
@@ -80,7 +88,11 @@ impl ColumnArgs {
             "the target `{}` holds dates or times; name another with --target",
             name(target)
         );
-        ensure!(!is_given(&target), "the target `{}` cannot be the time or an input too", name(target));
+        ensure!(
+            !is_given(&target),
+            "the target `{}` cannot be the time, an input or the column of --by too",
+            name(target)
+        );
 
         let others = || free.iter().copied().filter(|&at| at != target);
         let mut times: Vec<_> = match &time {
@@ -115,7 +127,10 @@ impl ColumnArgs {
             inputs
         });
         ensure!(inputs.len() <= MAX_INPUTS, "--inputs takes at most {MAX_INPUTS} columns");
-        Ok(Columns { target, times, inputs })
+        let is_text =
+            |&at: &usize| by.is_empty() && kind(at) == Kind::Text && !ignored.contains(&at) && at != target;
+        let labels = (0..table.columns().len()).filter(is_text).take(4).collect();
+        Ok(Columns { target, times, inputs, by, labels })
     }
 }
 

@@ -1,20 +1,28 @@
 mod columns;
 mod plot;
 mod series;
+mod sheet;
 mod stamps;
 mod summary;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use seqcog::forecast::{self, DEFAULT_HORIZON, Forecast, MAX_LAGS, Options};
+use anyhow::{Result, ensure};
+use seqcog::chart::stacked;
+use seqcog::forecast::{
+    self, Backtest, DEFAULT_HORIZON, Findings, Forecast, MAX_LAGS, Moment, Options, Point,
+};
 use seqcog::text::rounded;
 use table::Cell;
 
 use crate::args::{FormatArgs, LearnerArgs, ReadArgs};
-use crate::output::{self, print, print_json};
-use crate::source::name_of;
+use crate::output::{self, Progress, note, print, print_json};
+use crate::text::grouped;
 use series::NamedSeries;
+use sheet::Sheet;
+
+/// With --by, the plot shows so many first series.
+const MOST_PLOTTED: usize = 12;
 
 #[derive(clap::Args)]
 #[command(mut_arg("learner", LearnerArgs::naming(forecast::DEFAULT_LEARNER)))]
@@ -85,39 +93,116 @@ pub fn run(args: &Args) -> Result<()> {
         .iter()
         .try_for_each(|plot| output::check_destination(plot, output::Product::Plot, &[&args.data]))?;
 
-    let named = NamedSeries::read(&args.data, &args.read, &args.columns)?;
-    let horizon = args.horizon.unwrap_or_else(|| named.series.default_horizon());
-    let in_file = |error| anyhow!("{}: {error}", name_of(&args.data));
-    let forecast = || forecast::forecast(&named.series, horizon, &options).map_err(in_file);
-
-    if args.backtest {
-        let backtest = forecast::backtest(&named.series, horizon, &options).map_err(in_file)?;
-        summary::findings(&named, &backtest.findings, horizon, &options);
-        if let Some(path) = &args.plot {
-            output::write_file(path, &plot::svg(&named, &forecast()?, args.interval, Some(&backtest)))?;
+    let sheet = Sheet::read(&args.data, &args.read, &args.columns)?;
+    let (is_many, count) = (!sheet.by.is_empty(), sheet.groups.len());
+    let names = sheet.by.iter().map(|column| column.name.clone()).chain(sheet.time_names());
+    let names: Vec<_> = names.chain(["forecast", "lower", "upper"].map(String::from)).collect();
+    let (mut writer, mut backtests, mut charts, mut done) = (None, Vec::new(), Vec::new(), 0);
+    let (progress, threads) =
+        (is_many.then(Progress::new), std::thread::available_parallelism().map_or(1, usize::from));
+    let notes = |notes: Vec<String>| match &progress {
+        Some(progress) => progress.notes(notes),
+        None => notes.into_iter().for_each(note),
+    };
+    let work = |group: usize| {
+        let is_plotted = args.plot.is_some() && group < MOST_PLOTTED;
+        Outcome::of(NamedSeries::of(&sheet, &sheet.groups[group])?, args, &options, is_plotted)
+    };
+    forecast::in_parallel(count, threads, work, |group, outcome| {
+        let Outcome { named, horizon, next, backtest } = match outcome {
+            Err(error) if is_many => {
+                notes(vec![format!("{error}; this series is left out")]);
+                return Ok(());
+            }
+            outcome => outcome?,
+        };
+        let findings: Option<&Findings> = backtest
+            .as_ref()
+            .map(|scores| &scores.findings)
+            .or(next.as_ref().map(|(_, next)| &next.findings));
+        notes(named.notes_on_times());
+        findings
+            .filter(|_| !is_many)
+            .inspect(|findings| summary::findings(&named, findings, horizon, &options));
+        notes(findings.map(|findings| named.notes_on_values(findings)).unwrap_or_default());
+        if let Some((moments, next)) = &next {
+            if args.plot.is_some() && group < MOST_PLOTTED {
+                charts.push(plot::history(&named, moments, next, args.interval));
+                charts.extend(backtest.as_ref().map(plot::errors));
+            }
+            if !args.backtest {
+                let writer = match &mut writer {
+                    Some(writer) => writer,
+                    None => writer.insert(output::rows(&names, &args.format)?),
+                };
+                for (moment, point) in moments.iter().zip(&next.points) {
+                    let (stamps, key) = (named.stamps(moment)?, named.key().map(Cell::Text));
+                    writer.write_row(
+                        key.chain(stamps.iter().map(stamps::TimeCell::cell)).chain(cells(point)),
+                    )?;
+                }
+            }
         }
-        return if args.json { print_json(&backtest) } else { print(summary::backtest(&backtest)) };
+        backtests.extend(backtest.map(|scores| (Vec::from_iter(named.key()), scores)));
+        done += 1;
+        progress.iter().for_each(|progress| {
+            progress.show(Some((group + 1) as f64 / count as f64), format_args!("{} series", grouped(done)));
+        });
+        anyhow::Ok(())
+    })?;
+    drop(progress);
+    ensure!(done > 0, "{}: none of its series could be forecast", sheet.file);
+    if is_many {
+        summary::many(&sheet, done);
     }
-    // A horizon that outruns the calendar is refused before any work is done.
-    named.stamps(horizon - 1)?;
-    let forecast = forecast()?;
-    summary::findings(&named, &forecast.findings, horizon, &options);
     if let Some(path) = &args.plot {
-        output::write_file(path, &plot::svg(&named, &forecast, args.interval, None))?;
+        output::write_file(path, &if let [chart] = &charts[..] { chart.to_svg() } else { stacked(&charts) })?;
+        if count > MOST_PLOTTED {
+            note(format_args!("the plot shows the first {MOST_PLOTTED} of {} series", grouped(count as u64)));
+        }
     }
-    write(&named, &forecast, &args.format)
+    match (writer, &backtests[..]) {
+        (Some(mut writer), _) => Ok(writer.flush()?),
+        (_, [(_, scores)]) if !is_many => {
+            if args.json {
+                print_json(scores)
+            } else {
+                print(summary::backtest(scores))
+            }
+        }
+        _ if args.json => print_json(&summary::backtests_as_json(&sheet, &backtests)),
+        _ => print(summary::backtests(&sheet, &backtests)),
+    }
 }
 
-fn write(named: &NamedSeries, forecast: &Forecast, format: &FormatArgs) -> Result<()> {
-    let names = named.time_names().into_iter().chain(["forecast", "lower", "upper"].map(String::from));
-    let mut writer = output::rows(&names.collect::<Vec<_>>(), format)?;
-    for (ahead, point) in forecast.points.iter().enumerate() {
-        // Digits far below the band's width are noise.
-        let grain = (1e-5 * point.upper - 1e-5 * point.lower).max(1e-13 * point.value.abs());
-        let tidy = |value: f64| rounded(value, grain).parse().ok().filter(|tidy: &f64| tidy.is_finite());
-        let numbers =
-            [point.value, point.lower, point.upper].map(|value| Cell::Number(tidy(value).unwrap_or(value)));
-        writer.write_row(named.stamps(ahead)?.iter().map(stamps::TimeCell::cell).chain(numbers))?;
+/// What was asked for one series.
+struct Outcome<'a> {
+    named: NamedSeries<'a>,
+    horizon: usize,
+    next: Option<(Vec<Moment>, Forecast)>,
+    backtest: Option<Backtest>,
+}
+
+impl<'a> Outcome<'a> {
+    fn of(named: NamedSeries<'a>, args: &Args, options: &Options, is_plotted: bool) -> Result<Self> {
+        let (history, failure) = (&named.history, |error| named.failure(error));
+        let horizon = args.horizon.unwrap_or_else(|| history.series.default_horizon());
+        let backtest =
+            args.backtest.then(|| history.backtest(horizon, options)).transpose().map_err(failure)?;
+        let next = (!args.backtest || is_plotted)
+            .then(|| history.forecast(horizon, options))
+            .transpose()
+            .map_err(failure)?;
+        next.iter()
+            .filter_map(|(moments, _)| moments.last())
+            .try_for_each(|last| named.stamps(last).map(drop))?;
+        Ok(Self { named, horizon, next, backtest })
     }
-    Ok(writer.flush()?)
+}
+
+fn cells(point: &Point) -> [Cell<'static>; 3] {
+    // Digits far below the band's width are noise.
+    let grain = (1e-5 * point.upper - 1e-5 * point.lower).max(1e-13 * point.value.abs());
+    let tidy = |value: f64| rounded(value, grain).parse().ok().filter(|tidy: &f64| tidy.is_finite());
+    [point.value, point.lower, point.upper].map(|value| Cell::Number(tidy(value).unwrap_or(value)))
 }

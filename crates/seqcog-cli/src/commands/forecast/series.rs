@@ -1,175 +1,157 @@
-//! A table as a series.
+//! One series of the table, with its names, its lines and its way of writing times.
 
-use std::path::Path;
+use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use seqcog::forecast::{Clock, MIN_VALUES, Series, TimeCandidate, TimeClue, TimeColumn, Timeline};
-use seqcog::limits::MAX_DATASET_CELLS;
-use seqcog::{Column, Kind, Task, Value};
+use anyhow::{Result, anyhow, ensure};
+use seqcog::forecast::{Error, Findings, History, MIN_VALUES, Moment, Times};
 
-use super::columns::ColumnArgs;
-use super::stamps::{Example, Spelling, TimeCell};
-use crate::args::ReadArgs;
-use crate::layout::Layout;
-use crate::output::note;
-use crate::source::{self, Source, name_of};
-use crate::text::{counted, grouped};
+use super::sheet::Sheet;
+use super::stamps::TimeCell;
+use crate::text::{counted, figure, shortened};
 
-/// A series, with the table's names and its way of writing times.
-pub struct NamedSeries {
-    pub series: Series,
-    pub target: String,
-    pub inputs: Vec<String>,
-    /// The columns that the time is written in; none if the rows are simply in order.
-    pub times: Vec<(String, Spelling)>,
-    pub timeline: Timeline,
-    /// The first step to be forecast.
-    pub origin: usize,
+pub struct NamedSeries<'a> {
+    pub sheet: &'a Sheet,
+    /// Its rows of the sheet.
+    rows: &'a [usize],
+    pub history: History,
 }
 
-/// One column, read to its end. NaN marks a missing cell.
-struct Read {
-    position: usize,
-    name: String,
-    values: Vec<f64>,
-    example: Example,
-}
-
-impl NamedSeries {
-    pub fn read(path: &Path, read: &ReadArgs, args: &ColumnArgs) -> Result<Self> {
-        let (table, file) = (source::open(path, read, args.names(), false)?, name_of(path));
-        let chosen = args.choose(&table)?;
-        let mut positions = vec![chosen.target];
-        for position in chosen.times.iter().map(|&(at, _)| at).chain(chosen.inputs.iter().copied()) {
-            positions.extend(Some(position).filter(|position| !positions.contains(position)));
-        }
-        let (mut columns, lines) = hold(table, &positions, &file, read)?;
-        let target = columns.remove(0);
-        let count = target.values.iter().filter(|value| !value.is_nan()).count();
+impl<'a> NamedSeries<'a> {
+    pub fn of(sheet: &'a Sheet, rows: &'a [usize]) -> Result<Self> {
+        let own = |column: &[f64]| Vec::from_iter(rows.iter().map(|&row| column[row]));
+        let values = own(&sheet.target.values);
+        let count = values.iter().filter(|value| !value.is_nan()).count();
         ensure!(
             count >= MIN_VALUES,
-            "{file}: a forecast needs at least {MIN_VALUES} values, but `{}` has {count}; give more, or name another column with --target",
-            target.name
+            "{}: a forecast needs at least {MIN_VALUES} values, but `{}` has {count}{}",
+            place(sheet, rows, None),
+            sheet.target.name,
+            if sheet.by.is_empty() { "; give more, or name another column with --target" } else { "" }
         );
-
-        let (times, spellings) = take_time(&mut columns, &chosen.times)?;
-        let times = times.unwrap_or_else(|| (1..=lines.len()).map(|row| row as f64).collect());
-        let place =
-            |row: Option<usize>| row.map_or(file.clone(), |row| format!("{file}, line {}", lines[row]));
-        let explain = |error: seqcog::forecast::Error| match spellings.first() {
-            Some((name, _)) => anyhow!(
-                "{}: {error} (the time is `{name}`; --time names another column, or `none`)",
-                place(error.row())
-            ),
-            None => anyhow!("{file}: {error}"),
+        let times = if sheet.spellings.is_empty() {
+            (1..=rows.len()).map(|row| row as f64).collect()
+        } else {
+            own(&sheet.times)
         };
-        let clock = spellings.first().map_or(Clock::Numbers, |(_, spelling)| spelling.clock());
-        let timeline = Timeline::new(&times, clock).map_err(explain)?;
-        columns.retain(|column| chosen.inputs.contains(&column.position));
-        let inputs: Vec<_> = columns.iter().map(|column| column.values.as_slice()).collect();
-        let series = timeline.series(&target.values, &inputs).map_err(explain)?;
-        for irregularity in timeline.irregularities() {
-            note(format_args!("{}: {irregularity}", place(irregularity.row())));
-        }
+        let local = sheet
+            .local
+            .as_ref()
+            .map(|(offsets, zone)| (Vec::from_iter(rows.iter().map(|&row| offsets[row])), zone));
+        let times = Times {
+            times: &times,
+            clock: sheet.clock(),
+            local: local.as_ref().map(|(offsets, zone)| (&offsets[..], *zone)),
+        };
+        let inputs: Vec<_> = sheet.inputs.iter().map(|input| own(&input.values)).collect();
+        let explain = |error: Error| {
+            let by = if matches!(error, Error::SeveralSeries { .. }) {
+                "--by names the columns that tell series apart; "
+            } else {
+                ""
+            };
+            let time = sheet.spellings.first().map(|(name, _)| {
+                format!(" ({by}the time is `{name}`; --time names another column, or `none`)")
+            });
+            anyhow!("{}: {error}{}", place(sheet, rows, error.row()), time.unwrap_or_default())
+        };
+        let history = History::new(times, &values, &Vec::from_iter(inputs.iter().map(Vec::as_slice)))
+            .map_err(explain)?;
+        Ok(Self { sheet, rows, history })
+    }
 
-        let origin = series.origin();
-        let inputs = columns.into_iter().map(|column| column.name).collect();
-        if origin < series.values.len() {
-            let steps = counted(series.values.len() - origin, "step");
-            note(format_args!(
+    /// Its value in each column of --by.
+    pub fn key(&self) -> impl Iterator<Item = &'a str> {
+        self.sheet.by.iter().map(|column| column.at(self.rows[0]))
+    }
+
+    pub fn failure(&self, error: Error) -> anyhow::Error {
+        anyhow!("{}: {error}", place(self.sheet, self.rows, None))
+    }
+
+    /// The cells of a time that is forecast. With no time column, the steps ahead are counted.
+    pub fn stamps(&self, moment: &Moment) -> Result<Vec<TimeCell>> {
+        if self.sheet.spellings.is_empty() {
+            return Ok(vec![TimeCell::Number((moment.step + 1 - self.history.series.origin()) as f64)]);
+        }
+        let cells = self
+            .sheet
+            .spellings
+            .iter()
+            .map(|(_, spelling)| spelling.spell(moment.time, moment.offset_seconds));
+        cells.collect::<Option<_>>().ok_or_else(|| self.failure(Error::PastTheCalendar))
+    }
+
+    /// What was done about its times.
+    pub fn notes_on_times(&self) -> Vec<String> {
+        let (series, place) = (&self.history.series, |row| place(self.sheet, self.rows, row));
+        let mut notes: Vec<_> = self
+            .history
+            .irregularities()
+            .iter()
+            .map(|found| format!("{}: {found}", place(found.row())))
+            .collect();
+        if series.origin() < series.values.len() && self.sheet.by.is_empty() {
+            let steps = counted(series.values.len() - series.origin(), "step");
+            notes.push(format!(
                 "`{}` is empty for {steps} at the end, so the forecast starts there",
-                target.name
+                self.sheet.target.name
             ));
         }
-        Ok(Self { series, target: target.name, inputs, times: spellings, timeline, origin })
+        notes
     }
 
-    /// The names over [`NamedSeries::stamps`].
-    pub fn time_names(&self) -> Vec<String> {
-        if self.times.is_empty() {
-            vec!["step".into()]
-        } else {
-            self.times.iter().map(|(name, _)| name.clone()).collect()
-        }
-    }
-
-    /// The time of a step of the forecast, from 0. With no time column, the steps ahead are counted.
-    pub fn stamps(&self, ahead: usize) -> Result<Vec<TimeCell>> {
-        if self.times.is_empty() {
-            return Ok(vec![TimeCell::Number(ahead as f64 + 1.0)]);
-        }
-        let spell = |time| self.times.iter().map(|(_, spelling)| spelling.spell(time)).collect();
-        let stamps = self.timeline.time(self.origin + ahead).and_then(spell);
-        stamps.context("the forecast would run past the last time that can be written, which for dates is the year 9999; lower --horizon")
-    }
-}
-
-/// Reads the columns at `positions`, and each row's line. The first is the target.
-fn hold(
-    table: table::Table,
-    positions: &[usize],
-    file: &str,
-    read: &ReadArgs,
-) -> Result<(Vec<Read>, Vec<u64>)> {
-    let (mut inputs, mut columns, mut lines) = (Vec::new(), Vec::new(), Vec::new());
-    for &position in positions {
-        let table::Column { name, kind } = table.columns()[position].clone();
-        let kind = if kind == table::Kind::Time { Kind::Time } else { Kind::Number };
-        inputs.push((Column { name: name.clone(), kind }, Some(position)));
-        columns.push(Read { position, name, values: Vec::new(), example: Example::default() });
-    }
-    let layout = Layout { inputs, targets: Vec::new(), task: Some(Task::Regress), ..Layout::default() };
-    let mut source = Source::new(table, layout, file.into(), read);
-    let most = MAX_DATASET_CELLS / positions.len().max(4);
-    source.for_each_row(|record, _| {
-        ensure!(
-            lines.len() < most,
-            "{file}: over {} rows are too many to hold; give the latest rows only",
-            grouped(most as u64)
-        );
-        // A row that was skipped still takes its turn, or the rows after it would move up a step.
-        let (row, cells) = record.map_or_else(|row| (row, &[][..]), |record| (record.row, record.inputs));
-        lines.push(row.line());
-        for (at, column) in columns.iter_mut().enumerate() {
-            column.values.push(match cells.get(at) {
-                Some(&Value::Number(number)) => number,
-                Some(&Value::Time(time)) => {
-                    column.example.see(row, column.position, time);
-                    time
+    /// Names each value that was discounted, and each lasting step.
+    pub fn notes_on_values(&self, findings: &Findings) -> Vec<String> {
+        let series = &self.history.series;
+        let row = |step: usize| self.history.timeline.rows_at(step).next();
+        let place = |step: usize| place(self.sheet, self.rows, row(step));
+        let when = |word: &str, step: usize| {
+            row(step)
+                .and_then(|row| self.written_time(self.rows[row]))
+                .map_or(String::new(), |time| format!(" {word} {time}"))
+        };
+        let discounted = |&Range { start, end }: &Range<usize>| {
+            let what = match end - start {
+                1 => format!("the value {}{} is", figure(series.values[start]), when("at", start)),
+                steps => {
+                    format!("{}{}{} are", counted(steps, "step"), when("from", start), when("to", end - 1))
                 }
-                _ => f64::NAN,
-            });
-        }
-        Ok(())
-    })?;
-    source.parser.report_skipped();
-    Ok((columns, lines))
+            };
+            let doubt = if end == series.origin() {
+                "; if the next values agree, it will be followed as a step"
+            } else {
+                ""
+            };
+            format!("{}: {what} far from the values around, and so discounted{doubt}", place(start))
+        };
+        let step = |&step: &usize| {
+            format!(
+                "{}: the level moved{} and has stayed, so the forecast follows it",
+                place(step),
+                when("at", step)
+            )
+        };
+        findings.discounted.iter().map(discounted).chain(findings.lasting_steps.iter().map(step)).collect()
+    }
+
+    fn written_time(&self, row: usize) -> Option<String> {
+        let Sheet { spellings, times, local, .. } = self.sheet;
+        let fixed = if let seqcog::forecast::Clock::Dates { offset_seconds } = self.sheet.clock() {
+            offset_seconds
+        } else {
+            0
+        };
+        let (time, offset) = (*times.get(row)?, local.as_ref().map_or(fixed, |(offsets, _)| offsets[row]));
+        let cells =
+            spellings.iter().map(|(_, spelling)| spelling.spell(time, offset).map(|cell| cell.to_string()));
+        Some(cells.collect::<Option<Vec<_>>>()?.join(" "))
+    }
 }
 
-/// Each row's time, if there is one, and the names and spellings of its columns.
-type Times = (Option<Vec<f64>>, Vec<(String, Spelling)>);
-
-/// Takes the time out of `columns`.
-fn take_time(columns: &mut Vec<Read>, suspects: &[(usize, TimeClue)]) -> Result<Times> {
-    let with_column = |&(at, clue)| Some((columns.iter().find(|column| column.position == at)?, clue));
-    let suspects: Vec<_> = suspects.iter().filter_map(with_column).collect();
-    let candidates = suspects.iter().map(|&(Read { values, example, .. }, clue)| TimeCandidate {
-        clue,
-        values,
-        is_dated: example.format.is_some(),
-    });
-    let Some(time) = TimeColumn::find(&candidates.collect::<Vec<_>>()) else { return Ok((None, Vec::new())) };
-    let taken: Vec<_> =
-        [time.position].into_iter().chain(time.time_of_day).map(|at| suspects[at].0).collect();
-    let given = suspects.iter().filter(|(_, clue)| *clue == TimeClue::Given).count();
-    ensure!(taken.len() >= given, "--time takes two columns only if they are a date and a time of day");
-
-    let spelling = |(index, column): (usize, &&Read)| {
-        let written = if index + 1 < taken.len() { Spelling::DatePart } else { Spelling::Written };
-        let spelling = column.example.format.clone().map(written).or(time.numbering.map(Spelling::Numbers));
-        Some((column.name.clone(), spelling?))
-    };
-    let spellings: Vec<(String, _)> = taken.iter().enumerate().filter_map(spelling).collect();
-    columns.retain(|column| spellings.iter().all(|(name, _)| *name != column.name));
-    Ok((Some(time.times), spellings))
+/// The file, the series if there are several, and the line of its `row`.
+fn place(sheet: &Sheet, rows: &[usize], row: Option<usize>) -> String {
+    let series =
+        sheet.by.iter().map(|column| format!(", {} `{}`", column.name, shortened(column.at(rows[0]), 60)));
+    let line = row.map(|row| format!(", line {}", sheet.lines[rows[row]]));
+    [sheet.file.clone()].into_iter().chain(series).chain(line).collect()
 }

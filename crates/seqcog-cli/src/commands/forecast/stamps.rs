@@ -18,6 +18,15 @@ impl TimeCell {
     }
 }
 
+impl std::fmt::Display for TimeCell {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
 /// How a column writes its times.
 pub enum Spelling {
     Written(TimeFormat),
@@ -37,9 +46,9 @@ impl Spelling {
     }
 
     /// `None` past the year 9999.
-    pub fn spell(&self, time: f64) -> Option<TimeCell> {
+    pub fn spell(&self, time: f64, offset_seconds: i32) -> Option<TimeCell> {
         Some(match self {
-            Self::Written(format) => TimeCell::Text(format.format(time)?),
+            Self::Written(format) => TimeCell::Text(format.format_at(time, offset_seconds)?),
             Self::DatePart(format) => TimeCell::Text(format.format(time - time.rem_euclid(86_400.0))?),
             Self::Numbers(numbering) => TimeCell::Number(numbering.number_at(time)?),
         })
@@ -55,17 +64,20 @@ pub struct Example {
 }
 
 impl Example {
-    pub fn see(&mut self, row: &Row, column: usize, time: f64) {
+    /// Gives the cell's offset from UTC.
+    pub fn see(&mut self, row: &Row, column: usize, time: f64) -> i32 {
         let is_latest = self.format.is_none() || time >= self.latest;
         self.latest = if is_latest { time } else { self.latest };
+        let offset = |format: &Option<TimeFormat>| format.as_ref().map_or(0, TimeFormat::offset_seconds);
         if self.format.as_ref().and_then(|format| format.format(time)).as_deref() == row.text(column) {
-            return;
+            return offset(&self.format);
         }
-        // The offset from UTC is that of the latest time.
-        let offset = |format: &Option<TimeFormat>| format.as_ref().map(TimeFormat::offset_seconds);
         let own = row.time_format(column);
-        if is_latest || offset(&own) == offset(&self.format) {
+        let own_offset = offset(&own);
+        // The offset from UTC is that of the latest time.
+        if is_latest || own_offset == offset(&self.format) {
             self.format = own;
         }
+        own_offset
     }
 }

@@ -76,15 +76,14 @@ impl Monitor {
 
     /// Scores a row as the machine's next one, and changes nothing.
     pub fn score(&self, machine: &str, row: &[Value<'_>]) -> Result<Verdict, Error> {
-        let detector =
-            self.places.get(&folded(machine)).map_or(&self.blank, |&place| &self.machines[place].1);
+        let detector = self.place_of(machine).map_or(&self.blank, |&place| &self.machines[place].1);
         Ok(detector.score(&self.readings(row)?)?)
     }
 
     /// Scores a row, and learns it if it is normal. A lone machine may have any name.
     pub fn step(&mut self, machine: &str, row: &[Value<'_>]) -> Result<Verdict, Error> {
         let readings = self.readings(row)?;
-        let place = match self.places.get(&folded(machine)) {
+        let place = match self.place_of(machine) {
             Some(&place) => place,
             None => self.add_machine(machine, self.blank.clone())?,
         };
@@ -95,6 +94,10 @@ impl Monitor {
         }
         self.rows += 1;
         Ok(self.machines[place].1.step(&readings)?)
+    }
+
+    fn place_of(&self, machine: &str) -> Option<&usize> {
+        self.places.get(machine).or_else(|| self.places.get(&folded(machine)))
     }
 
     fn add_machine(&mut self, name: &str, detector: Detector) -> Result<usize, Error> {

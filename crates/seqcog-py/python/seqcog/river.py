@@ -11,7 +11,7 @@ import numbers
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
-from river import anomaly, base
+from river import base
 
 from . import _native
 from ._estimator import FilePath
@@ -137,7 +137,7 @@ class Regressor(_Adapter, base.Regressor):  # type: ignore[misc]
         return next(iter(self._answer(x)), 0.0)
 
 
-class Monitor(anomaly.base.AnomalyDetector):  # type: ignore[misc]
+class Monitor(base.AnomalyDetector):  # type: ignore[misc]
     """Finds faults in sensors' readings, as `seqcog monitor` does. A score above 1 is an alarm.
 
     Give `learn_one` every row, in order. It does not learn those that raise an alarm.

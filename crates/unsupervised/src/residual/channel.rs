@@ -11,8 +11,11 @@ const SMOOTHING: f64 = 0.1;
 const FORGETTING: f64 = 0.998;
 const RIDGE: f64 = 0.01;
 
-/// Each limit lies this many times as far out as the normal rows went.
-pub(super) const MARGIN: f64 = 1.5;
+/// The weights are solved for after so many readings. That saves time, and keeps the start of a fault out of them.
+const SOLVED_EVERY: usize = 8;
+
+/// The limit of a jump lies this many times as far out as the normal rows went.
+const MARGIN: f64 = 1.5;
 
 /// A jump is at least this many deviations, which normal noise reaches twice in a billion rows.
 const LEAST_JUMP: f64 = 6.0;
@@ -27,7 +30,7 @@ const RETURNS: std::ops::Range<f64> = 0.5..0.97;
 
 /// The limit of one sensor's own smoothed residual: at least this, and this many times as far as the normal rows went.
 /// Among hundreds of sensors, its fault would be lost in their length.
-const LIMIT_ALONE: (f64, f64) = (10.0, 4.0);
+const LIMIT_ALONE: (f64, f64) = (10.0, 3.0);
 
 /// No sensor counts as steadier than this share of its spread, or of its value if it never moved.
 const RESOLUTION: f64 = 1e-3;
@@ -49,6 +52,8 @@ pub(super) struct Channel {
     fit: LeastSquares,
     /// Of a constant and the two lags.
     weights: [f64; 3],
+    /// Readings learnt since those were solved for.
+    unsolved: usize,
     /// That of the residuals on the normal rows.
     deviation: f64,
     /// In deviations.
@@ -126,6 +131,7 @@ impl Channel {
             scale: 1.0,
             fit: LeastSquares::new(3, 1, RIDGE)?.with_forgetting(FORGETTING)?.with_anchor(Anchor::Current),
             weights: [0.0; 3],
+            unsolved: 0,
             deviation: 1.0,
             least_jump: f64::MAX,
             limit: LIMIT_ALONE.0,
@@ -185,7 +191,11 @@ impl Channel {
         let last = std::mem::replace(&mut self.watch, next);
         // The row after a spike has the spike for a lag.
         if is_normal && next.blanks == 0.0 && last.jump == 0.0 && last.blanks < 2.0 * self.usual_gap {
-            self.update(last.lags, next.lags[0])?;
+            self.fit.update(&[1.0, last.lags[0], last.lags[1]], &[next.lags[0]], 1.0)?;
+            self.unsolved = (self.unsolved + 1) % SOLVED_EVERY;
+            if self.unsolved == 0 {
+                self.fit.weights_into(&mut self.weights)?;
+            }
         }
         Ok(())
     }
@@ -201,6 +211,8 @@ impl Channel {
         to.reals("sizes", &[self.scale, self.deviation, self.least_jump, self.limit, self.usual_gap]);
         to.reals("watch", &[newer, older, blanks, residual, smoothed, jump, before, evidence]);
         to.reals("fit", &self.fit.export());
+        to.reals("weights", &self.weights);
+        to.count("unsolved", self.unsolved);
     }
 
     pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
@@ -210,11 +222,10 @@ impl Channel {
         let [newer, older, blanks, residual, smoothed, jump, before, evidence] =
             std::array::from_fn(|at| watch[at]);
         let watch = Watch { lags: [newer, older], blanks, residual, smoothed, jump, before, evidence };
-        let restore = |mut channel: Self| {
-            channel.fit.import(3, 1, &fit)?;
-            channel.fit.weights_into(&mut channel.weights).map(|()| channel)
-        };
-        let channel = Self::blank().and_then(restore).map_err(|error| from.damaged("fit", error))?;
+        let restore = |mut channel: Self| channel.fit.import(3, 1, &fit).map(|()| channel);
+        let mut channel = Self::blank().and_then(restore).map_err(|error| from.damaged("fit", error))?;
+        channel.weights.copy_from_slice(&from.reals("weights", 3)?);
+        channel.unsolved = from.count("unsolved", SOLVED_EVERY)?;
         Ok(Self {
             centre: from.real("centre")?,
             scale,

@@ -4,10 +4,14 @@ use learner::{Error, Reader, Writer};
 use linalg_core::dense::{Cholesky, Matrix};
 use linalg_core::kernels::dot;
 
-use super::channel::{MARGIN, Watch};
+use super::channel::Watch;
 
-/// The length of d independent normal numbers is about √d ± 0.7, so this is five deviations of it.
-const LEAST_EXCESS: f64 = 3.5;
+/// The length of d independent normal numbers is about √d ± 0.7. The normal rows count as having reached this
+/// share of five deviations past that.
+const LEAST_REACH: (f64, f64) = (2.0 / 3.0, 3.5);
+
+/// The limit lies this many times as far out as they went.
+const MARGIN: f64 = 1.6;
 
 /// The whitened length is touchy, since it magnifies whatever has been quietest. So it has a wider margin.
 const WHITENED_MARGIN: f64 = 2.5;
@@ -46,8 +50,8 @@ impl Joint {
             let lengths = lengths(joint.shares(&smoothed));
             longest = [0, 1].map(|kind| longest[kind].max(lengths[kind]));
         }
-        let least = (size as f64).sqrt() + LEAST_EXCESS;
-        let limit = |longest: f64, margin: f64| (margin * longest).max(margin / MARGIN * least);
+        let least = LEAST_REACH.0 * ((size as f64).sqrt() + LEAST_REACH.1);
+        let limit = |longest: f64, margin: f64| margin * longest.max(least);
         Ok(Self { limits: [limit(longest[0], MARGIN), limit(longest[1], WHITENED_MARGIN)], ..joint })
     }
 

@@ -33,7 +33,7 @@ pub const MAX_NORMAL_CELLS: usize = 20_000_000;
 
 /// A row is learnt while its score is under this. Any lower, and drift closes the gate on itself;
 /// any higher, and a fault that grows slowly is learnt.
-const GATE: f64 = 0.7;
+const GATE: f64 = 0.8;
 
 /// A cause has at least this share of the greatest blame, and no more than so many are named.
 const LEAST_BLAME: f64 = 0.25;

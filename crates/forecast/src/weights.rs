@@ -15,7 +15,7 @@ const CAUTION: f64 = 2.0;
 /// would only add weight to the last value.
 const STACKED: usize = 5;
 
-/// The weights for a series too short to tell, chosen on 1,600 business series. Stacking does 7% worse on yearly ones.
+/// The weights for a series too short to tell, chosen on 2,000 business series. Stacking does 7% worse on yearly ones.
 const PRIOR: Each<f64> = [0.04, 0.04, 0.02, 0.035, 0.035, 0.25, 0.58];
 
 /// Stacking and the prior count equally after so many steps of errors: the first if the series is rich, or has strong dynamics.

@@ -1,6 +1,6 @@
 //! Scores and sizes on fixed splits, through the same pipeline as `seqcog train`.
 
-mod sets;
+pub mod sets;
 mod stress;
 
 use std::collections::HashMap;

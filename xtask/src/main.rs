@@ -11,6 +11,7 @@ mod papers;
 mod plant;
 mod presets;
 mod python;
+mod rules;
 mod snapshots;
 mod speed;
 mod streams;
@@ -37,6 +38,8 @@ enum Bench {
     Papers(papers::Args),
     /// The meta-cognitive and type-2 learners, under the protocols of their literature
     Presets(presets::Args),
+    /// What given rules are worth beside few rows
+    Rules(rules::Args),
     /// Rows a second, beside the peers'
     Speed(speed::Args),
     /// Peak memory on long piped inputs
@@ -57,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(Bench::Everyday(args)) => everyday::run(&args),
         Task::Bench(Bench::Papers(args)) => papers::run(&args),
         Task::Bench(Bench::Presets(args)) => presets::run(&args),
+        Task::Bench(Bench::Rules(args)) => rules::run(&args),
         Task::Bench(Bench::Speed(args)) => speed::run(&args),
         Task::Bench(Bench::Memory(args)) => memory::run(&args),
         Task::Bench(Bench::Streams(args)) => streams::run(&args),

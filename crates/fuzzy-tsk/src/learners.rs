@@ -2,10 +2,23 @@
 
 use learner::{Error, Shape};
 use metacog::rehearsal::{Rehearsal, RehearsalConfig};
+use metacog::revision::Revision;
 use metacog::threshold::{ThresholdConfig, ThresholdController};
 
 use crate::network::{FilteredConfig, FuzzyNetwork, ProjectedConfig};
 use crate::short::{ShortRules, ShortRulesConfig};
+
+use crate::stated::{self, CompetingRules, Scorecard};
+
+/// [Rules that compete](crate::stated) and are true as read, for inputs and targets in any units.
+pub fn competing_rules(shape: Shape, seed: u64) -> Result<Revision<CompetingRules>, Error> {
+    Revision::new(CompetingRules::default(), shape, stated::MEMORY, seed)
+}
+
+/// A [scorecard](crate::stated), for inputs and targets in any units.
+pub fn scorecard(shape: Shape, seed: u64) -> Result<Revision<Scorecard>, Error> {
+    Revision::new(Scorecard::default(), shape, stated::MEMORY, seed)
+}
 
 /// A few [short](crate::short) rules, for inputs and targets of mean 0 and deviation 1.
 pub fn rules(shape: Shape, seed: u64) -> Result<Rehearsal<ShortRules>, Error> {

@@ -15,7 +15,8 @@
 use std::ops::RangeInclusive;
 
 /// How a rule base turns firing intervals into an output. All three agree on type-1 rules.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reduction {
     /// `Σ F w / Σ F` with `F = q · lower + (1 − q) · upper`, by each rule's own q.
     #[default]
@@ -27,7 +28,7 @@ pub enum Reduction {
 }
 
 /// The numbers from `low` to `high`. Converts from a number, and from `low..=high`.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Interval {
     /// The left end.
     pub low: f64,

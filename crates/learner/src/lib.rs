@@ -16,6 +16,7 @@ pub mod rehearsal;
 pub mod require;
 mod sample;
 mod step;
+pub mod theory;
 mod traits;
 
 pub use archive::{Archive, Reader, Writer};

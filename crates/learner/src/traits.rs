@@ -1,3 +1,4 @@
+use crate::theory::{Test, Theory, Unit};
 use crate::{CellKind, Description, Error, Reader, Sample, Shape, Step, Target, Writer};
 
 /// Anything that maps inputs to outputs.
@@ -70,6 +71,16 @@ pub trait Model: Predictor + std::any::Any {
     /// multiplies its output weights.
     fn firings(&self, x: &[f64], firings: &mut [f64]) -> Result<(), Error>;
 
+    /// Its rules on a table's cells, if it can be read as such.
+    fn theory(&self) -> Option<&Theory> {
+        None
+    }
+
+    /// A copy in which `edit` has been shown every test of a cell, if tests are all that it asks of cells.
+    fn with_tests(&self, _edit: &mut dyn FnMut(&mut Test)) -> Option<Box<dyn Model>> {
+        None
+    }
+
     /// Writes all that the model type's `load` needs.
     fn save(&self, to: &mut Writer<'_>);
 }
@@ -133,6 +144,14 @@ pub trait Learner: Predictor {
     fn read_cells(&mut self, _kinds: &[CellKind], _zeros: &[f64]) -> Result<(), Error> {
         Err(Error::FixedInputs)
     }
+
+    /// Gives a new learner each target's unit, so that it can state rules in the user's numbers, and any rules to start from.
+    fn start_from(&mut self, given: &Theory, _units: &[Unit]) -> Result<(), Error> {
+        crate::require::that("given", given.rules.len(), given.rules.is_empty(), "no rules, for this learner")
+    }
+
+    /// Shows `visit` the cells and targets of a fair sample of the rows, if it has a [theory](Model::theory) to count them for.
+    fn visit_remembered(&self, _visit: &mut dyn FnMut(Sample<'_>)) {}
 
     /// Makes room for a challenger inside its memory limit, and returns the share of that limit which
     /// it gave up: 0 if it can spare none, and 1 if it has no limit.

@@ -8,6 +8,7 @@
 //! | [`threshold`] | self-regulating error and novelty thresholds, as in McNN, McFIS and SRIT2NFIS |
 //! | [`gain`] | what a unit would take off the loss |
 //! | [`rehearsal`] | replaying remembered rows |
+//! | [`revision`] | fitting remembered rows afresh, ever less often |
 
 pub mod calibration;
 pub mod cognitive;
@@ -15,6 +16,7 @@ pub mod contest;
 pub mod gain;
 pub mod predictions;
 pub mod rehearsal;
+pub mod revision;
 pub mod rows;
 pub mod threshold;
 

@@ -28,19 +28,25 @@
 
 mod config;
 mod filter;
+pub mod kbann;
 mod lesson;
 mod network;
 mod shrink;
 mod trainer;
 
-pub use learner;
 use learner::{Action, Error, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Writer};
 use linalg_core::kernels::squared_distance;
 use metacog::rows::{Reservoir, Samples};
+pub use {learner, metacog};
 
 pub use crate::config::{Layout, Method, MlpConfig, PARAMETERS, Shrink};
 pub use crate::network::Perceptron;
 use crate::trainer::Trainer;
+
+/// A [knowledge-based network](mod@kbann), for classes. Give it its rules with [`Learner::start_from`].
+pub fn kbann(shape: Shape, seed: u64) -> Result<metacog::revision::Revision<kbann::Kbann>, Error> {
+    metacog::revision::Revision::new(kbann::Kbann::default(), shape, kbann::MEMORY, seed)
+}
 
 /// A perceptron that learns. Its [`Learner::model`] is a [`Perceptron`] without the units it has shed.
 #[derive(Debug, Clone)]

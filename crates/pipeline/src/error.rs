@@ -24,6 +24,11 @@ pub enum Error {
     #[error("`{learner}` cannot do {task}; choose another learner, such as `auto`")]
     UnsupportedTask { learner: &'static str, task: Task },
 
+    #[error("line {line} of the rules: {problem}")]
+    Rules { line: usize, problem: String },
+    #[error("`{0}` cannot start from rules; choose `rules`, `scorecard` or `kbann`")]
+    TakesNoRules(&'static str),
+
     #[error("there must be at least one input column and one target")]
     NoColumns,
     #[error("every input column is empty or an identifier, so there is nothing to learn from")]

@@ -1,6 +1,6 @@
 //! Named rows into predictions, for any learner. Programs reach it through the `seqcog` crate.
 //!
-//! Each folder uses only those before it: [`auto`], [`registry`], `columns`, `model`, [`tracking`], `train`,
+//! Each folder uses only those before it: [`auto`], [`registry`], `columns`, `rules`, `model`, [`tracking`], `train`,
 //! and then `stream`, `shard` and [`evaluation`]. [`monitor`] needs no learner.
 
 pub mod auto;
@@ -13,6 +13,7 @@ pub mod monitor;
 mod options;
 pub mod quantile;
 pub mod registry;
+mod rules;
 mod shard;
 mod stream;
 pub mod text;
@@ -28,9 +29,11 @@ pub use model::history::Stretch;
 pub use model::overlap::Overlap;
 pub use model::prediction::{Doubts, Prediction};
 pub use model::sequence::{Lag, Sequence};
+pub use model::stated::{Observed, Seen, StatedRule, StatedRules};
 pub use model::{Batch, Model, Role, Support, file};
 pub use options::{Options, Order};
 pub use quantile::around;
+pub use rules::{GIVEN, RuleFile};
 pub use shard::refit;
 pub use stream::{Fleet, Reply, Stream, StreamOptions};
 pub use train::disk::DiskShuffle;

@@ -42,3 +42,6 @@ pub const SHUFFLE_BYTES: usize = 48_000_000;
 
 /// The most rows in that buffer.
 pub const SHUFFLE_ROWS: usize = 500_000;
+
+/// The most bytes in a file of rules.
+pub const MAX_RULE_BYTES: usize = 1_000_000;

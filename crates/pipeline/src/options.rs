@@ -50,6 +50,11 @@ impl Options {
         Self { learner: name.into(), ..Self::default() }
     }
 
+    /// The defaults, with the learner that suits these [rules](crate::RuleFile) and starts from them.
+    pub fn from_rules(text: &str) -> Result<Self, crate::Error> {
+        Ok(Self::learner(crate::RuleFile::parse(text)?.learner()).set(crate::GIVEN, text))
+    }
+
     /// Changes one setting of the learner.
     #[must_use]
     pub fn set(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {

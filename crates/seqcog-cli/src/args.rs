@@ -170,6 +170,9 @@ fn setting(text: &str) -> Result<(String, serde_json::Value), &'static str> {
 pub struct LearnArgs {
     #[command(flatten)]
     pub learner: LearnerArgs,
+    /// Start from the rules in this file, which `inspect --rules` can write. They choose the learner, unless it is named
+    #[arg(long, value_name = "FILE", value_parser = rule_file)]
+    pub rules: Option<String>,
     /// What to predict [default: text, or a few distinct whole numbers, means classes]
     #[arg(long, value_parser = one_of(TASKS))]
     task: Option<Task>,
@@ -184,14 +187,29 @@ pub struct LearnArgs {
     no_clip: bool,
 }
 
+/// The file's text.
+fn rule_file(path: &str) -> Result<String, String> {
+    let text =
+        table::read_text(path.as_ref(), seqcog::limits::MAX_RULE_BYTES as u64 + 4).map_err(|error| {
+            match error.kind() {
+                std::io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as that".to_owned(),
+                _ => error.to_string(),
+            }
+        })?;
+    seqcog::RuleFile::parse(&text).map(|_| text).map_err(|error| error.to_string())
+}
+
 impl LearnArgs {
     pub fn options(&self) -> Options {
+        let ruled = self.rules.as_deref().and_then(|text| Options::from_rules(text).ok()).unwrap_or_default();
+        let mut options = self.learner.options_or(&ruled.learner);
+        options.settings.extend(ruled.settings);
         Options {
             task: self.task,
             balance: self.balance,
             keep_case: self.keep_case,
             clip: !self.no_clip,
-            ..self.learner.options()
+            ..options
         }
     }
 
@@ -202,6 +220,10 @@ impl LearnArgs {
         let task = stored.task.filter(|task| entry.tasks.contains(task)).unwrap_or(entry.tasks[0]);
         let flag = if self.learner.learner.is_some() && registry::find(&given.learner)?.name != entry.name {
             "--learner"
+        } else if self.rules.is_some()
+            && given.settings.get(seqcog::GIVEN) != stored.settings.get(seqcog::GIVEN)
+        {
+            "--rules"
         } else if !given.settings.is_empty() && {
             let both = stored.settings.clone().into_iter().chain(given.settings).collect();
             entry.resolve(task, &both)? != entry.resolve(task, &stored.settings)?

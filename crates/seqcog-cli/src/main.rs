@@ -16,7 +16,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::commands::{
-    demo, eeg, evaluate, explain, forecast, inspect, learners, merge, monitor, predict, report, stream, train,
+    demo, eeg, evaluate, explain, export, forecast, inspect, learners, merge, monitor, predict, report,
+    stream, train,
 };
 
 /// Learn from a table one row at a time, with nothing to tune.
@@ -42,6 +43,8 @@ enum Command {
     Explain(explain::Args),
     /// Write an HTML page on a model and how it does on a table
     Report(report::Args),
+    /// Write a model for another program to run
+    Export(export::Args),
     /// Predict each row and then learn it, following drift
     Stream(stream::Args),
     /// Watch sensors for faults, with no target
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Command::Inspect(args) => inspect::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Export(args) => export::run(&args),
         Command::Stream(args) => stream::run(&args),
         Command::Monitor(args) => monitor::run(&args),
         Command::Forecast(args) => forecast::run(&args),

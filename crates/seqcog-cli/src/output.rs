@@ -60,6 +60,7 @@ pub enum Product {
     Checkpoint,
     Plot,
     Page,
+    Export,
 }
 
 /// Refuses, before any work is done, a destination that cannot be written or that would lose data.
@@ -91,6 +92,7 @@ pub fn check_destination(path: &Path, product: Product, in_use: &[&Path]) -> Res
         Product::Model => return Ok(Contents::Model.check_replaces(path)?),
         Product::Checkpoint => return Ok(Contents::Checkpoint.check_replaces(path)?),
         Product::Plot => ("plot", "<svg ", r##"font-size="11" fill="#4a5361">"##),
+        Product::Export => ("export", "", seqcog::export::MARK),
         Product::Page => {
             ("report", "<!doctype html>", "default-src 'none'; style-src 'unsafe-inline'\">\n<title>")
         }
@@ -105,11 +107,11 @@ pub fn check_destination(path: &Path, product: Product, in_use: &[&Path]) -> Res
 }
 
 /// Writes a whole file, or leaves what was there.
-pub fn write_file(path: &Path, contents: &str) -> Result<()> {
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     // A device or a pipe cannot be replaced.
     let is_device = path.metadata().is_ok_and(|metadata| !metadata.is_file());
     let written =
-        if is_device { std::fs::write(path, contents) } else { file::replace(path, contents.as_bytes()) };
+        if is_device { std::fs::write(path, contents) } else { file::replace(path, contents.as_ref()) };
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 

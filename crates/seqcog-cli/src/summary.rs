@@ -10,10 +10,11 @@ pub fn of(model: &Model) -> Vec<String> {
     let tally = model.tally();
     let [learnt, reserved, skipped] = [tally.learnt, tally.reserved, tally.skipped].map(grouped);
     let rows = grouped(model.rows_seen());
-    lines.push((
-        "rows",
-        format!("{rows}: {learnt} learnt, {reserved} reserved, {skipped} skipped as already known"),
-    ));
+    let uses = match model.network().theory() {
+        Some(_) if tally.skipped > 0 => "a fair sample of them learnt, up to the setting `memory`".into(),
+        _ => format!("{learnt} learnt, {reserved} reserved, {skipped} skipped as already known"),
+    };
+    lines.push(("rows", format!("{rows}: {uses}")));
     if model.rows_without_target() > 0 {
         let rows = counted(model.rows_without_target(), "row");
         lines.push(("", format!("{rows} without a target, not learnt")));
@@ -25,13 +26,27 @@ pub fn of(model: &Model) -> Vec<String> {
             format!("{wild} with an error code for a target, not learnt (--no-clip learns such rows)"),
         ));
     }
-    lines.extend(model.repairs().note().map(|repairs| ("cells", repairs)));
+    // Stated rules read cells as they are.
+    lines.extend(
+        model
+            .repairs()
+            .note()
+            .filter(|_| model.network().theory().is_none())
+            .map(|repairs| ("cells", repairs)),
+    );
     let (units, grown, pruned) =
         (counted(model.units(), "unit"), grouped(tally.grown), grouped(tally.pruned));
     let size =
         match model.auto().map(|auto| (counted(auto.trees.forest.cuts(), "cut"), auto.gaussians.is_some())) {
             Some((cuts, true)) => format!("{cuts} and {units}"),
             Some((cuts, false)) => cuts,
+            None if let Some(theory) = model.network().theory() => {
+                let rules = theory
+                    .rules
+                    .len()
+                    .saturating_sub((theory.form == seqcog::learner::theory::Form::Scorecard).into());
+                format!("{} with {}", counted(rules, "rule"), counted(theory.conditions(), "condition"))
+            }
             None => format!("{units} ({grown} grown, {pruned} pruned)"),
         };
     lines.push(("learner", format!("{}: {size}", model.learner().name)));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use seqcog::explain::{Explainer, Summary};
@@ -120,8 +121,24 @@ impl Model {
     /// Each rule or unit in words.
     fn rules(&self, py: Python<'_>) -> Result<Vec<String>> {
         let summary = py.detach(|| Summary::of(&self.0))?;
+        if let Some(stated) = summary.stated {
+            return Ok(stated.rules.iter().map(seqcog::StatedRule::text).collect());
+        }
         let most = if summary.rules().is_empty() { 4 } else { summary.terms.len() };
         Ok((0..summary.units).map(|unit| summary.unit_text(unit, most)).collect())
+    }
+
+    /// The text of a rule file, if it has stated rules.
+    fn rule_file(&self) -> Option<String> {
+        self.0.stated_rules().map(|rules| rules.to_string())
+    }
+
+    fn export(&self, py: Python<'_>, format: &str, name: &str) -> PyResult<Vec<u8>> {
+        let format = format
+            .parse()
+            .map_err(|error: seqcog::export::Error| PyValueError::new_err(error.to_string()))?;
+        py.detach(|| seqcog::export::export(&self.0, format, name))
+            .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
     /// Why each row gets its prediction, as JSON and as text.

@@ -23,6 +23,7 @@
 //! |---|---|
 //! | `forecast` | `forecast` |
 //! | `report` | `explain`, `chart` and `report` |
+//! | `export` | `export` |
 //! | `eeg` | `eeg` |
 
 #[cfg(feature = "report")]
@@ -31,6 +32,9 @@ pub use ::report::{chart, explain, page as report};
 #[cfg(feature = "eeg")]
 #[doc(inline)]
 pub use eeg;
+#[cfg(feature = "export")]
+#[doc(inline)]
+pub use export;
 #[cfg(feature = "forecast")]
 #[doc(inline)]
 pub use forecast;

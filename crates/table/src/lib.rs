@@ -38,6 +38,7 @@ mod writer;
 
 pub use column::{Column, Kind};
 pub use error::{Error, Problem, escape_controls};
+pub use lines::read_text;
 pub use options::{DateOrder, Decimal, Na, Options};
 pub use reader::Table;
 pub use row::Row;

@@ -26,6 +26,13 @@ pub(crate) struct Lines {
     live: bool,
 }
 
+/// The text of a small file that is no table, or of its first `most` bytes. It is UTF-8, or as a byte-order mark says.
+pub fn read_text(path: &std::path::Path, most: u64) -> std::io::Result<String> {
+    let decoder =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(std::fs::File::open(path)?);
+    std::io::read_to_string(decoder.take(most))
+}
+
 impl Lines {
     pub fn new(bytes: impl Read + Send + 'static, options: &Options) -> Result<Self, Error> {
         let named = |label: &String| {

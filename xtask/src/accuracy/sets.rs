@@ -64,11 +64,22 @@ impl Set {
         Ok(sets)
     }
 
-    fn read(path: &Path, task: Task, split_folder: &Path) -> Result<Option<Self>> {
+    /// A table with no splits.
+    pub fn table(path: &Path, task: Task) -> Result<Self> {
         let name = path.file_stem().unwrap_or_default().display().to_string();
         let mut reader = csv::Reader::from_path(path)?;
         let header = reader.headers()?.iter().map(str::to_owned).collect();
-        let rows: Vec<Vec<String>> = reader.deserialize().collect::<Result<_, _>>()?;
+        Ok(Self {
+            name,
+            task,
+            header,
+            rows: reader.deserialize().collect::<Result<_, _>>()?,
+            splits: Vec::new(),
+        })
+    }
+
+    fn read(path: &Path, task: Task, split_folder: &Path) -> Result<Option<Self>> {
+        let Self { name, header, rows, .. } = Self::table(path, task)?;
         let mut splits = Vec::new();
         for text in
             (0..).map_while(|seed| fs::read_to_string(split_folder.join(format!("{name}.{seed}.txt"))).ok())
@@ -85,8 +96,7 @@ impl Set {
         self.splits[0].1.len()
     }
 
-    /// Trains a model on each split, and scores it.
-    pub fn measure(&self, options: &Options) -> Result<Outcome> {
+    pub fn dataset(&self) -> Result<Dataset> {
         let (inputs, target) = self.header.split_at(self.header.len() - 1);
         let mut data = Dataset::new(inputs.iter().map(String::as_str), target);
         for row in &self.rows {
@@ -95,6 +105,12 @@ impl Set {
             let cells: Vec<_> = cells.collect();
             data.push(&cells[..inputs.len()], &cells[inputs.len()..])?;
         }
+        Ok(data)
+    }
+
+    /// Trains a model on each split, and scores it.
+    pub fn measure(&self, options: &Options) -> Result<Outcome> {
+        let data = self.dataset()?;
         let split = |(train, test): &(Vec<usize>, Vec<usize>)| {
             let options = Options { task: Some(self.task), ..options.clone() };
             let model = evaluation::train(&data, train.iter().copied(), options)?;
@@ -106,7 +122,10 @@ impl Set {
             };
             let conditions = match model.network().describe().hidden {
                 Hidden::Rules(rules) => mean(rules.iter().map(|rule| rule.conditions.len() as f64)),
-                _ => None,
+                _ => model
+                    .network()
+                    .theory()
+                    .map(|theory| theory.conditions() as f64 / model.units().max(1) as f64),
             };
             let bytes = model.to_file().to_bytes()?.len() as f64;
             let (units, cuts) = (model.units() as f64, model.auto().map(|auto| auto.trees.units() as f64));

@@ -58,6 +58,8 @@ struct Outcome<'a> {
     /// Ours, and then each peer's.
     fits: Vec<Fit>,
     row_by_row: Option<f64>,
+    /// For a learner of stated rules.
+    conditions: Option<f64>,
     /// For numbers, the share of test rows that the intervals hold, from the lowest predictions to the highest.
     coverage: Option<[f64; FIFTHS]>,
 }
@@ -79,6 +81,7 @@ pub fn run(args: &Args) -> Result<()> {
     let measure = |set| {
         let (cpu_seconds, bytes) = seqcog.train(set, &args.learner, args.runs)?;
         let answers = seqcog.predict(set, set.task == Task::Regress)?;
+        let conditions = seqcog.conditions()?;
         let mut fits = vec![Fit { loss: answers.loss(&set.targets)?, cpu_seconds, bytes }];
         if let Some(python) = &python {
             for peer in &args.peers {
@@ -90,7 +93,7 @@ pub fn run(args: &Args) -> Result<()> {
             seqcog.predict(set, false)?.loss(&set.targets)
         };
         let row_by_row = args.row_by_row.then(row_by_row).transpose()?;
-        anyhow::Ok(Outcome { set, fits, row_by_row, coverage: answers.coverage(&set.targets)? })
+        anyhow::Ok(Outcome { set, fits, row_by_row, conditions, coverage: answers.coverage(&set.targets)? })
     };
     let mut outcomes = Vec::new();
     for (done, set) in sets.iter().enumerate() {

@@ -44,6 +44,11 @@ impl Seqcog {
         Ok((least, fs::metadata(self.model())?.len() as f64))
     }
 
+    /// Those in the latest model's rules, if it has any.
+    pub fn conditions(&self) -> Result<Option<f64>> {
+        Ok(seqcog::Model::load(self.model())?.network().theory().map(|theory| theory.conditions() as f64))
+    }
+
     /// Makes the model of a stream that has had each training row in turn, and has not been finished.
     pub fn learn_row_by_row(&self, set: &Set, options: &Options) -> Result<()> {
         let mut table = Table::open(&set.train, &Default::default())?;

@@ -47,6 +47,8 @@ fn print_costs(programs: &[&str], outcomes: &[&Outcome<'_>]) {
     times.extend(ratios);
     let title = "CPU seconds to train: the whole of `seqcog train`, and only the `fit` of a peer";
     print_table(title, outcomes, &times, "geometric mean");
+    let conditions: Option<_> = outcomes.iter().map(|one| one.conditions).collect();
+    sizes.extend(conditions.map(|counts| Column::new("Conditions", counts, median, whole)));
     print_table("The size of the model, in kB", outcomes, &sizes, "median");
 }
 

@@ -17,7 +17,10 @@ pub(crate) struct Round<'a> {
 impl RuleBase {
     /// Whether the methods for round rules apply.
     pub(crate) fn is_round(&self) -> bool {
-        self.antecedents.is_complete() && self.margins.is_empty() && self.reduction == Reduction::Blend
+        self.antecedents.is_complete()
+            && self.margins.is_empty()
+            && self.straight.is_empty()
+            && self.reduction == Reduction::Blend
     }
 
     pub(crate) fn round(&self, rule: usize) -> Round<'_> {

@@ -3,6 +3,7 @@
 mod antecedents;
 mod builder;
 mod edit;
+mod set;
 mod store;
 
 use learner::{Condition, Description, Error, Hidden, Model, Predictor, Rule, Shape, Writer, require};
@@ -12,8 +13,11 @@ use linalg_core::with_scratch;
 use crate::reduction::least_mean;
 use crate::{Interval, Reduction};
 use antecedents::Antecedents;
-pub use builder::{FuzzySet, RuleBaseBuilder};
+use builder::Names;
+pub use builder::RuleBaseBuilder;
 pub(crate) use edit::Round;
+pub use set::FuzzySet;
+use set::Outline;
 
 /// The largest size of a centre, deviation or consequent. Sums of their products stay finite.
 pub(crate) const LARGEST: f64 = 1e150;
@@ -30,8 +34,11 @@ pub(crate) const LARGEST: f64 = 1e150;
 /// count only relative to each other, so an input far from every rule gets the answer of the rule
 /// that fits least badly. With no rules, every output is 0.
 ///
-/// Write one with [`RuleBase::builder`], and evaluate it with [`Predictor::predict`].
-#[derive(Debug, Clone, PartialEq)]
+/// One that is written may also have triangles and trapezoids, whose memberships multiply those. Write one with
+/// [`RuleBase::named`] or [`RuleBase::builder`], and evaluate it with [`Predictor::predict`]. It prints as text,
+/// and serde makes the builder's checks on what it reads.
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "RuleBaseBuilder", into = "RuleBaseBuilder")]
 pub struct RuleBase {
     shape: Shape,
     antecedents: Antecedents,
@@ -42,6 +49,9 @@ pub struct RuleBase {
     /// Their half-lengths in the same layout, or empty if all are 0.
     margins: Vec<f64>,
     reduction: Reduction,
+    /// The triangles and trapezoids, each after its rule and its input, in the order of the rules.
+    straight: Vec<(usize, usize, FuzzySet)>,
+    names: Names,
 }
 
 impl RuleBase {
@@ -68,7 +78,7 @@ impl RuleBase {
         self.reduction
     }
 
-    /// A copy of the rules. An interval consequent is given as its midpoint.
+    /// A copy of the rules. An interval consequent is given as its midpoint, and only Gaussian sets are listed.
     pub fn rules(&self) -> Vec<Rule> {
         let rule = |rule| Rule {
             conditions: self.antecedents.conditions(rule).collect(),
@@ -82,7 +92,7 @@ impl RuleBase {
     pub fn memberships(&self, x: &[f64], firings: &mut [Interval]) -> Result<(), Error> {
         self.check_query(x, self.units(), firings.len())?;
         for (rule, firing) in firings.iter_mut().enumerate() {
-            let log = self.antecedents.log_firing(rule, x);
+            let log = self.log_firing(rule, x);
             *firing = Interval { low: log.low.exp(), high: log.high.exp() };
         }
         Ok(())
@@ -105,6 +115,8 @@ impl RuleBase {
             weights: Vec::new(),
             margins: Vec::new(),
             reduction: Reduction::Blend,
+            straight: Vec::new(),
+            names: Names::default(),
         }
     }
 
@@ -119,6 +131,24 @@ impl RuleBase {
         self.weights.extend(weights);
     }
 
+    fn straight_of(&self, rule: usize) -> &[(usize, usize, FuzzySet)] {
+        let [start, end] =
+            [rule, rule + 1].map(|rule| self.straight.partition_point(|condition| condition.0 < rule));
+        &self.straight[start..end]
+    }
+
+    /// The logarithms of a rule's lower and upper firing. Both are finite.
+    fn log_firing(&self, rule: usize, x: &[f64]) -> Interval {
+        let mut total = self.antecedents.log_firing(rule, x);
+        for &(_, input, FuzzySet { shape, half_interval }) in self.straight_of(rule) {
+            if let Outline::Trapezoid(corners) = shape {
+                let own = set::log_membership(corners, half_interval, x[input]);
+                total = Interval { low: total.low + own.low, high: total.high + own.high };
+            }
+        }
+        total
+    }
+
     pub(crate) fn weights_of(&self, rule: usize) -> &[f64] {
         &self.weights[rule * self.shape.outputs..][..self.shape.outputs]
     }
@@ -131,7 +161,7 @@ impl RuleBase {
     pub(crate) fn fire(&self, x: &[f64], lower: &mut [f64], upper: &mut [f64]) -> f64 {
         let mut largest = f64::MIN;
         for (rule, (lower, upper)) in lower.iter_mut().zip(&mut *upper).enumerate() {
-            Interval { low: *lower, high: *upper } = self.antecedents.log_firing(rule, x);
+            Interval { low: *lower, high: *upper } = self.log_firing(rule, x);
             largest = largest.max(*upper);
         }
         // Below e⁻²³⁰ ≈ 1e-100 a firing changes nothing, and its products would be slow subnormals.
@@ -223,6 +253,10 @@ impl Model for RuleBase {
         Description { hidden: Hidden::Rules(self.rules()), ..Description::default() }
     }
 
+    fn has_other_parts(&self) -> bool {
+        !self.straight.is_empty()
+    }
+
     fn firings(&self, x: &[f64], firings: &mut [f64]) -> Result<(), Error> {
         self.check_query(x, self.units(), firings.len())?;
         self.strengths(x, firings);
@@ -234,16 +268,19 @@ impl Model for RuleBase {
     }
 }
 
+fn sized(name: &'static str, value: f64, least: f64) -> Result<(), Error> {
+    require::that(
+        name,
+        value,
+        (least..=LARGEST).contains(&value),
+        format_args!("from {least:e} to {LARGEST:e}"),
+    )
+}
+
 fn check(shape: Shape, rule: &Rule) -> Result<(), Error> {
-    let sized = |name, value: f64, least: f64| {
-        let holds = (least..=LARGEST).contains(&value);
-        require::that(name, value, holds, format_args!("from {least:e} to {LARGEST:e}"))
-    };
-    for condition in &rule.conditions {
+    for &condition in &rule.conditions {
         require::within("input", condition.input, 0..=shape.inputs - 1)?;
-        sized("centre", condition.centre, -LARGEST)?;
-        sized("deviation", condition.deviation, 1.0 / LARGEST)?;
-        sized("half_interval", condition.half_interval, 0.0)?;
+        FuzzySet::of(condition).check()?;
     }
     // At 1 only the lower firings would count, and they can all be 0.
     let share = rule.lower_share;

@@ -2,7 +2,8 @@
 
 use learner::{Condition, Error, Predictor, Reader, Rule, Shape, Writer};
 
-use super::{LARGEST, RuleBase};
+use super::set::Outline;
+use super::{FuzzySet, LARGEST, RuleBase};
 use crate::Reduction;
 
 const REDUCTIONS: [(Reduction, &str); 3] =
@@ -44,6 +45,7 @@ impl RuleBase {
             let in_range = base.margins.iter().all(|margin| (0.0..=LARGEST).contains(margin));
             from.ensure("margins", in_range, "is out of range")?;
         }
+        base.read_written(from)?;
         let name = from.text("reduction")?;
         let known = REDUCTIONS.iter().find(|(_, known)| *known == name);
         Ok(base.with_reduction(known.ok_or_else(|| from.damaged("reduction", "is not known"))?.0))
@@ -68,6 +70,54 @@ impl RuleBase {
         if let Some((_, name)) = REDUCTIONS.iter().find(|(reduction, _)| *reduction == self.reduction) {
             to.text("reduction", name);
         }
+        if !self.straight.is_empty() {
+            to.counts("straight_places", self.straight.iter().flat_map(|&(rule, input, _)| [rule, input]));
+            to.reals(
+                "straight_sets",
+                &Vec::from_iter(self.straight.iter().flat_map(|&(.., set)| numbers(set))),
+            );
+        }
+        for (at, (name, terms)) in self.names.inputs.iter().enumerate() {
+            let mut to = to.section(&format!("input{at}"));
+            to.text("name", name);
+            to.reals("sets", &Vec::from_iter(terms.iter().flat_map(|&(_, set)| numbers(set))));
+            terms.iter().enumerate().for_each(|(at, (term, _))| to.text(&format!("term{at}"), term));
+        }
+        self.names.outputs.iter().enumerate().for_each(|(at, name)| to.text(&format!("output{at}"), name));
+    }
+
+    /// Reads the trapezoids and the names, which only a rule base that was written by hand has.
+    fn read_written(&mut self, from: &Reader<'_>) -> Result<(), Error> {
+        if from.has("straight_sets") {
+            let sets = sets(from, "straight_sets")?;
+            let places = from.counts("straight_places", 2 * sets.len(), usize::MAX)?;
+            self.straight = places
+                .as_chunks()
+                .0
+                .iter()
+                .zip(sets)
+                .map(|(&[rule, input], set)| (rule, input, set))
+                .collect();
+            from.ensure(
+                "straight_places",
+                self.straight.is_sorted_by_key(|condition| condition.0),
+                "is out of order",
+            )?;
+        }
+        for from in (0..self.shape.inputs)
+            .map(|at| from.section(&format!("input{at}")))
+            .take_while(|from| from.has("name"))
+        {
+            let term = |(at, set)| Ok((from.text(&format!("term{at}"))?.to_owned(), set));
+            let terms =
+                sets(&from, "sets")?.into_iter().enumerate().map(term).collect::<Result<_, Error>>()?;
+            self.names.inputs.push((from.text("name")?.to_owned(), terms));
+        }
+        self.names.outputs = (0..self.shape.outputs)
+            .map_while(|at| from.text(&format!("output{at}")).ok())
+            .map(String::from)
+            .collect();
+        self.check_written().map_err(|error| from.damaged("rules", error))
     }
 }
 
@@ -87,4 +137,20 @@ fn read_by_condition(from: &Reader<'_>, name: &str, lengths: &[usize]) -> Result
     }
     let values = from.reals(&format!("rule_{name}"), lengths.len())?;
     Ok(values.iter().zip(lengths).flat_map(|(&value, &length)| std::iter::repeat_n(value, length)).collect())
+}
+
+/// δ, whether it is a trapezoid, and its own numbers.
+fn numbers(FuzzySet { shape, half_interval }: FuzzySet) -> [f64; 6] {
+    match shape {
+        Outline::Gaussian([centre, deviation]) => [half_interval, 0.0, centre, deviation, 0.0, 0.0],
+        Outline::Trapezoid([a, b, c, d]) => [half_interval, 1.0, a, b, c, d],
+    }
+}
+
+fn sets(from: &Reader<'_>, name: &str) -> Result<Vec<FuzzySet>, Error> {
+    let set = |&[half_interval, kind, a, b, c, d]: &[f64; 6]| {
+        if kind == 0.0 { FuzzySet::about(a, b) } else { FuzzySet::trapezoid(a, b, c, d) }
+            .give_or_take(half_interval)
+    };
+    Ok(from.all_reals(name)?.as_chunks().0.iter().map(set).collect())
 }

@@ -119,3 +119,79 @@ fn a_bad_rule_is_named() {
         assert!(message.contains(&format!("`{name}`")) && message.contains("rule 1"), "{message}");
     }
 }
+
+fn heater() -> fuzzy_tsk::RuleBaseBuilder {
+    let (cold, mild) = (
+        FuzzySet::trapezoid(f64::NEG_INFINITY, f64::NEG_INFINITY, 10.0, 20.0),
+        FuzzySet::triangle(10.0, 20.0, 25.0),
+    );
+    RuleBase::named()
+        .input("room", [("cold", cold), ("mild", mild)])
+        .input("wind", [("calm", FuzzySet::about(0.0, 2.0))])
+        .output("power")
+        .when([("room", "cold")], [8.0])
+        .when([("room", "mild"), ("wind", "calm")], [2.0])
+}
+
+#[test]
+fn triangles_and_trapezoids_give_the_textbooks_mean() {
+    let (base, mut power) = (heater().build().unwrap(), [0.0]);
+    let calm = (-0.5_f64).exp();
+    // Where no rule fires, the nearest answers.
+    for (x, expected) in [
+        ([12.5, 2.0], (0.75 * 8.0 + 0.25 * calm * 2.0) / (0.75 + 0.25 * calm)),
+        ([-1e200, 0.0], 8.0),
+        ([22.0, 9.0], 2.0),
+        ([26.0, 0.0], 2.0),
+    ] {
+        base.predict(&x, &mut power).unwrap();
+        assert!((power[0] - expected).abs() < 1e-12, "{x:?}: {power:?}");
+    }
+    let blurred = RuleBase::builder(1, 1)
+        .rule([(0, FuzzySet::triangle(0.0, 4.0, 6.0).give_or_take(1.0))], [1.0])
+        .build()
+        .unwrap();
+    for (x, low, high) in [(2.0, 0.25, 0.75), (4.5, 0.25, 1.0), (6.5, 0.0, 0.25)] {
+        let mut firing = [Interval::default()];
+        blurred.memberships(&[x], &mut firing).unwrap();
+        assert!((firing[0].low - low).abs() + (firing[0].high - high).abs() < 1e-12, "{x}: {firing:?}");
+    }
+}
+
+#[test]
+fn a_named_base_prints_and_is_stored_whole() {
+    let base = heater().build().unwrap();
+    let text = "room is cold: trapezoid -inf, -inf, 10, 20\nroom is mild: triangle 10, 20, 25\nwind is calm: about 0 (±2)\n\
+        IF room is cold THEN power is 8\nIF room is mild AND wind is calm THEN power is 2\n";
+    assert_eq!(base.to_string(), text);
+    assert_eq!(
+        RuleBase::load(&learner::Archive::of(|to| learner::Model::save(&base, to)).reader()).unwrap(),
+        base
+    );
+    let json = serde_json::to_string(&base).unwrap();
+    assert_eq!(serde_json::from_str::<RuleBase>(&json).unwrap(), base);
+
+    let edits = [
+        ("[10.0,20.0,20.0,25.0]", "[30.0,20.0,20.0,25.0]", "in order"),
+        ("[0.0,2.0]", "[0.0,0.0]", "deviation"),
+        ("\"wind\"", "\"room\"", "twice"),
+        ("\"inputs\":2", "\"inputs\":1", "input"),
+    ];
+    for (good, bad, cause) in edits {
+        assert!(
+            serde_json::from_str::<RuleBase>(&json.replace(good, bad))
+                .unwrap_err()
+                .to_string()
+                .contains(cause),
+            "{bad}"
+        );
+    }
+    assert!(
+        heater()
+            .when([("room", "hot")], [0.0])
+            .build()
+            .unwrap_err()
+            .to_string()
+            .contains("one of cold, mild, but is `hot` in rule 2")
+    );
+}

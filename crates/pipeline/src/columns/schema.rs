@@ -181,12 +181,19 @@ impl Schema {
             if let (Kind::Text, Some(text)) = (self.inputs[index].kind, self.text_of(index, value)) {
                 if row[index] != UNLISTED {
                     self.note_joined(index, row[index] as usize, &text);
-                } else if self.has_room_for(index, &text) {
-                    self.total_levels += 1;
-                    row[index] = self.levels[index].add(&text) as f64;
+                } else if let Some(level) = self.add_level(index, &text) {
+                    row[index] = level as f64;
                 }
             }
         }
+    }
+
+    /// Numbers a level that its column does not have yet, if there is room.
+    pub fn add_level(&mut self, input: usize, level: &str) -> Option<usize> {
+        self.has_room_for(input, level).then(|| {
+            self.total_levels += 1;
+            self.levels[input].add(level)
+        })
     }
 
     fn text_of<'a>(&self, input: usize, value: Value<'a>) -> Option<std::borrow::Cow<'a, str>> {

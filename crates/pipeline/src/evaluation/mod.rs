@@ -124,6 +124,13 @@ pub fn candidates(learners: &[&Entry], options: &Options, task: Task) -> Result<
     learners.iter().map(candidate).collect()
 }
 
+/// For options that start from rules: those for the rules alone, for the rows alone, and for both, each after that word.
+pub fn with_and_without_rules(options: &Options) -> [(&'static str, Options); 3] {
+    let mut unruled = options.clone();
+    unruled.settings.remove(crate::GIVEN);
+    [("rules", options.clone().set("refine", false)), ("data", unruled), ("both", options.clone())]
+}
+
 /// A model of these rows of `data`.
 pub fn train(
     data: &Dataset,

@@ -34,8 +34,8 @@ impl Blend {
     }
 
     /// The same with another model in the place of the learner's own.
-    pub(crate) fn with_main(&self, main: impl Model) -> Self {
-        Self { main: Arc::new(main), ..self.clone() }
+    pub(crate) fn with_main(&self, main: Box<dyn Model>) -> Self {
+        Self { main: main.into(), ..self.clone() }
     }
 
     /// The learner's own model.

@@ -1,14 +1,16 @@
 //! What a trainer or a model knows apart from its learner.
 
+use learner::theory::Unit;
 use learner::{Reader, Task};
 use metacog::rows::Rows;
 
 use crate::auto::Auto;
 use crate::columns::census::Census;
-use crate::columns::encoder::{Encoder, Survey};
+use crate::columns::encoder::{Code, Encoder, Scale, Survey};
 use crate::columns::schema::Schema;
 use crate::registry::{Entry, InputRange, Settings, config_from};
-use crate::{Error, Options, Order};
+use crate::rules::{Binding, RuleFile};
+use crate::{Error, Kind, Options, Order};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
@@ -34,6 +36,9 @@ pub(crate) enum Duty {
 
 /// In a machine of a fleet, the Gaussians of `auto` start at this row. Until then they would be half its time and memory.
 const LEAN_ROWS: u64 = 256;
+
+/// From this many rows on, a label or a level that the rules name and no row has is more likely a slip than a rarity.
+const WELL_KNOWN: usize = 50;
 
 impl Context {
     /// The task, as given or as `rows` suggest.
@@ -99,6 +104,50 @@ impl Context {
             }
             _ => self.entry.build(settings, shape, seed)?,
         })
+    }
+
+    /// Refuses given rules that suit neither the learner nor the columns' names, and takes the task from them if they show it.
+    pub fn check_given(&mut self) -> Result<(), Error> {
+        let Some(file) = self.given()? else { return Ok(()) };
+        file.check_for(self.entry.name)?;
+        for name in file.columns(&self.schema)?.into_iter().map(|column| &self.schema.inputs[column].name) {
+            if !self.options.not_identifiers.contains(name)
+                && self.schema.inputs.iter().any(|input| input.name == *name && input.kind != Kind::Text)
+            {
+                self.options.not_identifiers.push(name.clone());
+            }
+        }
+        self.schema.task = self.schema.task.or(file.task(&self.schema));
+        Ok(())
+    }
+
+    fn given(&self) -> Result<Option<RuleFile>, Error> {
+        self.settings.first().map_or(Ok(None), |(_, settings)| RuleFile::given(settings))
+    }
+
+    /// Takes in the levels and labels that the given rules name, once so many `rows` have been seen.
+    pub fn admit_given(&mut self, task: Task, rows: usize) -> Result<(), Error> {
+        let given = self.given()?;
+        let mut binding =
+            Binding { schema: &mut self.schema, task, scale: &|_| None, is_well_known: rows >= WELL_KNOWN };
+        given.map_or(Ok(()), |file| file.bind(&mut binding).map(drop))
+    }
+
+    /// Tells a learner that reads cells the targets' units, and the given rules.
+    pub fn start(&self, learner: &mut dyn learner::Learner, encoder: &Encoder) -> Result<(), Error> {
+        let scale =
+            |input: usize| if let Code::Number(scale) = encoder.codes[input] { Some(scale) } else { None };
+        let bind = |file: RuleFile| {
+            file.bind(&mut Binding {
+                schema: &mut self.schema.clone(),
+                task: encoder.task,
+                scale: &scale,
+                is_well_known: false,
+            })
+        };
+        let units: Vec<_> =
+            encoder.targets.iter().map(|&Scale { centre, spread }| Unit { centre, spread }).collect();
+        Ok(learner.start_from(&self.given()?.map(bind).transpose()?.unwrap_or_default(), &units)?)
     }
 
     /// Refuses a loaded learner or model that does not fit the columns.

@@ -173,7 +173,9 @@ impl File {
             header.columns.into_iter().map(|ColumnV1 { name, kind, .. }| Column { name, kind }).collect();
         let mut schema = Schema::new(inputs, levels, header.targets, header.task, header.keep_case)?;
         schema.labels = Dictionary::of(header.keep_case, &header.labels);
-        let entry = registry::find(&header.learner)?;
+        let is_former = header.learner == "rules"
+            && header.settings.iter().all(|(_, settings)| !settings.contains_key(crate::GIVEN));
+        let entry = if is_former { registry::FORMER_RULES } else { registry::find(&header.learner)? };
         let schema = schema.suited_to(entry.inputs);
         Ok(Context {
             entry,

@@ -11,11 +11,13 @@ pub mod overlap;
 pub mod prediction;
 mod profile;
 pub mod sequence;
+pub mod stated;
 mod storage;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use learner::theory::{Check, Form, Test};
 use learner::{Archive, HeldOut, Predictor, Tally, Task};
 use metacog::rows::Rows;
 
@@ -24,6 +26,7 @@ use self::profile::Profile;
 pub use self::profile::Support;
 use crate::auto::AutoModel;
 use crate::columns::encoder::{Code, Encoder, Feature, Repairs, Scale};
+use crate::columns::schema::UNLISTED;
 use crate::columns::screen::{is_surely_code, load_codes, save_codes};
 use crate::model::calibration::Calibration;
 use crate::model::context::Context;
@@ -45,7 +48,8 @@ pub struct Model {
     pub(crate) calibration: Calibration,
     /// The values of inputs that are read as blank, each after its column.
     pub(crate) error_codes: Vec<(usize, f64)>,
-    profile: Profile,
+    pub(crate) profile: Profile,
+    pub(crate) observed: stated::Observations,
     history: History,
     pub(crate) inner: sequence::Inner,
 }
@@ -121,6 +125,7 @@ impl Model {
             blend,
             calibration,
             error_codes: Vec::new(),
+            observed: Default::default(),
             profile,
             history,
             inner: Default::default(),
@@ -175,6 +180,7 @@ impl Model {
             save_codes(&self.error_codes, to);
             self.calibration.save(&mut to.section("calibration"));
             self.profile.save(&mut to.section("profile"));
+            self.observed.save(&mut to.section("observed"));
             self.history.save(&mut to.section("history"));
             self.inner.save(to);
         });
@@ -197,11 +203,15 @@ impl Model {
             cells.is_none_or(|cells| encoder.gives_cells && cells == encoder.codes.len()),
             "does not fit the trees",
         )?;
+        let mut fits = true;
+        blend.main().with_tests(&mut |test| fits &= encoder.gives_cells && test.input < encoder.codes.len());
+        from.ensure("encoder", fits, "does not fit the rules")?;
         from.ensure("encoder", context.schema.task == Some(encoder.task), "is for another task")?;
         let model = Self {
             error_codes: load_codes(&from, &context.schema)?,
             calibration: Calibration::load(&from.section("calibration"), encoder.targets.len())?,
             profile: Profile::load(&from.section("profile"), encoder.width(), blend.main().units())?,
+            observed: stated::Observations::load(&from.section("observed"), blend.main())?,
             history: History::load(&from.section("history"))?,
             context,
             encoder,
@@ -237,7 +247,7 @@ impl Model {
             Code::Time(..) => Role::Stamp,
         };
         let mut roles: Vec<_> = self.encoder.codes.iter().map(role).collect();
-        for input in self.auto().into_iter().flat_map(|auto| auto.trees.inputs_used()) {
+        for input in self.cells_used() {
             roles[input] = match self.inputs()[input].kind {
                 Kind::Text => Role::Category,
                 Kind::Time => Role::Time,
@@ -245,6 +255,13 @@ impl Model {
             };
         }
         roles
+    }
+
+    /// The input columns whose own cells its trees or its tests read. One may come twice.
+    pub fn cells_used(&self) -> Vec<usize> {
+        let mut inputs = Vec::from_iter(self.auto().into_iter().flat_map(|auto| auto.trees.inputs_used()));
+        self.network().with_tests(&mut |test| inputs.push(test.input));
+        inputs
     }
 
     /// The levels of an input column that it tells apart.
@@ -465,11 +482,14 @@ impl Batch<'_> {
             withheld: &[],
             sharpness: calibration.sharpness,
         };
+        // A card's chances are those of its printed points, whatever the row.
+        let is_card = blend.main().theory().is_some_and(|theory| theory.form == Form::Scorecard);
         let decode = |(at, ((novelty, repairs), x))| {
             let outputs = &outputs[at * width..][..width];
             Ok(Prediction {
                 spreads: spreads(blend.main(), encoder, x, outputs)?,
-                ..interpreter.decode(outputs, novelty, repairs)
+                novelty,
+                ..interpreter.decode(outputs, if is_card { 0.0 } else { novelty }, repairs)
             })
         };
         let predictions =
@@ -482,6 +502,23 @@ impl Batch<'_> {
 /// Has the encoder keep the names of the levels that the learner's model tells apart by its cells, and numbers
 /// them there as they will be once the other names are gone.
 fn with_named_levels(context: &Context, mut encoder: Encoder, blend: Blend) -> (Encoder, Blend) {
+    let is_text = |input: usize| context.schema.inputs[input].kind == Kind::Text;
+    let mut keep = |test: &mut Test| {
+        if let (Check::Among { values, .. }, true) = (&test.check, is_text(test.input)) {
+            encoder.add_levels(test.input, values.iter().map(|&level| level as usize));
+        }
+    };
+    if blend.main().with_tests(&mut keep).is_some() {
+        let renumbered = blend.main().with_tests(&mut |test| {
+            if let (Check::Among { values, .. }, true) = (&mut test.check, is_text(test.input)) {
+                values.iter_mut().for_each(|level| {
+                    *level =
+                        encoder.pruned_level(test.input, *level as usize).map_or(UNLISTED, |new| new as f64)
+                });
+            }
+        });
+        return (encoder, renumbered.map_or(blend.clone(), |main| blend.with_main(main)));
+    }
     let Some(mut auto) = AutoModel::of(blend.main()).cloned() else {
         // Another learner's levels cannot be numbered anew, so they all stay.
         for (column, levels) in
@@ -494,5 +531,5 @@ fn with_named_levels(context: &Context, mut encoder: Encoder, blend: Blend) -> (
     auto.trees.pool_rare_levels(|column| context.schema.levels.get(column).map_or(0, |levels| levels.len()));
     auto.trees.visit_levels(|column, level| encoder.add_levels(column, level.iter().copied()));
     auto.trees.renumber_levels(|column, level| encoder.pruned_level(column, level));
-    (encoder, blend.with_main(auto))
+    (encoder, blend.with_main(Box::new(auto)))
 }

@@ -17,6 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::rules::FORMER_RULES;
 use crate::Error;
 
 /// The learner used when none is named.
@@ -117,6 +118,7 @@ impl Entry {
         for (name, value) in overrides {
             match settings.get_mut(&name.trim().to_lowercase().replace('-', "_")) {
                 Some(setting) => *setting = value.clone(),
+                None if name == "given" => return Err(Error::TakesNoRules(self.name)),
                 None => {
                     let known = settings.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
                     return Err(Error::UnknownSetting { learner: self.name, name: name.clone(), known });

@@ -516,7 +516,7 @@ impl Stream {
             .as_ref()
             .filter(|engine| engine.remembered.shown() > 0)
             .ok_or(Error::NoRows)?;
-        let mut model = engine.freeze(&self.trainer.context)?;
+        let mut model = engine.freeze(&self.trainer.context, None)?;
         model.inner.lagged = self.lags.as_ref().map(Lags::model).transpose()?.flatten().map(Arc::new);
         Ok(model)
     }

@@ -40,6 +40,9 @@ impl Contender {
     pub fn new(context: &Context, encoder: Encoder) -> Result<Self, Error> {
         let mut tracker = Tracker::idle(context.learner_for(&encoder)?);
         declare_cells(context, &encoder, &mut tracker)?;
+        if encoder.gives_cells {
+            context.start(tracker.learner_mut(), &encoder)?;
+        }
         Ok(Self {
             evidence: Evidence::new(encoder.task),
             growth: Growth::default(),

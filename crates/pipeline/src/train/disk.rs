@@ -4,9 +4,9 @@
 //! with an equal share of every run, so each of those is a fair sample of the whole table.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 
-use metacog::rows::Rows;
+use super::spool::{Spool, read_rows};
 
 use crate::{Error, Order, Trainer, Value};
 
@@ -14,7 +14,8 @@ use crate::{Error, Order, Trainer, Value};
 ///
 /// It does nothing until the trainer's buffer is full. From then on it needs 8 bytes of disk for each
 /// cell, in a file with no name in the system's temporary folder. Without room there, it says so in a
-/// [note](Trainer::take_notes), and the trainer goes on in one pass.
+/// [note](Trainer::take_notes), and the trainer goes on in one pass. It also lets a model count its rules on
+/// every row, where it would otherwise count them on those that the learner remembers.
 ///
 /// ```
 /// # extern crate pipeline as seqcog;
@@ -45,6 +46,11 @@ impl DiskShuffle {
         inputs: &[Value<'_>],
         targets: &[Value<'_>],
     ) -> Result<(), Error> {
+        if trainer.context.census.rows == 0
+            && trainer.context.settings.iter().any(|(_, settings)| settings.contains_key(crate::GIVEN))
+        {
+            trainer.spool = Some(Spool::new(trainer.context.schema.width()));
+        }
         if trainer.deck.is_full()
             && trainer.options().order == Order::Shuffled
             && !self.has_failed
@@ -109,20 +115,15 @@ impl DiskShuffle {
             for &rows in &runs {
                 let [first, end] = [deal, deal + 1].map(|deal| rows * deal / deals);
                 file.seek(SeekFrom::Start((run_start + first) * 8 * width as u64))?;
-                read_rows(&mut file, (end - first) as usize, width, &mut trainer.deck.rows)?;
+                read_rows(
+                    &mut io::BufReader::with_capacity(1 << 16, &mut file),
+                    (end - first) as usize,
+                    width,
+                    &mut trainer.deck.rows,
+                )?;
                 run_start += rows;
             }
         }
         Ok(())
     }
-}
-
-fn read_rows(file: &mut File, count: usize, width: usize, rows: &mut Rows) -> io::Result<()> {
-    let (mut reader, mut bytes) = (io::BufReader::with_capacity(1 << 16, file), vec![0; 8 * width]);
-    for _ in 0..count {
-        reader.read_exact(&mut bytes)?;
-        let row = rows.place(rows.len(), usize::MAX);
-        row.iter_mut().zip(bytes.as_chunks().0).for_each(|(cell, &bytes)| *cell = f64::from_ne_bytes(bytes));
-    }
-    Ok(())
 }

@@ -8,11 +8,12 @@
 
 use std::collections::BTreeSet;
 
-use learner::{Reader, Task, Writer};
+use learner::{Reader, Target, Task, Writer};
 use metacog::rows::Rows;
 
 use super::contender::Contender;
 use super::memory::Remembered;
+use super::spool::Spool;
 use super::steward::Steward;
 use super::succession::Cause;
 use crate::columns::dictionary::Dictionary;
@@ -21,8 +22,9 @@ use crate::columns::schema::Schema;
 use crate::columns::screen::Screen;
 use crate::model::context::{Context, Duty};
 use crate::model::history::History;
+use crate::model::stated::{Observations, Observer};
 use crate::tracking::{Advice, Then};
-use crate::{Error, Model, Order};
+use crate::{Error, Model, Order, Support};
 
 pub(crate) struct Engine {
     pub screen: Screen,
@@ -65,6 +67,7 @@ impl Engine {
         if context.options.clip && !is_live {
             screen.preview(&context.schema, task, rows, std::iter::empty());
         }
+        context.admit_given(task, if is_live { 0 } else { rows.len() })?;
         let encoder = context.fit_encoder(&screen.cleaned(&context.schema, rows), task)?;
         if !is_live {
             // A learner that reads cells is given even names that have not repeated yet.
@@ -225,6 +228,7 @@ impl Engine {
         self.account(context);
         steward.succession.dismiss(&mut self.champion)?;
         let task = context.task_for(&self.remembered.to_rows());
+        context.admit_given(task, 0)?;
         self.screen.reopen();
         self.rescreen_for(context, task);
         let (remembered, waiting) =
@@ -328,16 +332,59 @@ impl Engine {
         Ok(())
     }
 
-    /// A model of what has been learnt.
-    pub fn freeze(&self, context: &Context) -> Result<Model, Error> {
+    /// A model of what has been learnt. Any rules are counted on the `spool`, or else on the rows that the learner remembers.
+    pub fn freeze(&self, context: &Context, spool: Option<Spool>) -> Result<Model, Error> {
         let Contender { encoder, tracker, evidence, .. } = &self.champion;
         let blend = tracker.freeze();
         let own = tracker.learner().held_out().filter(|_| !tracker.is_tracking());
         let held_out = own.unwrap_or_else(|| evidence.held_out(blend.main().shape().outputs));
+        let observed =
+            Observer::new(blend.main()).map(|observer| self.observe(context, observer, spool)).transpose()?;
         let mut model =
             Model::new(context, encoder, blend, &held_out, &self.believed(context), self.history.clone())?;
         model.error_codes = self.screen.input_codes(encoder.codes.len());
+        if let Some(observed) = observed {
+            (model.observed, model.profile.support) = observed;
+        }
         Ok(model)
+    }
+
+    fn observe(
+        &self,
+        context: &Context,
+        mut observer: Observer<'_>,
+        spool: Option<Spool>,
+    ) -> Result<(Observations, Vec<Support>), Error> {
+        let (Contender { encoder, tracker, .. }, schema, mut numbers) =
+            (&self.champion, &context.schema, Vec::new());
+        if let Some(spool) = spool {
+            spool.visit(|rows| {
+                self.screen.cleaned(schema, rows).iter().try_for_each(|row| {
+                    numbers.clear();
+                    encoder.encode(row, &mut numbers);
+                    let target = if encoder.task == Task::Classify {
+                        Target::Class(Schema::class(row))
+                    } else {
+                        Target::Values(schema.target_values(row))
+                    };
+                    observer.add(&numbers[encoder.width()..], target)
+                })
+            })?;
+        } else {
+            let mut outcome = Ok(());
+            tracker.learner().visit_remembered(&mut |row| {
+                numbers.clear();
+                numbers.extend(
+                    encoder.targets.iter().enumerate().map(|(at, scale)| scale.undo(row.y.coded(at))),
+                );
+                if outcome.is_ok() {
+                    outcome = observer
+                        .add(row.x, if numbers.is_empty() { row.y } else { Target::Values(&numbers) });
+                }
+            });
+            outcome?;
+        }
+        Ok(observer.finish(&Vec::from_iter(encoder.targets.iter().map(|scale| scale.spread))))
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {

@@ -5,6 +5,7 @@ pub mod deck;
 pub mod disk;
 pub mod engine;
 mod memory;
+mod spool;
 mod steward;
 mod succession;
 pub mod trainer;

@@ -5,6 +5,7 @@ use metacog::rows::Rows;
 
 use super::deck::Deck;
 use super::engine::{Engine, Timing};
+use super::spool::Spool;
 use crate::columns::census::Census;
 use crate::columns::dictionary::Dictionary;
 use crate::columns::encoder::Encoder;
@@ -25,6 +26,8 @@ pub struct Trainer {
     pub(crate) deck: Deck,
     /// Starts once the buffer has filled.
     pub(crate) engine: Option<Engine>,
+    /// Every row so far, while those are a finite table and the learner has rules to count.
+    pub(crate) spool: Option<Spool>,
     lines: Lines,
     row: Vec<f64>,
 }
@@ -46,14 +49,10 @@ impl Trainer {
         let options = Options { learner: entry.name.into(), ..options };
         let settings = entry.tasks.iter().map(|&task| Ok((task, entry.resolve(task, &options.settings)?)));
         let settings = settings.collect::<Result<_, Error>>()?;
-        Ok(Self::from_context(Context {
-            entry,
-            settings,
-            census: Census::new(&schema),
-            options,
-            schema,
-            duty: Duty::Whole,
-        }))
+        let mut context =
+            Context { entry, settings, census: Census::new(&schema), options, schema, duty: Duty::Whole };
+        context.check_given()?;
+        Ok(Self::from_context(context))
     }
 
     /// A trainer that starts from the columns, scales, settings and seed of `model`, but from none
@@ -70,6 +69,7 @@ impl Trainer {
         codes: &[(usize, f64)],
     ) -> Result<Self, Error> {
         context.census = Census::new(&context.schema);
+        context.admit_given(encoder.task, 0)?;
         let mut engine = Engine::pinned(&context, encoder)?;
         engine.screen.inherit(codes);
         Ok(Self { engine: Some(engine), ..Self::from_context(context) })
@@ -77,7 +77,7 @@ impl Trainer {
 
     fn from_context(context: Context) -> Self {
         let deck = Deck::new(context.schema.width(), context.options.seed);
-        Self { context, deck, engine: None, lines: Lines::default(), row: Vec::new() }
+        Self { context, deck, engine: None, spool: None, lines: Lines::default(), row: Vec::new() }
     }
 
     /// Says on which line of a file the next row stands, so that notes can name lines instead of rows.
@@ -90,6 +90,7 @@ impl Trainer {
         let mut row = std::mem::take(&mut self.row);
         if self.admit(inputs, targets, &mut row)? {
             self.context.census.count(&row);
+            self.spool.take_if(|spool| !spool.push(&row));
             self.hold(&mut row)?;
         }
         self.row = row;
@@ -178,7 +179,7 @@ impl Trainer {
         engine.flush(&mut self.context, last)?;
         let set_aside = engine.screen.take_notes(&self.context.schema, &self.lines, true);
         self.context.schema.notes.extend(set_aside);
-        engine.freeze(&self.context)
+        engine.freeze(&self.context, self.spool.take())
     }
 
     /// Learns every row taken so far, without finishing.

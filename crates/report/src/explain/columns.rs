@@ -1,6 +1,7 @@
 //! What a model tells of each column's cells, and so which cells are ordinary.
 
 use learner::Random;
+use learner::theory::{Check, Test};
 use pipeline::tree::gain::{Curve, Factor, Grouping, Measure};
 use pipeline::{Cycle, Kind, Model, Value};
 
@@ -15,6 +16,8 @@ const COMMON_GROUPS: usize = 16;
 const STRONG_GROUPS: usize = 8;
 /// A model does not record how often a column was blank. One whose blanks have an effect is taken to have this many.
 const BLANK_SHARE: f64 = 0.1;
+/// The weight of a value just inside the edge of a rule's test.
+const EDGE_SHARE: f64 = 0.03;
 /// This much weight is spread over all levels alike, so that one which no cluster has still counts.
 const EVEN_SHARE: f64 = 0.1;
 /// Cells are kept within ± this, so that their differences are finite.
@@ -35,6 +38,8 @@ pub(super) struct Column<'a> {
     pub flags: Vec<Flag<'a>>,
     pub curves: Vec<&'a Curve>,
     pub factors: Vec<&'a Factor>,
+    /// What stated rules ask of it.
+    pub tests: Vec<&'a Test>,
 }
 
 /// A level whose share of some rows is `offset + slope · the mean of a term`.
@@ -65,6 +70,7 @@ impl<'a> Column<'a> {
             flags: Vec::new(),
             curves: Vec::new(),
             factors: Vec::new(),
+            tests: Vec::new(),
         };
         let mut columns: Vec<_> = model.inputs().iter().enumerate().map(column).collect();
         terms.iter().enumerate().for_each(|(place, term)| columns[term.column].add_term(place, term));
@@ -72,6 +78,8 @@ impl<'a> Column<'a> {
             additive.curves.iter().for_each(|curve| columns[curve.input].curves.push(curve));
             additive.factors.iter().for_each(|factor| columns[factor.input].factors.push(factor));
         }
+        let rules = model.network().theory().into_iter().flat_map(|theory| &theory.rules);
+        rules.flat_map(|rule| rule.tests()).for_each(|test| columns[test.input].tests.push(test));
         for column in &mut columns {
             let ends = |knots: &[f64]| Some((*knots.first()?, *knots.last()?));
             column.range = column.range.or_else(|| ends(column.knots(Measure::Value)?));
@@ -101,13 +109,17 @@ impl<'a> Column<'a> {
         self.curves.iter().find(|curve| curve.measure == measure).map(|curve| &curve.knots[..])
     }
 
-    /// Whether the trees give a blank an effect of its own.
+    /// Whether the trees or the rules give a blank an effect of its own.
     pub fn has_blank_effect(&self) -> bool {
-        self.factors.iter().any(|factor| match factor.grouping {
-            Grouping::Level => factor.slots.first().is_some_and(|&(key, _)| key < 0),
-            Grouping::Code => false,
-            Grouping::Blank => true,
-        })
+        let names_blank = |test: &&Test| {
+            matches!(test.check, Check::Edge { or_blank: true, .. } | Check::Among { blank: true, .. })
+        };
+        self.tests.iter().any(names_blank)
+            || self.factors.iter().any(|factor| match factor.grouping {
+                Grouping::Level => factor.slots.first().is_some_and(|&(key, _)| key < 0),
+                Grouping::Code => false,
+                Grouping::Blank => true,
+            })
     }
 
     /// The levels that no term reads. They are in order of first appearance, so common ones tend to come first.
@@ -147,7 +159,7 @@ impl<'a> Column<'a> {
     pub fn ordinary(&self, model: &Model) -> Vec<(Value<'a>, f64)> {
         let trees = model.auto().map(|auto| &auto.trees);
         let mut cells = match self.kind {
-            Kind::Text if trees.is_none() && !self.flags.is_empty() => {
+            Kind::Text if trees.is_none() && self.tests.is_empty() && !self.flags.is_empty() => {
                 self.flags.iter().map(|flag| (flag.level.into(), 1.0)).collect()
             }
             Kind::Text => self.ordinary_levels(model),
@@ -159,6 +171,18 @@ impl<'a> Column<'a> {
         for strong in self.strongest(STRONG_GROUPS, trees.map_or(0, |trees| trees.additive.base.len())) {
             if cells.iter().all(|&(cell, _)| cell != strong) {
                 cells.push((strong, each));
+            }
+        }
+        // A rule may turn on a value that is far from the ordinary ones.
+        for test in self.tests.iter().filter(|_| self.kind == Kind::Number) {
+            match test.check {
+                Check::Edge { side, at, width, .. } => {
+                    cells.push((Value::Number(at + side.sign() * width), EDGE_SHARE))
+                }
+                Check::Among { ref values, .. } => {
+                    cells.extend(values.iter().map(|&value| (Value::Number(value), 0.5)))
+                }
+                Check::About { .. } => {}
             }
         }
         cells.extend(self.has_blank_effect().then_some((Value::Missing, BLANK_SHARE)));

@@ -25,6 +25,12 @@ impl fmt::Display for Summary {
         match &self.network.layer {
             Layer::None => {}
             Layer::Gaussians { gaussians, .. } if has_trees && gaussians.is_empty() => {}
+            Layer::Stated { .. } => {
+                if let Some(stated) = &self.stated {
+                    stated.legend.iter().try_for_each(|line| writeln!(f, "{line}"))?;
+                    f.write_str(&stated.listing())?;
+                }
+            }
             Layer::Rules { .. } => self.write_rules(f, most(64), most(self.conditions_shown()))?,
             _ => {
                 writeln!(f, "\n{}, the heaviest first:", if has_trees { "Gaussian units" } else { "Units" })?;
@@ -36,7 +42,7 @@ impl fmt::Display for Summary {
             }
         }
         // Beside hidden units, the linear part says little by itself.
-        if (self.units == 0 && !has_trees) || all {
+        if self.stated.is_none() && ((self.units == 0 && !has_trees) || all) {
             let shown = self.network.coefficients.len().min(most(10));
             for output in 0..shown {
                 let part = if has_trees { "The Gaussians' linear part of " } else { "" };
@@ -83,7 +89,7 @@ impl Summary {
     pub(crate) fn headline(&self) -> String {
         let size = match &self.network.layer {
             Layer::None => "a linear model".to_owned(),
-            Layer::Rules { rules } => {
+            Layer::Rules { rules } | Layer::Stated { rules, .. } => {
                 let conditions: usize = rules.iter().map(|rule| rule.conditions.len()).sum();
                 format!("{} with {} in all", counted(rules.len(), "rule"), counted(conditions, "condition"))
             }
@@ -149,7 +155,8 @@ impl Summary {
 
     /// Inputs that play no part, naming up to `most` of each kind, and anything else that a reader should know.
     pub(crate) fn notes(&self, most: usize) -> Vec<String> {
-        let idle = if self.rules().is_empty() { "Dropped inputs" } else { "In no rule" };
+        let idle =
+            if self.rules().is_empty() && self.stated.is_none() { "Dropped inputs" } else { "In no rule" };
         let heading = |role: Role| match role {
             Role::Number | Role::Category | Role::Time => idle,
             Role::Stamp => "Left out, as times that showed no bearing",
@@ -175,7 +182,12 @@ impl Summary {
             )
         }));
         let whose = if self.trees.is_some() { "The Gaussians'" } else { "Its" };
-        let chosen = self.network.chosen.iter().filter_map(|(name, value)| Some((name, value.as_f64()?)));
+        let chosen = self
+            .network
+            .chosen
+            .iter()
+            .filter(|_| self.stated.is_none())
+            .filter_map(|(name, value)| Some((name, value.as_f64()?)));
         notes.extend(chosen.map(|(name, value)| format!("{whose} {name} is {}.", number(value))));
         notes
     }
@@ -200,6 +212,7 @@ impl Summary {
         };
         match &self.network.layer {
             Layer::None => String::new(),
+            Layer::Stated { .. } => self.stated.iter().map(|stated| stated.rules[unit].text()).collect(),
             Layer::Rules { rules } => {
                 format!("IF {} THEN {}", rules[unit].clauses(most).join(" AND "), rules[unit].conclusion)
             }

@@ -13,7 +13,7 @@
 //!     trainer.learn(&[(5.0 + step / 10.0).into()], &["cherry".into()])?;
 //! }
 //! let model = trainer.finish()?;
-//! assert!(Summary::of(&model)?.to_string().contains("grams is low"));
+//! assert!(Summary::of(&model)?.to_string().contains("THEN cherry"));
 //!
 //! let why = Explainer::new(&model)?.explain(&[7.0.into()], 3)?;
 //! assert!(why.units[0].text.ends_with("THEN cherry"));
@@ -29,6 +29,7 @@ mod network;
 mod place;
 mod row;
 mod sketch;
+mod stated;
 mod terms;
 pub mod trees;
 mod typical;
@@ -46,6 +47,7 @@ pub use self::effects::{Effect, EffectBar, EffectCurve};
 pub use self::network::{Condition, Layer, Network, Neuron, Rule};
 pub use self::place::Place;
 pub use self::row::{Explainer, Explanation, InputEffect, UnitShare};
+pub use self::stated::Points;
 pub use self::terms::{Reading, Term};
 use self::trees::{Mix, Trees};
 use self::variation::Variations;
@@ -105,6 +107,12 @@ pub struct Summary {
     /// The machines of a fleet that have a model of their own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub machines: Vec<String>,
+    /// Beside stated rules, the least that each target may be predicted to be.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub floors: Vec<f64>,
+    /// The rules of `scorecard`, `rules` or `kbann`, as they are printed.
+    #[serde(skip)]
+    pub stated: Option<pipeline::StatedRules>,
 }
 
 /// An input column.
@@ -141,6 +149,10 @@ impl Summary {
     fn with_probes(model: &Model) -> Result<(Self, Variations<'_>, Dependence<'_>), Error> {
         let terms = Term::all(model);
         let mut network = Network::new(model, &terms, model.network().describe(), model.support());
+        let stated = model.stated_rules();
+        if let Some(stated) = &stated {
+            network = Network::stated(model, stated, network.chosen);
+        }
         let mut recent = model.blend().recent().map(|(share, recent)| Recent {
             share,
             network: Network::new(model, &terms, recent.describe(), &[]),
@@ -161,11 +173,10 @@ impl Summary {
             terms.for_each(|(term, uses)| used[term.column] |= uses && roles[term.column].is_used());
         }
         let reads_cells = model.learner().inputs == InputRange::Cells;
-        match model.auto() {
-            Some(auto) => auto.trees.inputs_used().for_each(|column| used[column] = true),
+        model.cells_used().into_iter().for_each(|column| used[column] = true);
+        if reads_cells && model.auto().is_none() && stated.is_none() {
             // What another learner does with the cells is not described.
-            None if reads_cells => used = roles.iter().map(|role| role.is_used()).collect(),
-            None => {}
+            used = roles.iter().map(|role| role.is_used()).collect();
         }
         let columns = Column::all(model, &terms);
         let typical = if reads_cells { typical::rows(model, &columns) } else { Vec::new() };
@@ -198,6 +209,8 @@ impl Summary {
             effects: if model.auto().is_some() { dependence.effects(&importances)? } else { Vec::new() },
             recent,
             lagged: None,
+            floors: if stated.is_some() { model.floors() } else { Vec::new() },
+            stated,
             machines: model.machines().keys().cloned().collect(),
         };
         Ok((summary, variations, dependence))
@@ -213,7 +226,7 @@ impl Summary {
     /// The rules, or none if the model is not a rule base.
     pub fn rules(&self) -> &[Rule] {
         match &self.network.layer {
-            Layer::Rules { rules } => rules,
+            Layer::Rules { rules } | Layer::Stated { rules, .. } => rules,
             _ => &[],
         }
     }

@@ -37,6 +37,8 @@ pub enum Layer {
     None,
     /// Fuzzy rules, whose firings are divided by their sum.
     Rules { rules: Vec<Rule> },
+    /// Rules on the cells themselves, which fire as their `form` says.
+    Stated { form: learner::theory::Form, rules: Vec<Rule> },
     /// Units that fire `exp(−‖M z‖² / width²)` with `z[j] = (v[j] − centre[j]) / scale[j]`.
     /// `metric` holds the rows of M as `(term, entry)` pairs, or is empty for the identity.
     Gaussians { metric: Vec<Vec<(usize, f64)>>, gaussians: Vec<Gaussian> },
@@ -66,10 +68,19 @@ pub struct Rule {
     /// How far those rows' first target lay from its value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rmse: Option<f64>,
+    /// For a stated rule, what multiplies its say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
+    /// For a stated rule, what was seen on the training rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed: Option<pipeline::Observed>,
+    /// `given`, `changed` or `new`, if the learner started from rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<&'static str>,
 }
 
-/// A bell over one term, whose middle lies anywhere in `centre ± half_interval`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+/// A bell over one term, whose middle lies anywhere in `centre ± half_interval`; or a stated rule's test.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Condition {
     /// The condition in words.
     pub text: String,
@@ -83,6 +94,25 @@ pub struct Condition {
     pub deviation: f64,
     /// 0, but for a type-2 rule.
     pub half_interval: f64,
+    /// The fields of a stated rule's [test](learner::theory::Test), which take the place of the four above. A fact has none.
+    pub test: Option<serde_json::Map<String, serde_json::Value>>,
+}
+
+impl Serialize for Condition {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { text, input, term, centre, deviation, half_interval, test } = self.clone();
+        let bell = [
+            ("term", term.into()),
+            ("centre", centre.into()),
+            ("deviation", deviation.into()),
+            ("half_interval", half_interval.into()),
+        ];
+        let fields =
+            test.unwrap_or_else(|| bell.into_iter().map(|(name, value)| (name.to_owned(), value)).collect());
+        serializer.collect_map(
+            [("text".to_owned(), text.into()), ("input".to_owned(), input.into())].into_iter().chain(fields),
+        )
+    }
 }
 
 /// An additive unit.
@@ -172,7 +202,7 @@ impl Network {
     pub(crate) fn weights(&self, unit: usize) -> &[f64] {
         match &self.layer {
             Layer::None => &[],
-            Layer::Rules { rules } => &rules[unit].weights,
+            Layer::Rules { rules } | Layer::Stated { rules, .. } => &rules[unit].weights,
             Layer::Gaussians { gaussians, .. } => &gaussians[unit].weights,
             Layer::Neurons { neurons, .. } => &neurons[unit].weights,
         }
@@ -185,7 +215,7 @@ impl Network {
             |weights: &Vec<f64>| used.iter_mut().zip(weights).for_each(|(used, &w)| *used |= w != 0.0);
         self.coefficients.iter().for_each(&mut mark);
         match &self.layer {
-            Layer::None => {}
+            Layer::None | Layer::Stated { .. } => {}
             Layer::Rules { rules } => {
                 rules.iter().flat_map(|rule| &rule.conditions).for_each(|c| used[c.term] = true)
             }
@@ -225,7 +255,15 @@ impl Rule {
             let [deviation, half_interval] =
                 [set.deviation, set.half_interval].map(|size| (size * term.scale).min(f64::MAX));
             let text = wording::condition(term, centre, deviation, half_interval);
-            Condition { text, input: term.input.clone(), term: set.input, centre, deviation, half_interval }
+            Condition {
+                text,
+                input: term.input.clone(),
+                term: set.input,
+                centre,
+                deviation,
+                half_interval,
+                test: None,
+            }
         };
         let classifies = model.task() == Task::Classify;
         let values =
@@ -242,6 +280,9 @@ impl Rule {
             coverage: support.coverage,
             precision: score.filter(|_| classifies),
             rmse: score.filter(|_| !classifies),
+            weight: None,
+            observed: None,
+            origin: None,
         }
     }
 }

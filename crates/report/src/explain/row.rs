@@ -14,7 +14,7 @@ use pipeline::text::{moment, number, percent, printable, rounded, shortened};
 use pipeline::{Error, Model, Value};
 
 /// A unit or an input with less than this share of the whole is not worth naming.
-const NEGLIGIBLE: f64 = 0.005;
+pub(super) const NEGLIGIBLE: f64 = 0.005;
 
 /// Explains rows for one model.
 pub struct Explainer<'a> {
@@ -36,6 +36,9 @@ pub struct Explanation {
     pub novelty: f64,
     /// The rules or units that had most say, the greatest first.
     pub units: Vec<UnitShare>,
+    /// On a scorecard, how the points of those rules add up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub points: Option<super::Points>,
     /// The inputs that had most effect, the greatest first.
     pub inputs: Vec<InputEffect>,
     #[serde(skip)]
@@ -55,6 +58,12 @@ pub struct UnitShare {
     pub share: f64,
     /// The rule or unit in words.
     pub text: String,
+    /// On a scorecard, how well the rule fits, from 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<f64>,
+    /// On a scorecard, the points that it adds: its own times that fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub points: Option<f64>,
 }
 
 /// One input's part in a prediction.
@@ -94,11 +103,16 @@ impl<'a> Explainer<'a> {
                 (json, super::wording::conclusion(model, values))
             }
         };
+        let (units, points) = match self.summary.stated {
+            Some(_) => super::stated::explain(model, &self.summary, &x, output, most)?,
+            None => (self.units(&x, output, most)?, None),
+        };
         Ok(Explanation {
             prediction: value,
             probability: prediction.probabilities.get(output).copied(),
             novelty: prediction.novelty,
-            units: self.units(&x, output, most)?,
+            units,
+            points,
             inputs: self.inputs(inputs, &x, output, most)?,
             headline,
             unit_noun: if self.summary.rules().is_empty() { "unit" } else { "rule" },
@@ -133,6 +147,8 @@ impl<'a> Explainer<'a> {
             number: unit + 1,
             share: say * pushes[unit] / total,
             text: self.summary.unit_text(unit, 4),
+            fit: None,
+            points: None,
         };
         Ok(leaders.filter(|&unit| say * pushes[unit].abs() > NEGLIGIBLE * total).map(share).collect())
     }
@@ -189,14 +205,54 @@ impl<'a> Explainer<'a> {
     }
 }
 
+impl Explanation {
+    /// A sum, with every figure to the same decimal place.
+    fn write_points(&self, f: &mut fmt::Formatter<'_>, sum: &super::Points) -> fmt::Result {
+        let largest = self
+            .units
+            .iter()
+            .filter_map(|unit| unit.points)
+            .map(f64::abs)
+            .reduce(f64::max)
+            .unwrap_or(sum.start.abs());
+        let decimals = (2.0 - largest.log10().floor()).clamp(0.0, 20.0) as usize;
+        let figure =
+            |points: f64| if points.abs() < 1e15 { format!("{points:+.decimals$}") } else { signed(points) };
+        let rule = |unit: &UnitShare| {
+            let fit = unit
+                .fit
+                .filter(|&fit| fit < 1.0)
+                .map_or(String::new(), |fit| format!("{} of ", percent(fit)));
+            (unit.points.unwrap_or(0.0), format!("{fit}rule {}: {}", unit.number, unit.text))
+        };
+        let total = format!("in all, {}{}", if self.probability.is_some() { "for " } else { "the " }, sum.of);
+        let lines: Vec<_> = [(sum.start, "to start".into())]
+            .into_iter()
+            .chain(self.units.iter().map(rule))
+            .chain([(sum.total, total)])
+            .collect();
+        let width = lines.iter().map(|(points, _)| figure(*points).len()).max().unwrap_or(0);
+        lines.iter().try_for_each(|(points, words)| {
+            writeln!(f, "  {:>width$}  {}", figure(*points), printable(words))
+        })
+    }
+}
+
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", printable(&self.headline))?;
         if self.novelty > 1.0 {
             writeln!(f, "  This row is unlike any that was learnt (novelty {}).", number(self.novelty))?;
         }
-        for UnitShare { number, share, text } in &self.units {
-            let share = format!("{}{}", if *share < 0.0 { "-" } else { "" }, percent(share.abs()));
+        if let Some(points) = &self.points {
+            self.write_points(f, points)?;
+        }
+        for UnitShare { number, share, text, .. } in self.units.iter().filter(|_| self.points.is_none()) {
+            let share = if *share == 0.0 {
+                "and".into()
+            } else {
+                format!("{}{}", if *share < 0.0 { "-" } else { "" }, percent(share.abs()))
+            };
             writeln!(f, "  {share:>4} {} {number}: {}", self.unit_noun, printable(text))?;
         }
         let effect = |InputEffect { name, value, effect, share, .. }: &InputEffect| {

@@ -39,22 +39,13 @@ impl Report<'_> {
             true => paragraph("aside", &format!("These are the {most} {which} of {all}.")),
             false => String::new(),
         };
-        if !summary.rules().is_empty() {
+        if let Some(stated) = &summary.stated {
+            self.stated(stated)
+        } else if !summary.rules().is_empty() {
             let drawing = "Each curve is a condition's fit, from 0 to 1. Behind it are the scored rows in grey, \
                 and in colour those that this rule fits best.";
             let shown = summary.main_rules(MOST_RULES);
-            let rules: Vec<_> = shown.iter().map(|&rule| self.rule(rule)).collect();
-            let rules = match rules.split_at_checked(OPEN_RULES).filter(|(_, rest)| rest.len() > 3) {
-                Some((open, rest)) => {
-                    format!(
-                        "{}<details><summary>{} more rules</summary>{}</details>",
-                        open.concat(),
-                        rest.len(),
-                        rest.concat()
-                    )
-                }
-                None => rules.concat(),
-            };
+            let rules = folded(&Vec::from_iter(shown.iter().map(|&rule| self.rule(rule))));
             let legend = paragraph("", &summary.legend().join(" ")) + &paragraph("aside", drawing);
             format!("<h2>Rules</h2>{legend}{}{rules}", among(units, MOST_RULES, "that cover most"))
         } else if units > 0 {
@@ -90,26 +81,16 @@ impl Report<'_> {
         let rule = &rules[at];
         // Rules are in order of class, so neighbouring classes differ in colour.
         let hue = rules[..=at].chunk_by(|a, b| a.label == b.label).count() - 1;
-        let figure = |(position, clause): (usize, &String)| {
+        let clauses = rule.clauses(self.summary.conditions_shown() + 1);
+        let figures = clauses.iter().enumerate().map(|(position, clause)| {
             let set = rule.conditions.get(position).filter(|condition| condition.text == *clause);
-            let drawing = set.map(|condition| self.membership(at, condition, hue)).unwrap_or_default();
-            let word = if position == 0 { "IF" } else { "AND" };
-            let (words, detail) =
-                clause.split_at(clause.rfind(" (").filter(|_| clause.ends_with(')')).unwrap_or(clause.len()));
-            let (words, detail) = (markup(words), markup(detail));
-            format!(
-                "<figure><figcaption><b>{word}</b> {words}<small>{detail}</small></figcaption>{drawing}</figure>"
+            (
+                if position == 0 { "IF" } else { "AND" },
+                &**clause,
+                set.map(|condition| self.membership(at, condition, hue)).unwrap_or_default(),
             )
-        };
-        let figures: String =
-            rule.clauses(self.summary.conditions_shown() + 1).iter().enumerate().map(figure).collect();
-        format!(
-            r#"<section class="rule" style="border-left-color:{}"><header><b>Rule {}</b><small>{}</small></header><div class="sets">{figures}</div><p><b>THEN</b> {}</p></section>"#,
-            colour(hue),
-            at + 1,
-            markup(&rule.record()),
-            markup(&rule.conclusion),
-        ) + "\n"
+        });
+        rule_section(at, hue, &rule.record(), figures, ("THEN", &rule.conclusion))
     }
 
     /// A condition's membership function, over histograms of all the rows and of the rule's own.
@@ -128,38 +109,23 @@ impl Report<'_> {
                 fits.map(|(name, fit)| (shortened(name, 12), fit, format!("fit {fit:.2}"))),
             );
         }
-        let (low, high) = (low.max(term.limits.0), high.min(term.limits.1));
-        let at = |share: f64| low + share * (high - low);
-        let (mut all, mut own) = ([0.0; BINS], [0.0; BINS]);
-        for row in &self.drawn {
-            let share = (term.unscale(row.x[condition.term]) - low) / (high - low);
-            let bin = ((share * BINS as f64) as usize).min(BINS - 1);
-            all[bin] += 1.0;
-            own[bin] += f64::from(row.rule == Some(self.summary.network.order[rule]));
-        }
-        // Each has its own height, or a rule that covers few rows would not show.
-        let histogram = |counts: [f64; BINS], height: f64| {
-            let tallest = counts.into_iter().fold(1.0, f64::max);
-            let corner = |bin: usize, side: usize| {
-                (at((bin + side) as f64 / BINS as f64), 0.0, height * counts[bin] / tallest)
-            };
-            Layer::band((0..BINS).flat_map(|bin| [corner(bin, 0), corner(bin, 1)]))
-        };
-        let curve =
-            || (0..=60).map(|step| at(f64::from(step) / 60.0)).map(|value| (value, condition.fit(value)));
-        let mut chart = Chart::new("")
-            .size(246, 92)
-            .y_range(0.0, 1.0)
-            .without_y_axis()
-            .times(term.reading == Reading::Time);
-        chart = chart.with(histogram(all, 0.75).grey()).with(histogram(own, 0.55).colour(hue));
+        let range = (low.max(term.limits.0), high.min(term.limits.1));
+        let rows = self.drawn.iter().map(|row| {
+            (term.unscale(row.x[condition.term]), row.rule == Some(self.summary.network.order[rule]))
+        });
+        let mut chart =
+            fit_chart(range, rows, |value| condition.fit(value).1, hue).times(term.reading == Reading::Time);
         if condition.half_interval > 0.0 {
-            chart = chart.with(Layer::line(curve().map(|(value, fit)| (value, fit.0))).colour(hue).dashed());
+            chart = chart.with(curve(range, |value| condition.fit(value).0).colour(hue).dashed());
         }
-        chart.with(Layer::line(curve().map(|(value, fit)| (value, fit.1))).colour(hue)).to_svg()
+        chart.to_svg()
     }
 
     pub(super) fn history(&self) -> String {
+        // A table is fitted at once by the learners of stated rules, so their rows were not predicted on the way.
+        if self.summary.stated.is_some() && self.model.options().order != pipeline::Order::Live {
+            return String::new();
+        }
         let history = self.model.history();
         let rows =
             |stretches: &[Stretch]| stretches.iter().map(|stretch| stretch.tally.rows()).sum::<u64>() as f64;
@@ -211,4 +177,78 @@ impl Report<'_> {
             row([errors, size, decisions, changes].map(|chart| chart.to_svg()))
         )
     }
+}
+
+/// Sections of rules, with those past the first few folded away.
+pub(super) fn folded(rules: &[String]) -> String {
+    match rules.split_at_checked(OPEN_RULES).filter(|(_, rest)| rest.len() > 3) {
+        Some((open, rest)) => format!(
+            "{}<details><summary>{} more rules</summary>{}</details>",
+            open.concat(),
+            rest.len(),
+            rest.concat()
+        ),
+        None => rules.concat(),
+    }
+}
+
+/// One rule. Each figure is a keyword, a condition in words, and its drawing.
+pub(super) fn rule_section<'a>(
+    at: usize,
+    hue: usize,
+    record: &str,
+    figures: impl Iterator<Item = (&'a str, &'a str, String)>,
+    (keyword, conclusion): (&str, &str),
+) -> String {
+    let figure = |(keyword, clause, drawing): (&str, &str, String)| {
+        let (words, detail) =
+            clause.split_at(clause.rfind(" (").filter(|_| clause.ends_with(')')).unwrap_or(clause.len()));
+        format!(
+            "<figure><figcaption><b>{keyword}</b> {}<small>{}</small></figcaption>{drawing}</figure>",
+            markup(words),
+            markup(detail)
+        )
+    };
+    format!(
+        r#"<section class="rule" style="border-left-color:{}"><header><b>Rule {}</b><small>{}</small></header><div class="sets">{}</div><p><b>{keyword}</b> {}</p></section>"#,
+        colour(hue),
+        at + 1,
+        markup(record),
+        figures.map(figure).collect::<String>(),
+        markup(conclusion),
+    ) + "\n"
+}
+
+fn curve((low, high): (f64, f64), fit: impl Fn(f64) -> f64) -> Layer {
+    Layer::line(
+        (0..=60).map(|step| low + f64::from(step) / 60.0 * (high - low)).map(|value| (value, fit(value))),
+    )
+}
+
+/// A fit over histograms of all the `rows`' values, and of those that are marked as a rule's own.
+pub(super) fn fit_chart(
+    (low, high): (f64, f64),
+    rows: impl Iterator<Item = (f64, bool)>,
+    fit: impl Fn(f64) -> f64,
+    hue: usize,
+) -> Chart {
+    let (mut all, mut own) = ([0.0; BINS], [0.0; BINS]);
+    for (value, is_own) in rows {
+        let bin = (((value - low) / (high - low) * BINS as f64) as usize).min(BINS - 1);
+        all[bin] += 1.0;
+        own[bin] += f64::from(is_own);
+    }
+    // Each has its own height, or a rule that covers few rows would not show.
+    let histogram = |counts: [f64; BINS], height: f64| {
+        let tallest = counts.into_iter().fold(1.0, f64::max);
+        let corner = |bin: usize, side: usize| {
+            (low + (bin + side) as f64 / BINS as f64 * (high - low), 0.0, height * counts[bin] / tallest)
+        };
+        Layer::band((0..BINS).flat_map(|bin| [corner(bin, 0), corner(bin, 1)]))
+    };
+    let chart = Chart::new("").size(246, 92).y_range(0.0, 1.0).without_y_axis();
+    chart
+        .with(histogram(all, 0.75).grey())
+        .with(histogram(own, 0.55).colour(hue))
+        .with(curve((low, high), fit).colour(hue))
 }

@@ -5,6 +5,7 @@
 mod effects;
 mod learnt;
 mod scores;
+mod stated;
 
 use learner::{Random, best_class};
 
@@ -33,6 +34,9 @@ struct Drawn {
     x: Vec<f64>,
     /// The position in the model of the rule that fits best.
     rule: Option<usize>,
+    /// For stated rules: the row's cells, and whether each rule covers it.
+    cells: Vec<f64>,
+    covers: Vec<bool>,
     prediction: Prediction,
     /// The true values of a regression.
     truths: Vec<f64>,
@@ -67,14 +71,18 @@ impl<'a> Report<'a> {
         let width = self.summary.terms.len() + 2 * self.summary.network.intercept.len();
         if let Some(slot) = self.random.reservoir_slot(before, MOST_DRAWN.0.min(MOST_DRAWN.1 / width)) {
             let (mut x, mut firings) = (model.encode(inputs)?, vec![0.0; self.summary.rules().len()]);
-            if !firings.is_empty() {
+            let (mut cells, mut covers) = (Vec::new(), Vec::new());
+            if let Some(theory) = model.network().theory() {
+                cells = x.split_off(self.summary.terms.len());
+                theory.covers(&cells, &mut covers);
+            } else if !firings.is_empty() {
                 model.network().firings(&x, &mut firings)?;
             }
             x.truncate(self.summary.terms.len());
             x.shrink_to_fit();
             let truths = targets.iter().take(prediction.values.len()).map(|&value| value.number(""));
             let truths = truths.collect::<Result<_, _>>()?;
-            self.drawn.push(Drawn { x, rule: best_class(&firings), prediction, truths });
+            self.drawn.push(Drawn { x, rule: best_class(&firings), cells, covers, prediction, truths });
             if slot + 1 < self.drawn.len() {
                 self.drawn.swap_remove(slot);
             }

@@ -12,7 +12,9 @@ use crate::summary;
 use crate::text::{aligned, bytes, counted, figure, grouped, shortened};
 
 #[derive(clap::Args)]
-#[command(after_help = "--learner takes several names, as in `gain-rbf,rules`, or `all`.")]
+#[command(
+    after_help = "--learner takes several names, as in `gain-rbf,rules`, or `all`.\nWith --rules, it scores the rules alone, the data alone, and both."
+)]
 pub struct Args {
     /// The table to cross-validate on, or `-`
     data: PathBuf,
@@ -20,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
     /// Score this model on DATA, and train nothing
-    #[arg(long, conflicts_with_all = ["test", "folds", "learner", "settings", "balance"])]
+    #[arg(long, conflicts_with_all = ["test", "folds", "learner", "settings", "balance", "rules"])]
     model: Option<PathBuf>,
     /// The parts that cross-validation divides DATA into
     #[arg(long, default_value_t = 5, value_name = "N", conflicts_with = "test")]
@@ -41,7 +43,15 @@ pub fn run(args: &Args) -> Result<()> {
     let task =
         evaluation::task_of(&data, &options).map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
     let options = Options { task: Some(task), ..options };
-    let candidates = evaluation::candidates(&learners(&options.learner, task)?, &options, task)?;
+    let mut candidates = evaluation::candidates(&learners(&options.learner, task)?, &options, task)?;
+    let mut sources = vec![None; candidates.len()];
+    if args.training.learn.rules.is_some() {
+        ensure!(candidates.len() == 1, "--rules goes with one learner");
+        (sources, candidates) = evaluation::with_and_without_rules(&candidates[0])
+            .into_iter()
+            .map(|(source, options)| (Some(source), options))
+            .unzip();
+    }
 
     // The cheapest learner is enough to show what the columns are taken to be.
     let cheapest =
@@ -81,9 +91,9 @@ pub fn run(args: &Args) -> Result<()> {
     drop(progress);
 
     let mut results = Vec::new();
-    for (candidate, outcome) in candidates.iter().zip(outcomes) {
+    for ((candidate, outcome), learnt_from) in candidates.iter().zip(outcomes).zip(sources) {
         match outcome {
-            Ok(result) => results.push(result),
+            Ok(evaluation) => results.push(Entrant { learnt_from, evaluation }),
             // One learner that is too large for these columns need not stop a survey of all.
             Err(error) if is_all(&args.training.learn.options().learner) => {
                 note(format_args!("`{}` is left out: {error}", candidate.learner))
@@ -91,17 +101,28 @@ pub fn run(args: &Args) -> Result<()> {
             Err(error) => return Err(error.into()),
         }
     }
-    results.sort_by(|a, b| b.scores.merit().total_cmp(&a.scores.merit()));
+    if args.training.learn.rules.is_none() {
+        results.sort_by(|a, b| b.evaluation.scores.merit().total_cmp(&a.evaluation.scores.merit()));
+    }
     match (&results[..], args.json) {
         ([], _) => Err(anyhow!("no learner could be trained")),
         ([only], true) => print_json(only),
         (_, true) => print_json(&results),
-        ([only], false) => {
+        ([Entrant { evaluation: only, .. }], false) => {
             let size = format!("{}, {}", counted(only.units.round() as u64, "unit"), bytes(only.model_bytes));
             print_scores(vec![format!("{}, {method}: {size}", only.learner)], &only.scores)
         }
         (_, false) => print([method, String::new()].into_iter().chain(ranking(&results))),
     }
+}
+
+#[derive(serde::Serialize)]
+struct Entrant {
+    /// With --rules: `rules`, `data` or `both`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    learnt_from: Option<&'static str>,
+    #[serde(flatten)]
+    evaluation: Evaluation,
 }
 
 fn hold(source: &mut Source) -> Result<Dataset> {
@@ -230,23 +251,26 @@ fn confusion_lines(Confusion { labels, matrix }: &Confusion) -> Vec<String> {
     aligned(&rows, 1)
 }
 
-fn ranking(results: &[Evaluation]) -> Vec<String> {
-    let first = &results[0].scores;
+fn ranking(results: &[Entrant]) -> Vec<String> {
+    let first = &results[0].evaluation.scores;
     let names = measures(first).into_iter().map(|(name, _)| name);
     let mut rows = vec![
         ["learner"].into_iter().chain(names).chain(["units", "size", "rows/s"]).map(String::from).collect(),
     ];
     let figures =
         |scores, side: usize| measures(scores).into_iter().map(move |(_, figures)| figures[side].clone());
-    for result in results {
+    for Entrant { learnt_from, evaluation: result } in results {
+        let name = match *learnt_from {
+            None => result.learner.into(),
+            Some("both") => format!("{}: rules and data", result.learner),
+            Some(source) => format!("{}: {source} alone", result.learner),
+        };
         let costs = [
             grouped(result.units.round() as u64),
             bytes(result.model_bytes),
             grouped(result.rows_per_second as u64),
         ];
-        rows.push(
-            [result.learner.into()].into_iter().chain(figures(&result.scores, 0)).chain(costs).collect(),
-        );
+        rows.push([name].into_iter().chain(figures(&result.scores, 0)).chain(costs).collect());
     }
     rows.push([baseline_name(first).into()].into_iter().chain(figures(first, 1)).collect());
     aligned(&rows, 1)

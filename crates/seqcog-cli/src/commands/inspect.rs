@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use seqcog::Model;
 use seqcog::explain::Summary;
 
@@ -16,10 +16,23 @@ pub struct Args {
     /// Write every parameter at full precision, which is enough to rebuild the predictions
     #[arg(long, conflicts_with = "all")]
     json: bool,
+    /// Write only the rules, in the form that --rules reads
+    #[arg(long, conflicts_with_all = ["all", "json"])]
+    rules: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let summary = Summary::of(&Model::load(&args.model)?)?;
+    let model = Model::load(&args.model)?;
+    if args.rules {
+        let advice = || {
+            format!(
+                "this model of `{}` has no rules that can be read back; learn with `scorecard`, `rules` or `kbann`",
+                model.learner().name
+            )
+        };
+        return print(model.stated_rules().with_context(advice)?.to_string().lines());
+    }
+    let summary = Summary::of(&model)?;
     if args.json {
         return print_json(&summary);
     }

@@ -4,6 +4,7 @@ pub mod demo;
 pub mod eeg;
 pub mod evaluate;
 pub mod explain;
+pub mod export;
 pub mod forecast;
 pub mod inspect;
 pub mod learners;

@@ -10,6 +10,7 @@ mod merge;
 mod plant;
 mod reading;
 mod refusals;
+mod rules;
 mod stream;
 
 use std::io::Write;

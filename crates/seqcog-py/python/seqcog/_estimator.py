@@ -111,10 +111,23 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
     def rules(self) -> list[str]:
         """Each rule as a sentence, or each hidden unit for a learner that has those instead.
 
-        The `rules` learner is the one whose rules are few and short.
+        `scorecard` and `rules` are the learners whose rules are few and short.
         """
         check_is_fitted(self)
         return self._model.rules()
+
+    def rule_file(self) -> str:
+        """The rules with their counts, as `seqcog inspect --rules` writes them and the setting `given` reads them."""
+        check_is_fitted(self)
+        text = self._model.rule_file()
+        if text is None:
+            raise ValueError("only `scorecard`, `rules` and `kbann` have rules that can be read back")
+        return text
+
+    def export(self, format: str, name: str = "model") -> bytes:
+        """The contents of the file that `seqcog export` writes in that format."""
+        check_is_fitted(self)
+        return self._model.export(format, name)
 
     def summary(self) -> Description:
         """All that was learnt, as `seqcog inspect` gives it: text when printed, and its JSON as items."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _setting(name: str, value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
+    if name == "given" and isinstance(value, Path):
+        return value.read_text(encoding="utf-8-sig")
     if isinstance(value, float) and np.isfinite(value):
         # A search over a range gives 32.0 for a count.
         return int(value) if value.is_integer() and abs(value) < 2**53 else value

@@ -22,8 +22,8 @@ fn crates_depend_only_as_the_architecture_says() {
         "pipeline" => {
             Some([GROUND, &["rbf-seq", "fuzzy-tsk", "elm", "mlp", "tree", "unsupervised"]].concat())
         }
-        "forecast" | "report" | "eeg" => Some([GROUND, &["pipeline"]].concat()),
-        "seqcog" => Some(vec!["pipeline", "forecast", "report", "eeg"]),
+        "forecast" | "report" | "export" | "eeg" => Some([GROUND, &["pipeline"]].concat()),
+        "seqcog" => Some(vec!["pipeline", "forecast", "report", "export", "eeg"]),
         "seqcog-cli" | "seqcog-py" => Some(vec!["seqcog", "table"]),
         "testkit" | "xtask" | "benches" => None,
         other => panic!("add `{other}` to docs/architecture.md and to this test"),
@@ -70,6 +70,7 @@ fn each_part_of_the_pipeline_uses_only_those_before_it() {
     let parts = [
         ("registry", ""),
         ("columns", ""),
+        ("rules", "RuleFile GIVEN"),
         ("model", "Model Prediction"),
         ("tracking", ""),
         ("train", "Trainer"),

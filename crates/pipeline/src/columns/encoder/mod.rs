@@ -332,6 +332,9 @@ impl Encoder {
 
     /// Tells these `levels` of a column apart too, although no scaled input does.
     pub fn add_levels(&mut self, column: usize, levels: impl Iterator<Item = usize>) {
+        if let Some(code @ Code::Empty) = self.codes.get_mut(column) {
+            *code = Code::Category(Vec::new());
+        }
         if let Some(Code::Category(known)) = self.codes.get_mut(column) {
             known.extend(levels);
             known.sort_unstable();

@@ -120,11 +120,13 @@ fn other_paths_conform() {
 fn one_call_builds_what_the_registry_does() {
     let (classes, values) = (blobs(120, 3, 3, 0.7, 4), testkit::synthetic::ripple(120, 0.1, 1));
     let (shape, numbers) = (classes.shape(), values.shape());
-    let learners: [(_, _, Box<dyn Learner>); 9] = [
+    let learners: [(_, _, Box<dyn Learner>); 11] = [
         ("gain-rbf", &classes, Box::new(rbf_seq::gain_rbf(shape, Default::default(), 1).unwrap())),
         ("mcnn", &classes, Box::new(rbf_seq::mcnn(shape).unwrap())),
         ("pbl-mcrbfn", &classes, Box::new(rbf_seq::pbl_mcrbfn(shape, 1).unwrap())),
-        ("rules", &classes, Box::new(fuzzy_tsk::rules(shape, 1).unwrap())),
+        ("gaussian-rules", &classes, Box::new(fuzzy_tsk::rules(shape, 1).unwrap())),
+        ("rules", &classes, Box::new(fuzzy_tsk::competing_rules(shape, 1).unwrap())),
+        ("scorecard", &values, Box::new(fuzzy_tsk::scorecard(numbers, 1).unwrap())),
         ("mcfis", &classes, Box::new(fuzzy_tsk::mcfis(shape).unwrap())),
         ("mcfis", &values, Box::new(fuzzy_tsk::mcfis(numbers).unwrap())),
         ("pbl-mcfis", &classes, Box::new(fuzzy_tsk::pbl_mcfis(shape, 1).unwrap())),

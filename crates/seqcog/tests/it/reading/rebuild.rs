@@ -51,9 +51,66 @@ fn read(term: &Json, row: &[Value<'_>]) -> f64 {
     }
 }
 
+/// The logarithm of the fit of one of a stated rule's conditions.
+fn log_fit_of(test: &Json, is_card: bool, row: &[Value<'_>]) -> f64 {
+    let cell = row[INPUTS.iter().position(|&name| test["input"] == name).unwrap()];
+    let value = match (cell, test["part"].as_str().unwrap()) {
+        (Value::Time(time), "hour") => (time % 86_400.0 / 3600.0).floor(),
+        (Value::Time(time), "weekday") => ((time / 86_400.0).floor() + 3.0) % 7.0,
+        (Value::Time(time), "day_of_year") => jiff::Timestamp::from_second(time as i64)
+            .unwrap()
+            .to_zoned(jiff::tz::TimeZone::UTC)
+            .day_of_year()
+            .into(),
+        _ => cell.number("").unwrap_or(0.0),
+    };
+    let crisp = |holds: bool| {
+        if holds { 0.0 } else { real(&test["floor"]).max(if is_card { 0.0 } else { 0.001 }).ln() }
+    };
+    if test["kind"] == "among" {
+        let own = if let Value::Text(text) = cell { Json::from(text) } else { value.into() };
+        return crisp(
+            if cell.is_missing() { test["blank"] == true } else { list(&test["values"]).contains(&own) }
+                != (test["negated"] == true),
+        );
+    }
+    let (sign, width) = (if test["side"] == "at_least" { 1.0 } else { -1.0 }, real(&test["width"]));
+    let z = sign * (value - real(&test["at"])) / width;
+    match cell {
+        Value::Missing if is_card || test["or_blank"] == true => crisp(test["or_blank"] == true),
+        Value::Missing => 0.5_f64.ln(),
+        _ if width == 0.0 => crisp((value >= real(&test["at"])) == (sign > 0.0)),
+        _ if is_card => (0.5 + z / 2.0).clamp(0.0, 1.0).ln(),
+        _ => -2.0 * (1.0 - z).max(0.0).powi(2),
+    }
+}
+
+fn stated(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
+    let (rules, is_card) = (list(&json["rules"]), json["form"] == "scorecard");
+    let log_firing = |rule: &Json| {
+        real(&rule["weight"]).ln()
+            + list(&rule["conditions"]).iter().map(|test| log_fit_of(test, is_card, row)).sum::<f64>()
+    };
+    let logs: Vec<_> = rules.iter().map(log_firing).collect();
+    let firings = if is_card { logs.iter().map(|log| log.exp()).collect() } else { softmax(&logs, 1.0) };
+    let output = |(at, start): (usize, &Json)| {
+        let sum = real(start)
+            + rules
+                .iter()
+                .zip(&firings)
+                .map(|(rule, firing)| firing * real(&rule["weights"][at]))
+                .sum::<f64>();
+        if is_card || list(&json["labels"]).is_empty() { sum } else { sum.ln() }
+    };
+    list(&json["intercept"]).iter().enumerate().map(output).collect()
+}
+
 fn network(json: &Json, terms: &[Json], row: &[Value<'_>]) -> Vec<f64> {
     let v: Vec<_> = terms.iter().map(|term| read(term, row)).collect();
     let layer = json["layer"].as_str().unwrap();
+    if layer == "stated" {
+        return stated(json, row);
+    }
     let units = if layer == "none" { &[] } else { list(&json[layer]) };
     // Logarithms of a rule's lower or upper firing, as either may underflow.
     let log_fit = |rule: &Json, sign: f64| -> f64 {
@@ -116,7 +173,7 @@ fn outputs(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
     if let Some(recent) = json.get("recent") {
         towards(&mut outputs, &network(recent, terms, row), &recent["share"]);
     }
-    let floors = json["trees"].get("floors").map(reals).unwrap_or_default();
+    let floors = json["trees"].get("floors").or(json.get("floors")).map(reals).unwrap_or_default();
     outputs.iter_mut().zip(floors).for_each(|(output, floor)| *output = output.max(floor));
     outputs
 }
@@ -231,8 +288,9 @@ fn the_json_alone_gives_a_mix_and_a_drifted_model() {
 
 #[test]
 fn the_json_alone_gives_every_learners_predictions() {
-    for (entry, &task) in registry::all().flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task)))
-    {
+    // Its summary has the rules that were read from its network.
+    let entries = registry::all().filter(|entry| entry.name != "kbann");
+    for (entry, &task) in entries.flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task))) {
         let targets = if task == Task::Classify { &["grade"][..] } else { &["crop", "cost"] };
         let model = train(Options::learner(entry.name), &INPUTS, targets, 200, |random| {
             let (inputs, crop) = field(random);

@@ -12,6 +12,9 @@ fn names_from_the_file_stay_text() {
     let cases = [
         ("rules", Task::Classify),
         ("rules", Task::Regress),
+        ("scorecard", Task::Classify),
+        ("kbann", Task::Classify),
+        ("gaussian-rules", Task::Classify),
         ("gain-rbf", Task::Classify),
         ("linear", Task::Classify),
         ("auto", Task::Classify),

@@ -8,8 +8,12 @@ use super::{INPUTS, SOILS, field, grade, train};
 
 #[test]
 fn rules_name_the_cause_in_the_users_words() {
-    let model =
-        train(Options::learner("rules"), &["noise", "soil", "depth", "site"], &["crop"], 900, |random| {
+    let model = train(
+        Options::learner("gaussian-rules"),
+        &["noise", "soil", "depth", "site"],
+        &["crop"],
+        900,
+        |random| {
             let (soil, depth) = (SOILS[random.below(3)], random.between(1000.0, 2000.0));
             let crop = match depth {
                 _ if soil == "sand" => "none",
@@ -18,7 +22,8 @@ fn rules_name_the_cause_in_the_users_words() {
                 _ => "wheat",
             };
             (vec![random.normal().into(), soil.into(), depth.into(), 7.0.into()], vec![crop.into()])
-        });
+        },
+    );
     let summary = Summary::of(&model).unwrap();
     let text = summary.to_string();
     let says = |label: &str, words: &str| {

@@ -1,0 +1,61 @@
+//! A copy of every row of a finite table, on which a model's rules are counted at the end.
+
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+
+use metacog::rows::Rows;
+use tempfile::SpooledTempFile;
+
+/// So many bytes stay in memory. The rest go to a file with no name in the system's temporary folder.
+const IN_MEMORY: usize = 16_000_000;
+/// The rows that are read back together.
+const BLOCK: u64 = 1024;
+
+pub(crate) struct Spool {
+    file: BufWriter<SpooledTempFile>,
+    width: usize,
+    rows: u64,
+}
+
+impl Spool {
+    pub fn new(width: usize) -> Self {
+        Self { file: BufWriter::with_capacity(1 << 16, SpooledTempFile::new(IN_MEMORY)), width, rows: 0 }
+    }
+
+    /// Says whether the row could be kept.
+    pub fn push(&mut self, row: &[f64]) -> bool {
+        self.rows += 1;
+        row.len() == self.width && row.iter().all(|cell| self.file.write_all(&cell.to_ne_bytes()).is_ok())
+    }
+
+    /// Shows `visit` all the rows, some at a time.
+    pub fn visit<E: From<io::Error>>(
+        mut self,
+        mut visit: impl FnMut(&Rows) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.file.rewind()?;
+        let (mut reader, mut rows) =
+            (BufReader::with_capacity(1 << 16, self.file.get_mut()), Rows::new(self.width));
+        for first in (0..self.rows).step_by(BLOCK as usize) {
+            rows.clear();
+            read_rows(&mut reader, BLOCK.min(self.rows - first) as usize, self.width, &mut rows)?;
+            visit(&rows)?;
+        }
+        Ok(())
+    }
+}
+
+/// Appends so many rows, which were written as native doubles.
+pub(super) fn read_rows(
+    reader: &mut impl Read,
+    count: usize,
+    width: usize,
+    rows: &mut Rows,
+) -> io::Result<()> {
+    let mut bytes = vec![0; 8 * width];
+    for _ in 0..count {
+        reader.read_exact(&mut bytes)?;
+        let row = rows.place(rows.len(), usize::MAX);
+        row.iter_mut().zip(bytes.as_chunks().0).for_each(|(cell, &bytes)| *cell = f64::from_ne_bytes(bytes));
+    }
+    Ok(())
+}

@@ -10,8 +10,11 @@ pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-/// Builds `seqcog` as a user would get it, and returns its path.
+/// Builds `seqcog` as a user would get it, and returns its path. `SEQCOG` may name one that is built already.
 pub fn release_binary() -> Result<PathBuf> {
+    if let Some(path) = std::env::var_os("SEQCOG") {
+        return Ok(path.into());
+    }
     build(&root().join("crates/seqcog-cli"), &mut Command::new(env!("CARGO")))
 }
 

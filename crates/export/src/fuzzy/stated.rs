@@ -61,6 +61,7 @@ impl System {
         if self.is_sum && classifies {
             self.notes.push("Each class's chance is in proportion to exp(its points). A class that has no output has 0 points.".into());
         }
+        self.notes.push("A column of numbers may be blank only if it has an input that says so. Any number then serves for its value.".into());
         let mut all: Vec<_> = theory.rules.iter().flat_map(|rule| rule.tests()).collect();
         all.sort_by_key(|test| (test.input, test.part as u8));
         // Inputs go in the order of their columns.
@@ -111,8 +112,10 @@ impl System {
             .collect();
         named.sort_by(f64::total_cmp);
         named.dedup();
+        // On a card a blank only switches rules off, so it costs little to allow for one wherever there may be any.
         let has_blank = siblings().any(|test| {
-            matches!(test.check, Check::Edge { or_blank: true, .. } | Check::Among { blank: true, .. })
+            (is_sum && model.repairs().filled > 0 && !matches!(test.check, Check::Among { .. }))
+                || matches!(test.check, Check::Edge { or_blank: true, .. } | Check::Among { blank: true, .. })
         });
         let (lists, graded): (Vec<&Test>, Vec<_>) =
             tests.iter().partition(|test| matches!(test.check, Check::Among { .. }));

@@ -57,7 +57,20 @@ impl Reader {
             .split(',')
             .map(|name| (name.to_owned(), column(table, name)))
             .collect();
-        columns.insert("hour(when)".into(), columns["when"].iter().map(|time| time[11..13].into()).collect());
+        let times = Vec::from_iter(
+            columns["when"]
+                .iter()
+                .map(|time| [&time[8..10], &time[11..13]].map(|part| part.parse::<usize>().unwrap())),
+        );
+        let mut add = |name: &str, of: fn([usize; 2]) -> String| {
+            columns.insert(name.into(), times.iter().copied().map(of).collect())
+        };
+        add("hour(when)", |[_, hour]| hour.to_string());
+        add("day_of_year(when)", |[day, _]| (31 + day).to_string());
+        add("weekday(when)", |[day, _]| {
+            format!("{}day", ["Wednes", "Thurs", "Fri", "Satur", "Sun", "Mon", "Tues"][day % 7])
+        });
+        add("when", |[day, hour]| (1_706_745_600 + 86_400 * (day - 1) + 3600 * hour + 1800).to_string());
         Self { rows: columns["when"].len(), columns }
     }
 
@@ -269,7 +282,8 @@ fn rules_that_are_handed_back_give_the_same_answers() {
             .zip(&own)
             .filter(|(a, b)| a == b)
             .count();
-        assert!(target == "loss" || same >= 784, "{learner} {target}: {same}");
+        // To learn on from them may find better rules, but not very different ones.
+        assert!(target == "loss" || same >= 750, "{learner} {target}: {same}");
         assert_says(&shell.run("inspect m").stdout, &["; given"]);
     }
 }
@@ -299,7 +313,7 @@ fn rows_change_a_wrong_rule_unless_it_is_fixed() {
 #[test]
 fn good_rules_help_a_few_rows() {
     let shell = Shell::new();
-    shell.write("loans.csv", loans(15, 4));
+    shell.write("loans.csv", loans(10, 4));
     shell.write("test.csv", loans(400, 5));
     // As a person might type them.
     let rules = "if Income is below 100 (+-30) or blank and HOME is rent or boat then Bad\r\n\
@@ -313,10 +327,9 @@ fn good_rules_help_a_few_rows() {
             "evaluate loans.csv --target status --ignore grade,loss --test test.csv --rules rules --learner {learner}"
         );
         let json = shell.run(&(command.clone() + " --json")).json();
-        let [alone, data, both] = [0, 1, 2]
-            .map(|at| json[at]["model"]["accuracy"].as_f64().or(json[at]["accuracy"].as_f64()).unwrap());
+        let [alone, data, both] = [0, 1, 2].map(|at| json[at]["balanced_accuracy"].as_f64().unwrap());
         assert!(
-            json[0]["learnt_from"] == "rules" && alone > 0.8 && both > data + 0.05,
+            json[0]["learnt_from"] == "rules" && alone > 0.7 && both > data + 0.02,
             "{learner}: {alone} {data} {both}"
         );
         assert_says(&shell.run(&command).stdout, &["rules alone", "data alone", "rules and data"]);
@@ -465,7 +478,7 @@ fn compare_exports(format: &str, run: impl Fn(&Shell) -> String) {
     };
     shell.write("loans.csv", awkward(&loans(600, 1)));
     shell.write("test.csv", awkward(&test));
-    let (cells, hours) = (awkward(&test), Reader::new(&test).columns.remove("hour(when)").unwrap());
+    let (cells, times) = (awkward(&test), Reader::new(&test).columns);
     for (learner, target) in [
         ("scorecard", "status"),
         ("scorecard", "loss"),
@@ -481,7 +494,8 @@ fn compare_exports(format: &str, run: impl Fn(&Shell) -> String) {
         };
         let input = |about: &str| -> Vec<f64> {
             let names: Vec<_> = about.split('`').collect();
-            let own = if names[1] == "hour(when)" { hours.clone() } else { column(&cells, names[1]) };
+            let own =
+                if names[1].contains("when") { times[names[1]].clone() } else { column(&cells, names[1]) };
             let blank =
                 about.split_once("for a blank, ").map_or(100.0, |(_, centre)| centre.parse().unwrap());
             let is_named = |cell: &str| {

@@ -26,10 +26,29 @@ fn roughly(value: f64) -> f64 {
     near.into_iter().min_by(|a, b| (a / value).ln().abs().total_cmp(&(b / value).ln().abs())).unwrap_or(value)
 }
 
+impl Rule {
+    /// Beside `not blank`, an edge must not say `or blank`. It then fits a blank by half, which the other test makes up for.
+    fn speak_once_of_blanks(&mut self) {
+        let is_not_blank =
+            |test: &Test| matches!(test.check, Check::Among { blank: true, negated: true, .. });
+        for list in Vec::from_iter((0..self.tests.len()).filter(|&at| is_not_blank(&self.tests[at]))) {
+            for at in 0..self.tests.len() {
+                if self.tests[at].input == self.tests[list].input
+                    && let Check::Edge { or_blank: or_blank @ true, .. } = &mut self.tests[at].check
+                {
+                    *or_blank = false;
+                    self.tests[list].floor = (2.0 * self.tests[list].floor).min(0.7);
+                }
+            }
+        }
+    }
+}
+
 impl Contest<'_> {
     pub(super) fn finish(mut self, given: &Theory) -> Theory {
         let (table, steps) = (self.table, self.round());
         self.restore_given();
+        self.rules.iter_mut().filter(|rule| !rule.is_fixed).for_each(Rule::speak_once_of_blanks);
         let mut appraisals = Vec::new();
         for attempt in 0.. {
             self.say(Free::Widths, |test| {
@@ -133,12 +152,13 @@ impl Contest<'_> {
             rule.given.into_iter().for_each(|at| *rule = Rule { is_fixed: true, ..anchors[at].clone() })
         };
         let given: Vec<_> = (0..self.rules.len()).filter(|&at| self.rules[at].given.is_some()).collect();
-        if !self
-            .allow(&mut loss, trust * given.len() as f64 / 2.0, |rules| rules.iter_mut().for_each(restore))
-        {
-            given
-                .into_iter()
-                .for_each(|at| _ = self.allow(&mut loss, trust / 2.0, |rules| restore(&mut rules[at])));
+        // Each fitted number gains half a nat by chance: a weight, a conclusion, and two for each test.
+        let allowance = |&at: &usize| (trust + 2.0 + 2.0 * self.rules[at].tests.len() as f64) / 2.0;
+        let allowances: Vec<_> = given.iter().map(allowance).collect();
+        if !self.allow(&mut loss, allowances.iter().sum(), |rules| rules.iter_mut().for_each(restore)) {
+            given.into_iter().zip(allowances).for_each(|(at, allowance)| {
+                _ = self.allow(&mut loss, allowance, |rules| restore(&mut rules[at]))
+            });
         }
     }
 

@@ -155,6 +155,30 @@ impl Rule {
         }
     }
 
+    /// Whether the rows that it covers are no nearer its conclusion than rows in general, by more than `trust` nats.
+    /// Left in, it would only be fitted into silence.
+    fn is_refuted(&self, table: &Table, trust: f64) -> bool {
+        let covers = table.firings(&self.tests, true, table.weights.len());
+        let sum = |of: &dyn Fn(usize) -> f64| {
+            (0..table.rows).map(|row| covers[row] * table.weights[row] * of(row)).sum::<f64>()
+        };
+        let rows = sum(&|_| 1.0);
+        let against = if table.classifies {
+            let class = learner::best_class(&self.conclusion).unwrap_or(0);
+            let (hits, usual) =
+                (sum(&|row| f64::from(table.classes[row] == class)), table.class_shares()[class]);
+            // Votes are more extreme than rates, so it is taken to claim only half of its lead.
+            let claimed = usual.midpoint(self.conclusion[class]);
+            let is_idle = claimed > usual && hits < rows * (usual + usual.min(claimed - usual) / 2.0);
+            f64::from(is_idle)
+                * (hits * (usual / claimed).ln() + (rows - hits) * ((1.0 - usual) / (1.0 - claimed)).ln())
+        } else {
+            let against = |(value, targets): (&f64, &Vec<f64>)| -value * sum(&|row| targets[row]);
+            self.conclusion.iter().zip(&table.targets).map(against).sum()
+        };
+        !self.is_fixed && !self.tests.is_empty() && against > trust
+    }
+
     /// Its own test of the same column that faces the same way.
     fn counterpart(&self, test: &Test) -> Option<&Test> {
         let matches = |own: &&Test| match (&own.check, &test.check) {
@@ -185,7 +209,8 @@ impl<'a> Contest<'a> {
             values.iter().fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)))
         };
         let ranges = table.targets.iter().map(range).collect();
-        Self { table, settings, given, rules: given.to_vec(), variance: 0.3, ranges, cursor: 0 }
+        let rules = given.iter().filter(|rule| !rule.is_refuted(table, settings.trust)).cloned().collect();
+        Self { table, settings, given, rules, variance: 0.3, ranges, cursor: 0 }
     }
 
     fn room(&self) -> usize {
@@ -222,7 +247,7 @@ impl<'a> Contest<'a> {
 
     fn run(mut self, seed: u64) -> Self {
         let mut drafted = draft::rules(self.table, &self.settings, seed).unwrap_or_default();
-        if !self.given.is_empty() {
+        if !self.rules.is_empty() {
             self.join(&mut drafted);
         }
         self.rules.extend(drafted);
@@ -233,8 +258,9 @@ impl<'a> Contest<'a> {
         self.descend(2 * round, 1.0, Free::All);
         let adding = ROUNDS.0;
         for at in 0..adding + ROUNDS.1 {
+            let is_joined = self.join_siblings(price);
             let mut appraisals = self.appraise();
-            let mut has_changed = self.drop_rules(&appraisals, price);
+            let mut has_changed = self.drop_rules(&appraisals, price) || is_joined;
             if has_changed {
                 self.descend(round / 2, 0.7, Free::All);
                 appraisals = self.appraise();
@@ -270,7 +296,7 @@ impl<'a> Contest<'a> {
         let with = |rule: &Rule| -self.loss(&[&self.rules[..], std::slice::from_ref(rule)].concat());
         let best = super::ranked(drafted.iter().map(with))
             .into_iter()
-            .take(drafted.len().saturating_sub(self.given.len()).max(SPARE_RULES));
+            .take(drafted.len().saturating_sub(self.rules.len()).max(SPARE_RULES));
         *drafted = best.map(|at| drafted[at].clone()).collect();
     }
 }

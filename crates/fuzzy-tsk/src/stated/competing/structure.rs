@@ -1,5 +1,6 @@
 //! Dropping the tests and rules that do not pay.
 
+use learner::theory::{Check, Test};
 use linalg_core::per_row::{LANES, PerRow, vectorised};
 
 use super::super::ranked;
@@ -15,6 +16,34 @@ const CLASS_PRICE: (f64, f64) = (0.5, 600.0);
 const NUMBER_PRICE: (f64, f64) = (4.0, 5000.0);
 /// The share of λ that a test is charged for a row on which it makes its rule untrue, for classes and for numbers.
 const CHARGE: (f64, f64) = (0.03, 0.2);
+
+/// Conclusions are much the same if no vote, or value in deviations, differs by more.
+const ALIKE: f64 = 0.25;
+
+impl Rule {
+    /// The tests that two learnt rules share, each at the looser of their edges, if they conclude much the same.
+    fn common_ground(&self, other: &Self) -> Option<Self> {
+        let conclusions = || self.conclusion.iter().zip(&other.conclusion);
+        if self.given.or(other.given).is_some() || conclusions().any(|(a, b)| (a - b).abs() > ALIKE) {
+            return None;
+        }
+        let looser = |own: &Test| {
+            let theirs = other.counterpart(own)?;
+            let reach = |test: &Test| {
+                if let Check::Edge { side, at, .. } = test.check { -side.sign() * at } else { 0.0 }
+            };
+            Some(if reach(theirs) > reach(own) { theirs } else { own }.clone())
+        };
+        let tests: Vec<_> = self.tests.iter().filter_map(looser).collect();
+        let conclusion = conclusions().map(|(a, b)| a.midpoint(*b)).collect();
+        (!tests.is_empty() && tests.len() + 1 >= self.tests.len().max(other.tests.len())).then(|| Self {
+            tests,
+            conclusion,
+            weight: self.weight.max(other.weight),
+            ..self.clone()
+        })
+    }
+}
 
 /// What a rule does on the rows. Worth is in nats over the whole table.
 #[derive(Clone, Default)]
@@ -200,6 +229,25 @@ impl Contest<'_> {
         let mut kept = is_kept.iter();
         self.rules.retain(|_| kept.next() == Some(&true));
         is_kept.contains(&false) || emptied.is_some()
+    }
+
+    /// Joins two learnt rules that differ in one test each at most, if that loses less than the price of what goes.
+    /// Neither could be dropped alone, as each serves its own rows.
+    pub(super) fn join_siblings(&mut self, price: f64) -> bool {
+        let (mut loss, count) = (None, self.rules.len());
+        for (a, b) in (0..count).flat_map(|b| (0..b).map(move |a| (a, b))) {
+            let Some(both) = self.rules[a].common_ground(&self.rules[b]) else { continue };
+            let saved = 1 + self.rules[a].tests.len() + self.rules[b].tests.len() - both.tests.len();
+            let mut rules = self.rules.clone();
+            rules[a] = both;
+            rules.remove(b);
+            if self.loss(&rules) < *loss.get_or_insert_with(|| self.loss(&self.rules)) + price * saved as f64
+            {
+                self.rules = rules;
+                return true;
+            }
+        }
+        false
     }
 
     /// Drops the weakest third of each rule's tests that do not pay, as they may be standing in for each other. One rule may lose all, and become the `OTHERWISE`.

@@ -13,7 +13,7 @@ const JURY: usize = 4096;
 /// A test's price in nats, and the rows that add as much again: on many rows even a useless gain is significant.
 /// For classes, those are rows for each class.
 const CLASS_PRICE: (f64, f64) = (0.5, 600.0);
-const NUMBER_PRICE: (f64, f64) = (4.0, 5000.0);
+const NUMBER_PRICE: (f64, f64) = (4.0, 20_000.0);
 /// The share of λ that a test is charged for a row on which it makes its rule untrue, for classes and for numbers.
 const CHARGE: (f64, f64) = (0.03, 0.2);
 

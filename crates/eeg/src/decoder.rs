@@ -99,6 +99,11 @@ impl Decoder {
 
     /// Writes a model file that also holds the setup and the filters. Returns its size in bytes.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<usize, Error> {
+        Ok(self.to_file().write(path)?)
+    }
+
+    /// The form that is stored.
+    pub fn to_file(&self) -> File {
         let mut file = self.model.to_file();
         let mut archive = file.archive.writer();
         let to = &mut archive.section("eeg");
@@ -115,16 +120,18 @@ impl Decoder {
         let (classes, features): (Vec<_>, Vec<_>) = examples.iter().cloned().unzip();
         to.counts("trial_classes", classes);
         to.reals("trial_features", &features.concat());
-        Ok(file.write(path)?)
+        file
     }
 
     /// Reads what [`Decoder::save`] wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let decoder = File::open(&path, |file| {
-            let (model, from) = (Model::from_file(file)?, file.archive.reader().section("eeg"));
-            Ok(from.has("filters").then(|| Self::read(model, &from)).transpose()?)
-        })?;
-        decoder.ok_or_else(|| Error::NotADecoder(path.as_ref().into()))
+        File::open(&path, Self::from_file)?.ok_or_else(|| Error::NotADecoder(path.as_ref().into()))
+    }
+
+    /// Reads what [`Decoder::to_file`] gave. It is `None` for the file of a plain model.
+    pub fn from_file(file: &File) -> Result<Option<Self>, pipeline::Error> {
+        let (model, from) = (Model::from_file(file)?, file.archive.reader().section("eeg"));
+        Ok(from.has("filters").then(|| Self::read(model, &from)).transpose()?)
     }
 
     fn read(model: Model, from: &Reader<'_>) -> Result<Self, learner::Error> {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::edf::{Edf, MAX_TRIAL_BYTES, MICROVOLTS, Signal, Units};
 use crate::error::ensure;
 use crate::rejection::median;
-use crate::{Covariance, CutterConfig, Error};
+use crate::{Covariance, Cutter, CutterConfig, Error};
 
 /// Signals from the eyes, heart and muscles can give the class away without the brain's help.
 const NOT_EEG: [&str; 4] = ["eog", "ecg", "ekg", "emg"];
@@ -98,6 +98,31 @@ impl Setup {
             Some(event) => Err(Error::NoSuchEvent { event: event.clone(), file, present: events_of(&edf) }),
             None => Ok((setup, trials)),
         }
+    }
+
+    /// For trials that are cut already, such as the epochs of another program. See [`Setup::epoch`].
+    pub fn of_epochs(channels: Vec<String>, rate: f64, events: Vec<String>, cutter: CutterConfig) -> Self {
+        Self { channels, rate, cutter, events, units: Units::Current }
+    }
+
+    /// The trial of that `number`, from frames that begin at its cue. A frame is one sample of each channel.
+    pub fn epoch(&self, number: usize, event: &str, frames: &[f64]) -> Result<Trial, Error> {
+        let channels = self.channels.len();
+        let mut cutter = Cutter::new(channels, self.rate, self.cutter)?;
+        cutter.cue(0, ());
+        // The filter starts from rest, so an offset would make it ring.
+        let levelled: Vec<_> =
+            frames.iter().enumerate().map(|(at, sample)| sample - frames[at % channels]).collect();
+        let (found, [start, end]) = (cutter.push(&levelled)?.pop(), self.cutter.window);
+        let length = (frames.len() / channels) as f64 / self.rate;
+        crate::error::require(
+            found.is_some(),
+            "the window",
+            format_args!("within an epoch's {length} s"),
+            format_args!("{start} to {end} s"),
+        )?;
+        let (_, covariance) = found.ok_or(Error::NoTrials)?;
+        Ok(Trial { file: format!("epoch {number}"), onset: 0.0, event: event.into(), covariance })
     }
 
     /// Refuses a recording with EEG channels that the first lacks, so that the order of the files cannot matter.

@@ -20,8 +20,9 @@ pub(crate) struct Readout {
     pub fit: LeastSquares,
     /// The same rows at δ₀, from which the fit at any ridge follows. `None` when the ridge is fixed.
     base: Option<LeastSquares>,
-    /// N.
     pub rows: u64,
+    /// Their total weight. N is this or their number, whichever is more, so a weight of 2 counts as the row given twice.
+    weight: f64,
 }
 
 impl Readout {
@@ -33,7 +34,12 @@ impl Readout {
         };
         let fit = LeastSquares::new(features, outputs, fixed.unwrap_or(FIRST_RIDGE))?;
         let base = fixed.is_none().then(|| LeastSquares::new(features, outputs, LEAST_RIDGE)).transpose()?;
-        Ok(Self { fit: fit.with_forgetting(config.forgetting)?.with_anchor(anchor), base, rows: 0 })
+        Ok(Self {
+            fit: fit.with_forgetting(config.forgetting)?.with_anchor(anchor),
+            base,
+            rows: 0,
+            weight: 0.0,
+        })
     }
 
     pub fn grow_outputs(&mut self, outputs: usize) -> Outcome {
@@ -51,7 +57,7 @@ impl Readout {
     pub fn learn(&mut self, features: &[f64], targets: &[f64], weight: f64, before: &mut [f64]) -> Outcome {
         self.fit.predict_and_update(features, targets, weight, before)?;
         let due = self.rows_until_choice() == 1;
-        self.rows += 1;
+        (self.rows, self.weight) = (self.rows + 1, self.weight + weight);
         if let Some(base) = &mut self.base {
             base.update(features, targets, weight)?;
         }
@@ -68,6 +74,7 @@ impl Readout {
         defer: bool,
     ) -> Outcome {
         self.rows += weights.len() as u64;
+        weights.iter().for_each(|weight| self.weight += weight);
         let fit = (!defer || self.base.is_none()).then_some(&mut self.fit);
         self.base.iter_mut().chain(fit).try_for_each(|fit| fit.update_chunk(features, targets, weights))
     }
@@ -89,7 +96,7 @@ impl Readout {
     /// Takes the δ among 1e-8, 10^−7.5, … 1e4 with the least `GCV = N · RSS / (N − 1.4 df)²`.
     pub fn choose_ridge(&mut self) -> Outcome {
         let Some(base) = self.base.as_ref().filter(|_| self.rows > 0) else { return Ok(()) };
-        let (path, rows) = (base.ridge_path(), self.rows as f64);
+        let (path, rows) = (base.ridge_path(), self.weight.max(self.rows as f64));
         // An exact fit leaves only rounding in RSS, which must not make the choice.
         let least_error = 1e-12 * path.at(1e100).squared_error;
         let (mut best, mut best_score) = (1e4, f64::INFINITY);
@@ -118,12 +125,13 @@ impl Readout {
             (Some(base), Some(other)) => base.merge(other, outputs)?,
             _ => self.fit.merge(&other.fit, outputs)?,
         }
-        self.rows += other.rows;
+        (self.rows, self.weight) = (self.rows + other.rows, self.weight + other.weight);
         self.choose_ridge()
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
         to.bits("rows", self.rows);
+        to.real("weight", self.weight);
         to.real("ridge", self.fit.ridge());
         to.real("forgetting", self.fit.forgetting());
         to.reals("fit", &self.fit.export());
@@ -160,6 +168,8 @@ impl Readout {
         }
         import(&mut readout.fit, "fit")?;
         readout.rows = from.total("rows")?;
+        // A checkpoint of format 1 has no weight.
+        readout.weight = from.real("weight").unwrap_or(readout.rows as f64);
         Ok(readout)
     }
 }

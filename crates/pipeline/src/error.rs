@@ -3,7 +3,7 @@ use std::io;
 use learner::Task;
 
 use crate::limits::{
-    MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES, MAX_MACHINES,
+    MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES, MAX_MACHINES, MAX_WEIGHT,
 };
 
 /// Why a setting, a row or a file was refused.
@@ -51,10 +51,20 @@ pub enum Error {
     TooManyClasses(String),
     #[error("a label in `{0}` is over {MAX_LABEL_BYTES} bytes long; is that the right target column?")]
     LongLabel(String),
+    #[error("a row's weight must be a number from 0 to {MAX_WEIGHT:e}, but this is {}", if .0.is_nan() { "blank".into() } else { format!("{:?}", .0) })]
+    BadWeight(f64),
     #[error("there are no rows with a target to learn from")]
     NoRows,
     #[error("cross-validation needs at least 2 rows with a target, but there are {0}")]
     TooFewRows(usize),
+    #[error("cross-validation needs at least 2 groups, but every row is in the same one")]
+    TooFewGroups,
+    #[error("`{label}` is not a class of the target; choose one of {known}")]
+    UnknownLabel { label: String, known: String },
+    #[error("a positive class or a threshold is for classes, but the target is a number")]
+    CutNeedsClasses,
+    #[error("a threshold among over two classes needs a positive class; name one")]
+    CutNeedsPositive,
     #[error(
         "over {MAX_DATASET_CELLS} cells are too many to hold in memory; use fewer rows, or train a model and evaluate that"
     )]
@@ -93,6 +103,9 @@ pub enum Error {
 impl Error {
     /// Whether the fault is in one row, so that the caller may skip it and go on.
     pub fn is_bad_row(&self) -> bool {
-        matches!(self, Self::RowLength { .. } | Self::NotANumber { .. } | Self::LongLabel(_))
+        matches!(
+            self,
+            Self::RowLength { .. } | Self::NotANumber { .. } | Self::LongLabel(_) | Self::BadWeight(_)
+        )
     }
 }

@@ -45,3 +45,6 @@ pub const SHUFFLE_ROWS: usize = 500_000;
 
 /// The most bytes in a file of rules.
 pub const MAX_RULE_BYTES: usize = 1_000_000;
+
+/// The weight of a row.
+pub const MAX_WEIGHT: f64 = 1e100;

@@ -10,6 +10,27 @@ pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     }
 }
 
+/// The same, where each value stands for as many as its weight, in units of the least weight if that is under 1.
+pub(crate) fn weighted_quantile(values: &mut [(f64, f64)], share: f64) -> f64 {
+    let order = |a: &(f64, f64), b: &(f64, f64)| a.0.total_cmp(&b.0);
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    if values.iter().all(|&(_, weight)| weight == 1.0) {
+        return values.select_nth_unstable_by((last as f64 * share) as usize, order).1.0;
+    }
+    values.sort_unstable_by(order);
+    let (total, one) =
+        values.iter().fold((0.0, 1.0), |(total, one), (_, weight)| (total + weight, weight.min(one)));
+    let mut below = (total - one) * share;
+    values
+        .iter()
+        .find(|(_, weight)| {
+            below -= weight;
+            below < 0.0
+        })
+        .unwrap_or(&values[last])
+        .0
+}
+
 /// The size of rank `level · (errors + 1)`, read from `sorted`, which holds evenly spaced ranks.
 ///
 /// Past the largest error nothing is known; there it is stretched as an exponential tail would be.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use seqcog::{Options, Task, registry};
+use seqcog::{Options, Positive, Task, registry};
 use table::{DateOrder, Decimal, Na, OutputFormat};
 
 const MARKS: &[(&str, Decimal)] = &[("point", Decimal::Point), ("comma", Decimal::Comma)];
@@ -108,6 +108,25 @@ pub struct ColumnArgs {
     /// Columns to use although they look like identifiers
     #[arg(long = "use", value_name = "COLS")]
     pub not_identifiers: Vec<String>,
+    /// A column that says how much each row counts. It is not an input
+    #[arg(long, value_name = "COL")]
+    pub weight: Option<String>,
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub struct PositiveArgs {
+    /// The class that is looked for [default, of two: 1, true, yes or positive, or else the rarer]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    positive: Option<String>,
+    /// Call a row positive if its probability is at least this
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
+}
+
+impl PositiveArgs {
+    pub fn asked(&self) -> Positive {
+        Positive { label: self.positive.clone(), threshold: self.threshold }
+    }
 }
 
 /// For a command that has a model, and so needs these only to place the columns of a file with no header.
@@ -158,11 +177,14 @@ impl LearnerArgs {
 
 fn setting(text: &str) -> Result<(String, serde_json::Value), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
-    let value = value.trim();
+    Ok((name.to_owned(), setting_value(value)))
+}
+
+pub fn setting_value(text: &str) -> serde_json::Value {
+    let text = text.trim();
     // Rust reads spellings that JSON does not, such as `.5`.
-    let number = || value.parse().ok().and_then(serde_json::Number::from_f64).map(Into::into);
-    let parsed = serde_json::from_str(&value.to_lowercase()).ok().or_else(number);
-    Ok((name.to_owned(), parsed.unwrap_or_else(|| value.into())))
+    let number = || text.parse().ok().and_then(serde_json::Number::from_f64).map(Into::into);
+    serde_json::from_str(&text.to_lowercase()).ok().or_else(number).unwrap_or_else(|| text.into())
 }
 
 #[derive(clap::Args, Clone, Default)]

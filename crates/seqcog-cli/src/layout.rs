@@ -1,6 +1,6 @@
 //! Which column of a file is which input or target.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use seqcog::file::File;
 use seqcog::learner::Reader;
 use seqcog::{Column, Kind, Model, Task, position_of};
@@ -23,10 +23,13 @@ pub struct Layout {
     pub units: Units,
     /// The position and name of the column that tells machines apart.
     pub by: Option<(usize, String)>,
+    /// Those of the column of weights, if the rows are to be learnt or scored by them.
+    pub weight: Option<(usize, String)>,
 }
 
-/// Where a file keeps that name.
+/// Where a file keeps those names.
 const BY: &str = "source.by";
+const WEIGHT: &str = "source.weight";
 
 /// The columns that a model or a checkpoint was trained on.
 pub struct Expected<'a> {
@@ -52,8 +55,13 @@ impl Layout {
     pub fn choose(table: &Table, args: &ColumnArgs, task: Option<Task>, aside: &[String]) -> Result<Self> {
         let (ignored, categorical) =
             (select(table, &[&args.ignore, aside].concat())?, select(table, &args.categorical)?);
-        let kept = || (0..table.columns().len()).filter(|position| !ignored.contains(position));
+        let weight = one_column(table, args.weight.as_ref(), "--weight")?;
+        let is_weight = |position: &usize| weight.as_ref().is_some_and(|(at, _)| at == position);
+        let kept = || {
+            (0..table.columns().len()).filter(|position| !ignored.contains(position) && !is_weight(position))
+        };
         let mut targets = select(table, &args.target)?;
+        ensure!(!targets.iter().any(is_weight), "--weight and --target name the same column");
         if targets.is_empty() {
             targets.extend(kept().next_back());
         }
@@ -77,7 +85,7 @@ impl Layout {
             );
         }
         let units = Units::unseen(inputs.len() + targets.len());
-        Ok(Self { inputs, targets, task, width: table.columns().len(), units, by: None })
+        Ok(Self { inputs, targets, task, width: table.columns().len(), units, by: None, weight })
     }
 
     /// Every column as an input, but for those `left_out`.
@@ -125,6 +133,7 @@ impl Layout {
             targets: expected.targets.iter().zip(targets).map(target).collect(),
             task: expected.task,
             width,
+            weight: None,
             units: Units::recorded_in(expected.file, expected.inputs, expected.targets.len()),
             by: expected
                 .file
@@ -144,7 +153,7 @@ impl Layout {
         let mut inputs: Vec<_> = columns.into_iter().zip(positions.into_iter().map(Some)).collect();
         let targets = inputs.split_off(model.inputs().len());
         let units = Units::recorded_in(file, model.inputs(), targets.len());
-        Some(Self { inputs, targets, task: Some(model.task()), width, units, by: None })
+        Some(Self { inputs, targets, task: Some(model.task()), width, units, by: None, weight: None })
     }
 
     /// The name of the column of --by that `file` was made with.
@@ -163,6 +172,14 @@ impl Layout {
             Some(name) => bail!("the data has no column `{name}`, which tells the machines apart"),
             None => Ok(()),
         }
+    }
+
+    /// Takes weights from the column that is `given`, or else from the one that `file` began with.
+    pub fn weigh_by(&mut self, table: &Table, given: Option<&String>, file: Option<&File>) -> Result<()> {
+        let earlier = file.and_then(|file| file.archive.reader().text(WEIGHT).ok()).map(String::from);
+        self.weight = one_column(table, given.or(earlier.as_ref()), "--weight")
+            .context("the rows need their weights")?;
+        Ok(())
     }
 
     /// Refuses a file that lacks a target.
@@ -184,7 +201,9 @@ impl Layout {
     /// Notes in a model or checkpoint its columns' units, and where they stood, for files that come with no header.
     pub fn record(&self, file: &mut File) {
         self.units.record(file);
-        self.by.iter().for_each(|(_, name)| file.archive.writer().text(BY, name));
+        for (field, column) in [(BY, &self.by), (WEIGHT, &self.weight)] {
+            column.iter().for_each(|(_, name)| file.archive.writer().text(field, name));
+        }
         let positions: Option<Vec<_>> = self.inputs.iter().chain(&self.targets).map(|(_, at)| *at).collect();
         if let Some(positions) = positions {
             let mut to = file.archive.writer();

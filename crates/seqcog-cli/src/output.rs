@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use seqcog::file::{self, Contents};
-use table::{Writer, WriterOptions, escape_controls, escape_json_controls};
+use table::{OutputFormat, Writer, WriterOptions, escape_controls, escape_json_controls};
 
 use crate::args::FormatArgs;
 
@@ -34,11 +34,26 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)?.lines().map(escape_json_controls))
 }
 
-/// Starts a table of results on standard output. A name that repeats gets a number.
+/// Starts a table of results on standard output.
 pub fn rows(
     names: &[String],
     &FormatArgs { format }: &FormatArgs,
 ) -> io::Result<Writer<StdoutLock<'static>>> {
+    let options = WriterOptions { format, flush_each_row: false, terminal: io::stdout().is_terminal() };
+    table_to(io::stdout().lock(), names, options)
+}
+
+/// Starts a CSV table in memory, for [`write_file`].
+pub fn sheet(names: &[String]) -> io::Result<Writer<Vec<u8>>> {
+    table_to(
+        Vec::new(),
+        names,
+        WriterOptions { format: OutputFormat::Csv, flush_each_row: false, terminal: false },
+    )
+}
+
+/// A name that repeats gets a number.
+fn table_to<W: Write>(output: W, names: &[String], options: WriterOptions) -> io::Result<Writer<W>> {
     // The command's own columns come last, and keep their names.
     let mut taken = std::collections::HashSet::new();
     let unique = |name: &String| {
@@ -49,8 +64,7 @@ pub fn rows(
             .unwrap_or_default()
     };
     let names: Vec<_> = names.iter().rev().map(unique).collect();
-    let options = WriterOptions { format, flush_each_row: false, terminal: io::stdout().is_terminal() };
-    Writer::new(io::stdout().lock(), names.iter().rev(), options)
+    Writer::new(output, names.iter().rev(), options)
 }
 
 /// What a flag writes.
@@ -61,6 +75,8 @@ pub enum Product {
     Plot,
     Page,
     Export,
+    Predictions,
+    Decisions,
 }
 
 /// Refuses, before any work is done, a destination that cannot be written or that would lose data.
@@ -92,6 +108,8 @@ pub fn check_destination(path: &Path, product: Product, in_use: &[&Path]) -> Res
         Product::Model => return Ok(Contents::Model.check_replaces(path)?),
         Product::Checkpoint => return Ok(Contents::Checkpoint.check_replaces(path)?),
         Product::Plot => ("plot", "<svg ", r##"font-size="11" fill="#4a5361">"##),
+        Product::Predictions => ("table of predictions", "row,line,repeat,fold,", "prediction"),
+        Product::Decisions => ("table of decisions", "row,line,decision,", "pruned"),
         Product::Export => ("export", "", seqcog::export::MARK),
         Product::Page => {
             ("report", "<!doctype html>", "default-src 'none'; style-src 'unsafe-inline'\">\n<title>")

@@ -83,7 +83,9 @@ impl Source {
         aside: &[String],
     ) -> Result<(Self, Options)> {
         let TrainingArgs { columns, learn, read } = args;
-        let names = names_in(columns.target.iter().chain(&columns.ignore).chain(aside)).collect();
+        let names =
+            names_in(columns.target.iter().chain(&columns.ignore).chain(&columns.weight).chain(aside))
+                .collect();
         let table = Table::open(path, &Purpose::learning(live).options(read, names))?;
         let mut options =
             Options { not_identifiers: select_names(&table, &columns.not_identifiers)?, ..learn.options() };
@@ -188,6 +190,7 @@ impl Source {
             Expected { inputs, needed: vec![true; inputs.len()], targets, task: trainer.task(), file };
         let mut source = Self::matching(path, read, &expected, &PlaceArgs::default(), live)?;
         source.parser.watch_na(read, live);
+        source.parser.layout.weigh_by(&source.table, columns.weight.as_ref(), Some(file))?;
         let layout = &source.parser.layout;
         let among = |columns: &[(seqcog::Column, Option<usize>)], at: &usize| {
             columns.iter().any(|(_, own)| *own == Some(*at))

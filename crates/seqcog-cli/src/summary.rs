@@ -17,7 +17,13 @@ pub fn of(model: &Model) -> Vec<String> {
     lines.push(("rows", format!("{rows}: {uses}")));
     if model.rows_without_target() > 0 {
         let rows = counted(model.rows_without_target(), "row");
-        lines.push(("", format!("{rows} without a target, not learnt")));
+        lines.push((
+            "",
+            format!(
+                "{rows} without a target{}, not learnt",
+                if model.is_weighted() { " or a weight" } else { "" }
+            ),
+        ));
     }
     if model.wild_targets() > 0 {
         let wild = counted(model.wild_targets(), "row");

@@ -97,6 +97,9 @@ impl FromPyObject<'_, '_> for Block {
     }
 }
 
+/// A block of inputs, that of their targets, and their weights if they have any.
+pub type Examples = (Block, Block, Vec<f64>);
+
 impl Block {
     pub fn rows(&self) -> usize {
         self.numbers.len() / self.width
@@ -127,6 +130,17 @@ impl Block {
         go_on: &dyn Fn() -> bool,
         mut learn: impl FnMut(&[Value<'_>], &[Value<'_>]) -> Result<(), Error>,
     ) -> Result<()> {
+        self.each_weighted(targets, &[], go_on, |inputs, targets, _| learn(inputs, targets))
+    }
+
+    /// The same with each row's weight, which is 1 if there are no `weights`.
+    pub fn each_weighted(
+        &self,
+        targets: &Self,
+        weights: &[f64],
+        go_on: &dyn Fn() -> bool,
+        mut learn: impl FnMut(&[Value<'_>], &[Value<'_>], f64) -> Result<(), Error>,
+    ) -> Result<()> {
         if targets.rows() != self.rows() {
             return Err(PyValueError::new_err("the inputs and targets differ in length").into());
         }
@@ -136,7 +150,7 @@ impl Block {
                 return Err(Error::Interrupted);
             }
             targets.read(row, &mut values);
-            learn(inputs, &values)
+            learn(inputs, &values, weights.get(row).copied().unwrap_or(1.0))
         })
     }
 }

@@ -40,6 +40,12 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<seqcog::eeg::Error> for Failure {
+    fn from(error: seqcog::eeg::Error) -> Self {
+        Self(PyValueError::new_err(error.to_string()))
+    }
+}
+
 impl From<serde_json::Error> for Failure {
     fn from(error: serde_json::Error) -> Self {
         Self(PyValueError::new_err(error.to_string()))

@@ -4,6 +4,7 @@
 #![cfg(feature = "python")]
 
 mod block;
+mod eeg;
 mod error;
 mod forecast;
 mod model;
@@ -21,7 +22,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        forecast::forecast_all, model::Model, monitor::Monitor, refit::Refit, stream::Stream,
+        eeg::Decoder, forecast::forecast_all, model::Model, monitor::Monitor, refit::Refit, stream::Stream,
         trainer::Trainer, trainer::load,
     };
 
@@ -29,6 +30,8 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const DEFAULT_LEARNER: &str = registry::DEFAULT;
+    #[pymodule_export]
+    const EEG_LEARNER: &str = seqcog::eeg::DEFAULT_LEARNER;
     #[pymodule_export]
     const REFIT_LEARNERS: [&str; 3] = seqcog::refit::LEARNERS;
     #[pymodule_export]

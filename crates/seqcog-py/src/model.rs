@@ -7,10 +7,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use seqcog::explain::{Explainer, Summary};
 use seqcog::file::File;
-use seqcog::{Doubts, Error, Order, Prediction};
+use seqcog::report::Report;
+use seqcog::{Doubts, Error, Order, Positive, Prediction};
 use serde_json::json;
 
-use crate::block::Block;
+use crate::block::{Block, Examples};
 use crate::error::Result;
 
 /// Where a file keeps what only Python needs, such as the type of its labels.
@@ -116,6 +117,31 @@ impl Model {
     /// All that it has learnt, as JSON and as text.
     fn summary(&self, py: Python<'_>) -> Result<(String, String)> {
         py.detach(|| described(&Summary::of(&self.0)?))
+    }
+
+    /// Each column's effect, as JSON.
+    fn effects(&self, py: Python<'_>) -> Result<String> {
+        py.detach(|| Ok(serde_json::to_string(&Summary::effects_of(&self.0)?)?))
+    }
+
+    /// The page on how it does on these blocks, of which there may be none, and its warnings.
+    fn report(
+        &self,
+        blocks: &Bound<'_, PyAny>,
+        label: Option<String>,
+        threshold: Option<f64>,
+    ) -> Result<(String, Vec<String>)> {
+        let py = blocks.py();
+        let mut report = py.detach(|| Report::with_positive(&self.0, &Positive { label, threshold }))?;
+        for examples in blocks.try_iter()? {
+            let (inputs, targets, weights): Examples = examples?.extract()?;
+            py.detach(|| {
+                inputs.each_weighted(&targets, &weights, &|| true, |x, y, weight| {
+                    report.add_weighted(x, y, weight)
+                })
+            })?;
+        }
+        Ok(py.detach(|| (report.to_html("the given table"), report.warnings())))
     }
 
     /// Each rule or unit in words.

@@ -7,7 +7,7 @@ use seqcog::file::{Contents, File, Lock};
 use seqcog::{Column, DiskShuffle, Error, Kind, Options, Order, Task};
 use serde::Deserialize;
 
-use crate::block::Block;
+use crate::block::{Block, Examples};
 use crate::error::Result;
 use crate::model::{Model, NOTE, annotated};
 use crate::shared::Shared;
@@ -100,17 +100,28 @@ impl Trainer {
         Ok(self.0.with(py, |trainer| annotated(trainer.checkpoint(), note).write(&path))?)
     }
 
-    fn learn(&self, py: Python<'_>, inputs: Block, targets: Block) -> Result<()> {
-        self.0.run(py, move |trainer, go_on| inputs.each_example(&targets, go_on, |x, y| trainer.learn(x, y)))
+    #[pyo3(signature = (inputs, targets, weights = Vec::new()))]
+    fn learn(&self, py: Python<'_>, inputs: Block, targets: Block, weights: Vec<f64>) -> Result<()> {
+        self.0.run(py, move |trainer, go_on| {
+            inputs.each_weighted(&targets, &weights, go_on, |x, y, weight| {
+                trainer.weigh(weight);
+                trainer.learn(x, y)
+            })
+        })
     }
 
-    /// Learns a whole table from its pairs of blocks, so that its order does not matter at any size.
+    /// Learns a whole table from its blocks, so that its order does not matter at any size.
     fn learn_table(&self, py: Python<'_>, blocks: &Bound<'_, PyAny>) -> Result<()> {
         let mut disk = DiskShuffle::default();
         for pair in blocks.try_iter()? {
-            let (inputs, targets): (Block, Block) = pair?.extract()?;
+            let (inputs, targets, weights): Examples = pair?.extract()?;
             disk = self.0.run(py, move |trainer, go_on| {
-                inputs.each_example(&targets, go_on, |x, y| disk.learn(trainer, x, y)).map(|()| disk)
+                inputs
+                    .each_weighted(&targets, &weights, go_on, |x, y, weight| {
+                        trainer.weigh(weight);
+                        disk.learn(trainer, x, y)
+                    })
+                    .map(|()| disk)
             })?;
         }
         self.0.run(py, |trainer, go_on| Ok(disk.deal(trainer, |_| go_on())?))

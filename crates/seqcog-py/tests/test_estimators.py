@@ -19,7 +19,10 @@ import seqcog
 from seqcog import Classifier, Regressor
 
 
-@parametrize_with_checks([Classifier(), Regressor(), Classifier("os-elm", nodes=32), Regressor("linear")])
+@parametrize_with_checks(
+    [Classifier(), Regressor(), Classifier("os-elm", nodes=32), Regressor("linear")],
+    expected_failed_checks=lambda estimator: estimator.expected_failed_checks(),
+)
 def test_conventions(estimator, check):
     check(estimator)
 

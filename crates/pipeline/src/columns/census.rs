@@ -17,8 +17,12 @@ pub(crate) struct Census {
     /// Rows set aside because a target was an error code.
     pub wild_targets: u64,
     pub class_counts: Vec<u64>,
-    /// The rows behind the means and ranges.
-    measured: u64,
+    /// The weight of the rows in each class. A regression's are all in the first, once it is known to be one.
+    class_weights: Vec<f64>,
+    /// Whether any row has had a weight other than 1.
+    pub is_weighted: bool,
+    /// The weight of the rows behind the means and ranges.
+    measured: f64,
     pub target_means: Vec<f64>,
     pub target_deviations: Vec<f64>,
     /// Whether each target has been below 0.
@@ -37,7 +41,9 @@ impl Census {
             repairs: Repairs::default(),
             wild_targets: 0,
             class_counts: Vec::new(),
-            measured: 0,
+            class_weights: Vec::new(),
+            is_weighted: false,
+            measured: 0.0,
             target_means: vec![0.0; schema.targets.len()],
             target_deviations: vec![0.0; schema.targets.len()],
             negatives: vec![false; schema.targets.len()],
@@ -50,7 +56,8 @@ impl Census {
     /// Counts a row as it arrives.
     pub fn count(&mut self, row: &[f64]) {
         self.rows += 1;
-        self.add_to_class(Schema::class(row), 1);
+        self.is_weighted |= Schema::weight(row) != 1.0;
+        self.add_to_class(Schema::class(row), 1, Schema::weight(row));
     }
 
     /// Takes the means and ranges of these rows alone.
@@ -62,8 +69,8 @@ impl Census {
 
     /// Adds a row that has passed the screen to the means and ranges.
     pub fn measure(&mut self, schema: &Schema, row: &[f64]) {
-        self.measured += 1;
-        let share = 1.0 / self.measured as f64;
+        self.measured += Schema::weight(row);
+        let share = Schema::weight(row) / self.measured;
         for ((mean, deviation), &value) in
             self.target_means.iter_mut().zip(&mut self.target_deviations).zip(schema.target_values(row))
         {
@@ -80,11 +87,13 @@ impl Census {
         }
     }
 
-    fn add_to_class(&mut self, class: usize, rows: u64) {
+    fn add_to_class(&mut self, class: usize, rows: u64, weight: f64) {
         if class >= self.class_counts.len() {
             self.class_counts.resize(class + 1, 0);
+            self.class_weights.resize(class + 1, 0.0);
         }
         self.class_counts[class] += rows;
+        self.class_weights[class] += weight;
     }
 
     /// Leaves what others may see, in a model with this `encoder`.
@@ -118,8 +127,13 @@ impl Census {
         self.sketch.merge(&other.sketch);
         self.negatives.iter_mut().zip(&other.negatives).for_each(|(any, theirs)| *any |= theirs);
         self.wild_targets += other.wild_targets;
-        classes.iter().zip(&other.class_counts).for_each(|(&class, &rows)| self.add_to_class(class, rows));
-        let share = other.measured as f64 / self.measured.max(1) as f64;
+        self.is_weighted |= other.is_weighted;
+        for (&class, (&rows, &weight)) in
+            classes.iter().zip(other.class_counts.iter().zip(&other.class_weights))
+        {
+            self.add_to_class(class, rows, weight);
+        }
+        let share = other.measured / self.measured.max(f64::MIN_POSITIVE);
         let theirs = other.target_means.iter().copied().zip(other.target_deviations.iter().copied());
         for ((mean, deviation), theirs) in
             self.target_means.iter_mut().zip(&mut self.target_deviations).zip(theirs)
@@ -130,19 +144,25 @@ impl Census {
         self.highs.iter_mut().zip(&other.highs).for_each(|(high, theirs)| *high = high.max(*theirs));
     }
 
-    /// The share of the rows in each of the first `classes` classes, but for the counts `withheld`.
-    pub fn frequencies(&self, classes: usize, withheld: &[u64]) -> Vec<f64> {
-        let count = |counts: &[u64], class: usize| counts.get(class).copied().unwrap_or(0);
-        let counts = (0..classes)
-            .map(|class| count(&self.class_counts, class).saturating_sub(count(withheld, class)) as f64);
-        let total = counts.clone().sum::<f64>().max(1.0);
-        counts.map(|count| count / total).collect()
+    /// The share of the weight in each of the first `classes` classes, but for what is `withheld`.
+    pub fn frequencies(&self, classes: usize, withheld: &[f64]) -> Vec<f64> {
+        let of = |weights: &[f64], class: usize| weights.get(class).copied().unwrap_or(0.0);
+        let weights =
+            (0..classes).map(|class| (of(&self.class_weights, class) - of(withheld, class)).max(0.0));
+        let total = weights.clone().sum::<f64>().max(f64::MIN_POSITIVE);
+        weights.map(|weight| weight / total).collect()
     }
 
-    /// The weight that makes a class count as much as each other one, within reason.
+    /// The mean weight of a row.
+    pub fn mean_weight(&self) -> f64 {
+        if self.is_weighted { self.class_weights.iter().sum::<f64>() / self.rows.max(1) as f64 } else { 1.0 }
+    }
+
+    /// The factor that makes a class count as much as each other one, within reason.
     pub fn balancing_weight(&self, class: usize) -> f64 {
-        let count = self.class_counts.get(class).map_or(1, |&count| count.max(1));
-        (self.rows as f64 / (self.class_counts.len().max(1) as u64 * count) as f64).clamp(1e-3, 1e3)
+        let own = self.class_weights.get(class).map_or(1.0, |weight| weight / self.mean_weight());
+        let own = if own > 0.0 { own } else { 1.0 };
+        (self.rows as f64 / (self.class_counts.len().max(1) as f64 * own)).clamp(1e-3, 1e3)
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
@@ -154,7 +174,10 @@ impl Census {
         to.bits("wild_targets", self.wild_targets);
         to.count("classes", self.class_counts.len());
         to.totals("class_counts", self.class_counts.iter().copied());
-        to.bits("measured", self.measured);
+        if self.is_weighted {
+            to.reals("class_weights", &self.class_weights);
+        }
+        to.real("measured", self.measured);
         to.reals("target_means", &self.target_means);
         to.reals("target_deviations", &self.target_deviations);
         to.counts("negatives", self.negatives.iter().map(|&any| any.into()));
@@ -166,6 +189,14 @@ impl Census {
     pub fn load(from: &Reader<'_>, schema: &Schema) -> Result<Self, Error> {
         let target_means = from.reals("target_means", schema.targets.len())?;
         from.ensure("target_means", target_means.iter().all(|mean| mean.abs() < 1e301), "is out of range")?;
+        let class_counts = from.totals("class_counts", from.count("classes", learner::MAX_CLASSES)?)?;
+        let (is_weighted, measured) = (from.has("class_weights"), from.real("measured")?);
+        let class_weights = match is_weighted {
+            true => from.reals("class_weights", class_counts.len())?,
+            false => class_counts.iter().map(|&count| count as f64).collect(),
+        };
+        let are_weights = class_weights.iter().chain([&measured]).all(|weight| (0.0..1e200).contains(weight));
+        from.ensure("class_weights", are_weights, "is out of range")?;
         Ok(Self {
             rows: from.total("rows")?,
             rows_without_target: from.total("rows_without_target")?,
@@ -175,8 +206,10 @@ impl Census {
                 unseen: from.total("unseen")?,
             },
             wild_targets: from.total("wild_targets")?,
-            measured: from.total("measured")?,
-            class_counts: from.totals("class_counts", from.count("classes", learner::MAX_CLASSES)?)?,
+            measured,
+            class_counts,
+            class_weights,
+            is_weighted,
             target_means,
             target_deviations: from.reals("target_deviations", schema.targets.len())?,
             negatives: from

@@ -1,6 +1,6 @@
 //! Named, typed cells into stored rows.
 //!
-//! A stored row is the inputs, then the targets as numbers, its own number, and the target as a label. Text is
+//! A stored row is the inputs, then the targets as numbers, its weight, its own number, and the target as a label. Text is
 //! stored as its number in a dictionary. The target is kept both ways because the task may be open.
 
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ use metacog::rows::Rows;
 
 use crate::columns::dictionary::Dictionary;
 use crate::columns::value::{LARGEST, spelling};
-use crate::limits::{MAX_CELL_LEVELS, MAX_CLASSES, MAX_FEATURES, MAX_LABEL_BYTES};
+use crate::limits::{MAX_CELL_LEVELS, MAX_CLASSES, MAX_FEATURES, MAX_LABEL_BYTES, MAX_WEIGHT};
 use crate::registry::InputRange;
 use crate::{Column, Error, Kind, Value};
 
@@ -84,12 +84,17 @@ impl Schema {
 
     /// Cells in a stored row.
     pub fn width(&self) -> usize {
-        self.inputs.len() + self.targets.len() + 2
+        self.inputs.len() + self.targets.len() + 3
     }
 
     /// The numeric targets of a stored row.
     pub fn target_values<'a>(&self, row: &'a [f64]) -> &'a [f64] {
-        &row[self.inputs.len()..row.len() - 2]
+        &row[self.inputs.len()..row.len() - 3]
+    }
+
+    /// The weight that a stored row was given.
+    pub fn weight(row: &[f64]) -> f64 {
+        row[row.len() - 3]
     }
 
     /// The class of a stored row, which means something only if the task is classification.
@@ -133,16 +138,16 @@ impl Schema {
 
     /// Stores a row to learn, and takes in its new levels, label and column kinds.
     ///
-    /// Returns `false` if the row has no target. On an error, or with no target, nothing changes.
+    /// Returns `false` if the row has no target, or a weight of 0. Then, and on an error, nothing changes.
     pub fn admit(
         &mut self,
         inputs: &[Value<'_>],
         targets: &[Value<'_>],
-        number: u64,
+        (weight, number): (f64, u64),
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
         self.read_inputs(inputs, row)?;
-        let is_labelled = self.admit_targets(targets, number, row)?;
+        let is_labelled = self.admit_targets(targets, (weight, number), row)?;
         if is_labelled {
             self.admit_levels(inputs, row);
         }
@@ -153,7 +158,7 @@ impl Schema {
     pub fn admit_targets(
         &mut self,
         targets: &[Value<'_>],
-        number: u64,
+        (weight, number): (f64, u64),
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
         check_length("targets", self.targets.len(), targets)?;
@@ -164,11 +169,11 @@ impl Schema {
         for (&target, name) in targets.iter().zip(&self.targets) {
             row.push(if classes { 0.0 } else { target.number(name)? });
         }
-        if targets.iter().any(|target| target.is_missing()) {
+        if targets.iter().any(|target| target.is_missing()) || check_weight(weight)? == 0.0 {
             return Ok(false);
         }
         let class = self.admit_label(targets[0], classes, row[self.inputs.len()])?;
-        row.extend([number as f64, class as f64]);
+        row.extend([weight, number as f64, class as f64]);
         Ok(true)
     }
 
@@ -301,6 +306,7 @@ impl Schema {
         Rows::load(from, name, self.width(), |row| {
             self.could_store(row)
                 && self.target_values(row).iter().all(|value| value.abs() <= LARGEST)
+                && check_weight(Self::weight(row)).is_ok_and(|weight| weight > 0.0)
                 && Self::number(row) < 1 << 53
                 && (Self::class(row) < self.labels.len()
                     || (self.task == Some(Task::Regress) && Self::class(row) == 0))
@@ -342,4 +348,8 @@ pub(crate) fn check_length(what: &'static str, expected: usize, values: &[Value<
     } else {
         Err(Error::RowLength { what, expected, found: values.len() })
     }
+}
+
+pub(crate) fn check_weight(weight: f64) -> Result<f64, Error> {
+    if (0.0..=MAX_WEIGHT).contains(&weight) { Ok(weight) } else { Err(Error::BadWeight(weight)) }
 }

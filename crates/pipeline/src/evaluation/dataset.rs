@@ -1,5 +1,7 @@
 //! Rows held in memory, so that they can be learnt more than once.
 
+use crate::columns::dictionary::Dictionary;
+use crate::columns::schema::{check_length, check_weight};
 use crate::limits::MAX_DATASET_CELLS;
 use crate::{Column, Error, Value};
 
@@ -11,6 +13,10 @@ pub struct Dataset {
     cells: Vec<Cell>,
     /// The text of every cell, one after another.
     text: String,
+    pub(super) weights: Vec<f64>,
+    /// Each row's number among the `group_names`, or nothing if no row has a group.
+    pub(super) groups: Vec<Option<usize>>,
+    pub(super) group_names: Dictionary,
 }
 
 /// Ranges are into [`Dataset::text`].
@@ -33,15 +39,35 @@ impl Dataset {
     ) -> Self {
         let (inputs, targets) =
             (inputs.into_iter().map(Into::into).collect(), targets.into_iter().map(Into::into).collect());
-        Self { inputs, targets, cells: Vec::new(), text: String::new() }
+        Self {
+            inputs,
+            targets,
+            cells: Vec::new(),
+            text: String::new(),
+            weights: Vec::new(),
+            groups: Vec::new(),
+            group_names: Dictionary::new(false),
+        }
     }
 
     /// Adds a row, unless a target is missing.
     pub fn push(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<(), Error> {
-        crate::columns::schema::check_length("inputs", self.inputs.len(), inputs)?;
-        crate::columns::schema::check_length("targets", self.targets.len(), targets)?;
-        if targets.iter().any(|target| target.is_missing()) {
-            return Ok(());
+        self.push_with(inputs, targets, 1.0, "").map(drop)
+    }
+
+    /// The same with a [weight](crate::Trainer::weigh), and the name of a group whose rows must stay in one fold, which may be blank.
+    /// It says whether the row was added, as one of weight 0 is not.
+    pub fn push_with(
+        &mut self,
+        inputs: &[Value<'_>],
+        targets: &[Value<'_>],
+        weight: f64,
+        group: &str,
+    ) -> Result<bool, Error> {
+        check_length("inputs", self.inputs.len(), inputs)?;
+        check_length("targets", self.targets.len(), targets)?;
+        if targets.iter().any(|target| target.is_missing()) || check_weight(weight)? == 0.0 {
+            return Ok(false);
         }
         if self.cells.len() + self.width() > MAX_DATASET_CELLS || self.text.len() > MOST_TEXT_BYTES {
             return Err(Error::DatasetTooLarge);
@@ -60,7 +86,57 @@ impl Dataset {
                 Value::Text(_) => Cell::Text(start, end),
             });
         }
-        Ok(())
+        if !group.trim().is_empty() {
+            self.groups.resize(self.weights.len(), None);
+            self.groups
+                .push(Some(self.group_names.find(group).unwrap_or_else(|| self.group_names.add(group))));
+        }
+        self.weights.push(weight);
+        Ok(true)
+    }
+
+    /// The number of named groups.
+    pub fn group_count(&self) -> usize {
+        self.group_names.len()
+    }
+
+    /// If every row has a group of its own, but names such as `S01_3` share all but their last part, goes by that part.
+    /// Gives a name and what it became.
+    pub fn group_by_stems(&mut self) -> Option<(String, String)> {
+        let names = self.group_names.spellings().to_vec();
+        let mut stems = Dictionary::new(false);
+        let numbers: Vec<_> = names
+            .iter()
+            .map(|name| stem(name))
+            .map(|stem| stems.find(stem).unwrap_or_else(|| stems.add(stem)))
+            .collect();
+        (names.len() == self.groups.iter().flatten().count() && (2..=names.len() / 2).contains(&stems.len()))
+            .then(|| {
+                self.groups.iter_mut().flatten().for_each(|group| *group = numbers[*group]);
+                self.group_names = stems;
+                (names[0].to_string(), stem(&names[0]).to_owned())
+            })
+    }
+
+    pub(super) fn group(&self, row: usize) -> Option<usize> {
+        self.groups.get(row).copied().flatten()
+    }
+
+    /// The weight of a row.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.get(row).copied().unwrap_or(1.0)
+    }
+
+    /// A cell. Columns count the inputs and then the targets.
+    pub fn cell(&self, row: usize, column: usize) -> Value<'_> {
+        let text = |start: u32, end: u32| &self.text[start as usize..end as usize];
+        match self.cells.chunks_exact(self.width()).nth(row).and_then(|cells| cells.get(column)) {
+            None | Some(Cell::Missing) => Value::Missing,
+            Some(&Cell::Number(number)) => Value::Number(number),
+            Some(&Cell::Written(number, start, end)) => Value::Written(number, text(start, end)),
+            Some(&Cell::Time(time)) => Value::Time(time),
+            Some(&Cell::Text(start, end)) => Value::Text(text(start, end)),
+        }
     }
 
     /// The input columns.
@@ -93,20 +169,18 @@ impl Dataset {
         rows: impl IntoIterator<Item = usize>,
         mut visit: impl FnMut(&[Value<'_>], &[Value<'_>]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let text = |start: u32, end: u32| &self.text[start as usize..end as usize];
-        let mut values = Vec::new();
-        for cells in rows.into_iter().filter_map(|row| self.cells.chunks_exact(self.width()).nth(row)) {
+        let (mut values, count) = (Vec::new(), self.len());
+        for row in rows.into_iter().filter(|&row| row < count) {
             values.clear();
-            values.extend(cells.iter().map(|&cell| match cell {
-                Cell::Missing => Value::Missing,
-                Cell::Number(number) => Value::Number(number),
-                Cell::Written(number, start, end) => Value::Written(number, text(start, end)),
-                Cell::Time(time) => Value::Time(time),
-                Cell::Text(start, end) => Value::Text(text(start, end)),
-            }));
+            values.extend((0..self.width()).map(|column| self.cell(row, column)));
             let (inputs, targets) = values.split_at(self.inputs.len());
             visit(inputs, targets)?;
         }
         Ok(())
     }
+}
+
+/// A name less its last part.
+pub(super) fn stem(name: &str) -> &str {
+    name.rsplit_once(['_', '-', '.', ' ', '/']).map_or(name, |(stem, _)| stem)
 }

@@ -108,6 +108,7 @@ impl Calibration {
                 || frequencies.iter().any(|frequency| frequency * (outputs as f64) < RARE);
             // The rows held out must be many, and like all the others.
             let is_sampled = context.options.order == crate::Order::Shuffled
+                && !context.census.is_weighted
                 && !typical.is_empty()
                 && (2..=MOST_OFFSETS).contains(&outputs)
                 && held_out.outputs.len() >= ROWS_FOR_OFFSET * outputs * outputs;

@@ -20,8 +20,9 @@ pub(crate) struct Context {
     pub settings: Vec<(Task, Settings)>,
     pub schema: Schema,
     pub census: Census,
-    /// Files do not hold this.
+    /// Files hold neither of these. Decisions are kept only if they were asked for.
     pub duty: Duty,
+    pub decisions: Option<Vec<crate::Decision>>,
 }
 
 /// What a trainer is part of.
@@ -76,13 +77,14 @@ impl Context {
             .map(|&any| if any || self.entry.inputs != InputRange::Cells { f64::MIN } else { 0.0 })
     }
 
-    /// How much a stored row counts.
+    /// How much a stored row counts. Most learners judge their evidence by weight, and would be made rash or timid
+    /// by a survey's thousands or by shares of 1, so the mean is brought to 1. For `linear`, weights above that are counts.
     pub fn weight_of(&self, row: &[f64]) -> f64 {
-        if self.options.balance && !self.balances_labels() {
-            self.census.balancing_weight(Schema::class(row))
-        } else {
-            1.0
-        }
+        let (mean, is_balanced) =
+            (self.census.mean_weight(), self.options.balance && !self.balances_labels());
+        let unit = if self.entry.name == "linear" { mean.min(1.0) } else { mean };
+        let factor = if is_balanced { self.census.balancing_weight(Schema::class(row)) } else { 1.0 };
+        (factor * Schema::weight(row) / unit.max(f64::MIN_POSITIVE)).clamp(1e-9, 1e9)
     }
 
     pub fn settings_for(&self, task: Task) -> &Settings {

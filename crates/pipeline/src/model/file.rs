@@ -182,6 +182,7 @@ impl File {
             census: Census::load(&self.archive.reader().section("census"), &schema)?,
             settings: header.settings,
             duty: Duty::Whole,
+            decisions: None,
             schema,
             options: Options {
                 learner: header.learner,

@@ -16,6 +16,19 @@ pub struct Stretch {
     pub error: f64,
 }
 
+/// What a learner did with one row.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Decision {
+    /// The row's number among all that were given, from 1.
+    pub row: u64,
+    /// Its [line](crate::Trainer::at_line), if that is known.
+    pub line: Option<u64>,
+    /// What was done. The error is in the (first) target's units.
+    pub step: Step,
+    /// The learner's units afterwards.
+    pub units: usize,
+}
+
 /// Stretches of equal length, which doubles whenever there are too many.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct History {
@@ -45,6 +58,10 @@ impl History {
             last.error += (step.error * unit).min(1e100).powi(2);
             last.units = self.units;
         }
+    }
+
+    pub fn units(&self) -> usize {
+        self.units
     }
 
     /// Accounts for units that came or went between rows, as in finishing or starting again.

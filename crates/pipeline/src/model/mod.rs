@@ -8,6 +8,7 @@ pub mod history;
 mod migration;
 pub mod novelty;
 pub mod overlap;
+pub mod positive;
 pub mod prediction;
 mod profile;
 pub mod sequence;
@@ -115,7 +116,7 @@ impl Model {
         }
         let (encoder, mut blend) = with_named_levels(context, encoder.clone(), blend);
         let (encoder, schema) = encoder.pruned(&context.schema);
-        let mut context = Context { schema, ..context.clone() };
+        let mut context = Context { schema, decisions: None, ..context.clone() };
         context.census.publish(&encoder);
         let known = blend.main().sharpness().filter(|_| blend.recent().is_none());
         let calibration = Calibration::fit(held_out, &mut blend, &context, &typical, known);
@@ -341,9 +342,14 @@ impl Model {
         self.context.census.rows
     }
 
-    /// Rows that were not learnt for want of a target.
+    /// Rows that were not learnt for want of a target, or for a weight of 0.
     pub fn rows_without_target(&self) -> u64 {
         self.context.census.rows_without_target
+    }
+
+    /// Whether its rows had weights. Its class frequencies and target means then go by those.
+    pub fn is_weighted(&self) -> bool {
+        self.context.census.is_weighted
     }
 
     /// Input cells of the training rows that could not be used as they were.

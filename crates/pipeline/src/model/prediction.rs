@@ -32,8 +32,8 @@ pub struct Prediction {
 pub(crate) struct Interpreter<'a> {
     pub context: &'a Context,
     pub encoder: &'a Encoder,
-    /// Rows of each class whose labels have not arrived yet.
-    pub withheld: &'a [u64],
+    /// The weight of the rows of each class whose labels have not arrived yet.
+    pub withheld: &'a [f64],
     pub sharpness: f64,
     /// Whether the label is the one that is most probable for its frequency.
     pub balances: bool,

@@ -116,7 +116,7 @@ impl Trainer {
             if self.context.schema.admit(
                 inputs,
                 targets,
-                rows[0] as u64 + Schema::number(theirs),
+                (Schema::weight(theirs), rows[0] as u64 + Schema::number(theirs)),
                 &mut row,
             )? {
                 sample.push(&row);

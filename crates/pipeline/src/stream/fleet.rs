@@ -7,6 +7,7 @@ use learner::{Task, require};
 
 use super::council::{ADVISERS, Council, SHARED};
 use super::{Reply, Stream, StreamOptions};
+use crate::columns::schema::Schema;
 use crate::limits::{MAX_LABEL_BYTES, MAX_MACHINES, MAX_WAITING_IN_FLEET};
 use crate::model::context::Duty;
 use crate::model::file::File;
@@ -157,6 +158,7 @@ impl Fleet {
         let (name, stream) = &mut self.machines[place];
         let learnt = stream.trainer.context.census.rows;
         let asks = !stream.trainer.options().balance
+            && !stream.trainer.context.census.is_weighted
             && (learnt < SHARED_TARGETS || stream.council.weight(SHARED) > LEAST_WEIGHT);
         // A column may have taken another kind there, which is no fault of this row.
         let shared = asks.then(|| self.shared.predict(inputs).ok()).flatten().unwrap_or_default();
@@ -199,13 +201,12 @@ impl Fleet {
                 let schema = &stream.trainer.context.schema;
                 let mut values = schema.values_of(&row, schema.task.unwrap_or(Task::Regress));
                 // Numbered classes keep their spelling.
-                if let (None, Some(label), Some(target)) = (
-                    schema.task,
-                    schema.labels.spellings().get(crate::columns::schema::Schema::class(&row)),
-                    values.last_mut(),
-                ) {
+                if let (None, Some(label), Some(target)) =
+                    (schema.task, schema.labels.spellings().get(Schema::class(&row)), values.last_mut())
+                {
                     *target = Value::Written(row[inputs.len()], label);
                 }
+                self.shared.weigh(Schema::weight(&row));
                 match self.shared.step(&values[..inputs.len()], &values[inputs.len()..]) {
                     Err(error) if !error.is_bad_row() => return Err(error),
                     _ => drop(self.shared.take_notes()),
@@ -223,6 +224,11 @@ impl Fleet {
     /// As [`Trainer::at_line`], for the machine at that place.
     pub fn at_line(&mut self, place: usize, line: u64) {
         self.machines.get_mut(place).into_iter().for_each(|(_, stream)| stream.at_line(line));
+    }
+
+    /// As [`Stream::weigh`], for the machine at that place.
+    pub fn weigh(&mut self, place: usize, weight: f64) {
+        self.machines.get_mut(place).into_iter().for_each(|(_, stream)| stream.weigh(weight));
     }
 
     /// The columns and the options.

@@ -71,9 +71,9 @@ impl Default for StreamOptions {
 pub struct Stream {
     trainer: Trainer,
     options: StreamOptions,
-    /// Rows whose targets are known but delayed, and how many of each class.
+    /// Rows whose targets are known but delayed, and the weight of each class among them.
     delayed: WaitingRows,
-    withheld: Vec<u64>,
+    withheld: Vec<f64>,
     /// Rows whose targets are still to come, and their keys.
     held: WaitingRows,
     keys: Keys,
@@ -159,8 +159,8 @@ impl Stream {
 
     fn withhold(&mut self, number: u64, waiting: Waiting) {
         let class = Schema::class(&waiting.row);
-        self.withheld.resize(self.withheld.len().max(class + 1), 0);
-        self.withheld[class] += 1;
+        self.withheld.resize(self.withheld.len().max(class + 1), 0.0);
+        self.withheld[class] += Schema::weight(&waiting.row);
         self.delayed.insert(number, waiting);
     }
 
@@ -169,7 +169,7 @@ impl Stream {
         let before = self.delayed.len();
         while let Some(due) = self.delayed.first_entry().filter(|due| *due.key() <= last) {
             let (number, waiting) = due.remove_entry();
-            self.withheld[Schema::class(&waiting.row)] -= 1;
+            self.withheld[Schema::class(&waiting.row)] -= Schema::weight(&waiting.row);
             self.deliver(number, waiting)?;
         }
         Ok(self.delayed.len() < before)
@@ -186,6 +186,7 @@ impl Stream {
         schema.read_inputs(inputs, &mut row)?;
         number.inspect(|_| schema.admit_levels(inputs, &mut row));
         census.rows_without_target += 1;
+        self.trainer.next_row();
         let (prediction, promise) = self.ask(&row, number.unwrap_or(0), number.is_some())?;
         self.held.extend(number.map(|number| (number, Waiting { row, promise })));
         self.pass();
@@ -197,7 +198,7 @@ impl Stream {
         let Some(mut row) = self.held.get(&number).map(|waiting| waiting.row.clone()) else {
             return Ok(None);
         };
-        let next = self.trainer.rows_taken() + 1;
+        let next = self.trainer.next_row();
         let Context { schema, census, .. } = &mut self.trainer.context;
         if !schema.admit_targets(targets, next, &mut row)? {
             return Ok(None);
@@ -466,6 +467,14 @@ impl Stream {
                 .any(|engine| target.number("").is_ok_and(|value| engine.screen.is_code(column, value)))
         };
         targets.iter().zip(self.trainer.inputs().len()..).any(is_code)
+    }
+
+    /// As [`Trainer::weigh`]. A target that comes by key has the weight of the row that brings it.
+    ///
+    /// A stream with weights has no lags, as those are chosen and mixed in by their plain errors.
+    pub fn weigh(&mut self, weight: f64) {
+        self.lags.take_if(|_| weight != 1.0);
+        self.trainer.weigh(weight);
     }
 
     /// As [`Trainer::at_line`].

@@ -1,5 +1,7 @@
 //! A learner with its encoder: the champion that answers, or a challenger on trial.
 
+use std::collections::VecDeque;
+
 use learner::{Reader, Sample, Step, Target, Task, Writer, best_class};
 use metacog::rows::Rows;
 
@@ -29,6 +31,8 @@ pub(crate) struct Contender {
     /// What has been done with rows and their cells since the caller last took these.
     pub steps: Vec<Step>,
     pub repairs: Repairs,
+    /// While decisions are recorded, the numbers of the rows whose steps the caller has yet to take.
+    pub numbers: VecDeque<u64>,
     /// Whether the learner gives [`learner::Learner::held_out`] predictions.
     judges_itself: bool,
     /// Room for encoded inputs and targets.
@@ -51,6 +55,7 @@ impl Contender {
             pending: Rows::new(context.schema.width()),
             learnt: 0,
             steps: Vec::new(),
+            numbers: VecDeque::new(),
             repairs: Repairs::default(),
             judges_itself: tracker.learner().held_out().is_some(),
             xs: Vec::new(),
@@ -75,7 +80,7 @@ impl Contender {
             rival.push(context, row)?;
         }
         rival.flush(context, Then::Predict)?;
-        (rival.steps, rival.repairs) = Default::default();
+        (rival.steps, rival.repairs, rival.numbers) = Default::default();
         Ok(rival)
     }
 
@@ -127,6 +132,7 @@ impl Contender {
         self.encode([row]);
         let sample = sample(&self.encoder, context, (&self.xs, &self.ys), 0, row);
         self.steps.push(self.tracker.learn_advised(sample, advice)?);
+        self.numbers.extend(context.decisions.is_some().then(|| Schema::number(row)));
         if let Some(advice) = advice {
             let mut spreads = vec![1.0; if self.encoder.gives_cells { self.ys.len() } else { 0 }];
             if spreads.is_empty() || advice.own().len() != spreads.len() {
@@ -164,6 +170,9 @@ impl Contender {
         }
         self.tracker.learn_chunk(&samples, &mut self.steps, then)?;
         self.learnt += samples.len() as u64;
+        if context.decisions.is_some() {
+            self.numbers.extend(rows.iter().map(Schema::number));
+        }
         rows.clear();
         self.pending = rows;
         Ok(())
@@ -194,7 +203,8 @@ impl Contender {
                 self.encoder.targets.iter().zip(advice.own()).map(|(scale, &output)| scale.undo(output));
             let errors =
                 predicted.zip(context.schema.target_values(row)).map(|(predicted, truth)| predicted - truth);
-            errors.zip(&referee.targets).map(|(error, unit)| (error / unit.spread).powi(2)).sum()
+            context.weight_of(row)
+                * errors.zip(&referee.targets).map(|(error, unit)| (error / unit.spread).powi(2)).sum::<f64>()
         };
         Ok((advice, loss))
     }

@@ -8,7 +8,7 @@
 
 use std::collections::BTreeSet;
 
-use learner::{Reader, Target, Task, Writer};
+use learner::{Reader, Step, Target, Task, Writer};
 use metacog::rows::Rows;
 
 use super::contender::Contender;
@@ -24,7 +24,7 @@ use crate::model::context::{Context, Duty};
 use crate::model::history::History;
 use crate::model::stated::{Observations, Observer};
 use crate::tracking::{Advice, Then};
-use crate::{Error, Model, Order, Support};
+use crate::{Decision, Error, Model, Order, Support};
 
 pub(crate) struct Engine {
     pub screen: Screen,
@@ -288,7 +288,15 @@ impl Engine {
     fn account(&mut self, context: &mut Context) {
         let unit = self.champion.encoder.error_unit();
         if !self.champion.steps.is_empty() {
-            self.champion.steps.drain(..).for_each(|step| self.history.record(&step, unit));
+            for step in self.champion.steps.drain(..) {
+                self.history.record(&step, unit);
+                if let Some((decisions, row)) =
+                    context.decisions.as_mut().zip(self.champion.numbers.pop_front())
+                {
+                    let step = Step { error: step.error * unit, ..step };
+                    decisions.push(Decision { row, line: None, step, units: self.history.units() });
+                }
+            }
             self.history.resize(self.champion.tracker.learner().units());
         }
         context.census.repairs += std::mem::take(&mut self.champion.repairs);

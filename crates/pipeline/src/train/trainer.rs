@@ -13,7 +13,7 @@ use crate::columns::schema::Schema;
 use crate::columns::screen::Lines;
 use crate::model::context::{Context, Duty};
 use crate::model::file::{Contents, File};
-use crate::{Column, Error, Model, Options, Order, Value, registry};
+use crate::{Column, Decision, Error, Model, Options, Order, Value, registry};
 
 /// Learns from named rows in one pass and in bounded memory.
 ///
@@ -29,6 +29,8 @@ pub struct Trainer {
     /// Every row so far, while those are a finite table and the learner has rules to count.
     pub(crate) spool: Option<Spool>,
     lines: Lines,
+    /// That of the next row.
+    weight: f64,
     row: Vec<f64>,
 }
 
@@ -49,8 +51,15 @@ impl Trainer {
         let options = Options { learner: entry.name.into(), ..options };
         let settings = entry.tasks.iter().map(|&task| Ok((task, entry.resolve(task, &options.settings)?)));
         let settings = settings.collect::<Result<_, Error>>()?;
-        let mut context =
-            Context { entry, settings, census: Census::new(&schema), options, schema, duty: Duty::Whole };
+        let mut context = Context {
+            entry,
+            settings,
+            census: Census::new(&schema),
+            options,
+            schema,
+            duty: Duty::Whole,
+            decisions: None,
+        };
         context.check_given()?;
         Ok(Self::from_context(context))
     }
@@ -77,12 +86,44 @@ impl Trainer {
 
     fn from_context(context: Context) -> Self {
         let deck = Deck::new(context.schema.width(), context.options.seed);
-        Self { context, deck, engine: None, spool: None, lines: Lines::default(), row: Vec::new() }
+        Self {
+            context,
+            deck,
+            engine: None,
+            spool: None,
+            lines: Lines::default(),
+            weight: 1.0,
+            row: Vec::new(),
+        }
     }
 
     /// Says on which line of a file the next row stands, so that notes can name lines instead of rows.
     pub fn at_line(&mut self, line: u64) {
         self.lines.record(self.rows_taken() + 1, line);
+    }
+
+    /// Has the next row count so many times as much as others. It is refused if that is negative or NaN, and not learnt if it is 0.
+    pub fn weigh(&mut self, weight: f64) {
+        self.weight = weight;
+    }
+
+    /// Uses up the weight of the next row, and gives it with that row's number.
+    pub(crate) fn next_row(&mut self) -> (f64, u64) {
+        (std::mem::replace(&mut self.weight, 1.0), self.rows_taken() + 1)
+    }
+
+    /// From now on, keeps what the learner does with each row for [`Trainer::take_decisions`]. Call it before the first row.
+    pub fn record_decisions(&mut self) {
+        self.context.decisions = Some(Vec::new());
+    }
+
+    /// Those since the last call, in the order of learning.
+    pub fn take_decisions(&mut self) -> Vec<Decision> {
+        let decisions = self.context.decisions.as_mut().map(std::mem::take).unwrap_or_default();
+        decisions
+            .into_iter()
+            .map(|decision| Decision { line: self.lines.of(decision.row), ..decision })
+            .collect()
     }
 
     /// Takes one row. A row with a missing target is counted and not learnt.
@@ -104,8 +145,10 @@ impl Trainer {
         targets: &[Value<'_>],
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
-        let labelled = self.context.schema.admit(inputs, targets, self.rows_taken() + 1, row)?;
+        let next = self.next_row();
+        let labelled = self.context.schema.admit(inputs, targets, next, row)?;
         self.context.census.rows_without_target += u64::from(!labelled);
+        self.context.census.is_weighted |= next.0 == 0.0;
         if labelled {
             self.context.census.sketch.add(inputs.iter().chain(targets));
         }

@@ -233,7 +233,7 @@ impl<'a> Dependence<'a> {
             Vec::from_iter((0..count).map(|at| low + (high - low) * (at as f64 / (count - 1) as f64)))
         };
         let reads_terms = self.model.blend().recent().is_some()
-            || self.model.auto().is_some_and(|auto| auto.gaussians.is_some());
+            || self.model.auto().is_none_or(|auto| auto.gaussians.is_some());
         let has = |cycle: Cycle| reads_terms && column.cycles.contains(&cycle);
         let two_valued = column.number.as_ref().is_some_and(|(_, term)| term.two_valued);
         let grid = |measure: Measure| {

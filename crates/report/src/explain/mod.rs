@@ -145,7 +145,16 @@ impl Summary {
         Ok(Self { lagged, ..Self::with_probes(model)?.0 })
     }
 
-    /// The same, with what it varied the inputs by.
+    /// The effect of each column, the most important first, for a model of any learner.
+    pub fn effects_of(model: &Model) -> Result<Vec<Effect>, Error> {
+        let summary = Self::with_probes(model)?.0;
+        let columns = Column::all(model, &summary.terms);
+        let typical = typical::rows(model, &columns);
+        Dependence::new(model, columns, typical, summary.ranked_inputs().len())
+            .effects(&Vec::from_iter(summary.inputs.iter().map(|input| input.importance)))
+    }
+
+    /// A summary, with what it varied the inputs by.
     fn with_probes(model: &Model) -> Result<(Self, Variations<'_>, Dependence<'_>), Error> {
         let terms = Term::all(model);
         let mut network = Network::new(model, &terms, model.network().describe(), model.support());

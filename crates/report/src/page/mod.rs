@@ -2,6 +2,7 @@
 //!
 //! The page has no script and refers to nothing outside itself.
 
+mod curves;
 mod effects;
 mod learnt;
 mod scores;
@@ -12,7 +13,7 @@ use learner::{Random, best_class};
 use crate::explain::Summary;
 use pipeline::evaluation::Scorer;
 use pipeline::text::{counted, markup, percent, shortened};
-use pipeline::{Error, Model, Prediction, Value};
+use pipeline::{Error, Model, Positive, Prediction, Value};
 
 /// The most rows that are drawn, and the most numbers kept for them.
 const MOST_DRAWN: (usize, usize) = (2000, 2_000_000);
@@ -22,6 +23,7 @@ pub struct Report<'a> {
     model: &'a Model,
     summary: Summary,
     scorer: Scorer,
+    positive: Positive,
     /// A fair sample of the rows. The scores go by all of them.
     drawn: Vec<Drawn>,
     random: Random,
@@ -45,11 +47,18 @@ struct Drawn {
 impl<'a> Report<'a> {
     /// A report with no rows yet.
     pub fn new(model: &'a Model) -> Result<Self, Error> {
-        let (summary, scorer) = (Summary::of(model)?, Scorer::new(model));
+        Self::with_positive(model, &Positive::default())
+    }
+
+    /// The same, with a choice of the class that is looked for.
+    pub fn with_positive(model: &'a Model, positive: &Positive) -> Result<Self, Error> {
+        let positive = positive.for_model(model)?;
+        let (summary, scorer) = (Summary::of(model)?, Scorer::with_positive(model, &positive));
         Ok(Self {
             model,
             summary,
             scorer,
+            positive,
             drawn: vec![],
             random: Random::new(0),
             overlap: model.overlap(),
@@ -59,9 +68,20 @@ impl<'a> Report<'a> {
 
     /// Scores a row, unless a target is missing. After an error the report is as it was.
     pub fn add(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<(), Error> {
+        self.add_weighted(inputs, targets, 1.0)
+    }
+
+    /// The same for a row with a weight in the scores and the curves. Charts of single rows take no notice of it.
+    pub fn add_weighted(
+        &mut self,
+        inputs: &[Value<'_>],
+        targets: &[Value<'_>],
+        weight: f64,
+    ) -> Result<(), Error> {
         let (model, before) = (self.model, self.scorer.rows());
-        let prediction = model.predict(inputs)?;
-        self.scorer.add(model, &prediction, targets)?;
+        let mut prediction = model.predict(inputs)?;
+        self.positive.apply(model, &mut prediction);
+        self.scorer.add_weighted(model, &prediction, targets, weight)?;
         if self.scorer.rows() == before {
             return Ok(());
         }
@@ -115,14 +135,14 @@ impl<'a> Report<'a> {
         trained.into_iter().chain(novel).collect()
     }
 
-    /// The page. `source` says where the rows came from.
+    /// The page. `source` says where the rows came from. With no rows, it shows only what was learnt.
     pub fn to_html(&self, source: &str) -> String {
         let title = markup(&format!("A model of {}", shortened(&self.summary.targets.join(", "), 80)));
         let headline = markup(&self.summary.headline());
         let scored = markup(&format!("Scored on {} of {source}.", counted(self.rows(), "row")));
+        let (scored, scores) = if self.rows() > 0 { (scored, self.scores()) } else { Default::default() };
         let warnings: String = self.warnings().iter().map(|text| paragraph("warning", text)).collect();
-        let sections =
-            [self.scores(), self.inputs(), self.effects(), self.network(), self.history()].join("\n");
+        let sections = [scores, self.inputs(), self.effects(), self.network(), self.history()].join("\n");
         format!(
             r#"<!doctype html>
 <html lang="en">

@@ -14,13 +14,16 @@ const MOST_TARGETS: usize = 6;
 impl Report<'_> {
     pub(super) fn scores(&self) -> String {
         let beside = |lines: &[(&str, f64, f64)], show: fn(f64) -> String| {
-            let line =
-                |&(name, own, baseline): &(&str, f64, f64)| vec![name.to_owned(), show(own), show(baseline)];
+            let line = |&(name, own, baseline): &(&str, f64, f64)| {
+                let [own, baseline] = [own, baseline]
+                    .map(|score| if score.is_nan() { "undefined".into() } else { show(score) });
+                vec![name.to_owned(), own, baseline]
+            };
             table("", &["", "Model", "Baseline"], lines.iter().map(line))
         };
         match self.scorer.scores() {
             Scores::Classify { model, baseline, confusion, calibration } => {
-                let lines = [
+                let mut lines = vec![
                     ("Accuracy", model.accuracy, baseline.accuracy),
                     ("Mean accuracy of the classes", model.balanced_accuracy, baseline.balanced_accuracy),
                     ("Log loss (lower is better)", model.log_loss, baseline.log_loss),
@@ -30,11 +33,22 @@ impl Report<'_> {
                         baseline.calibration_error,
                     ),
                 ];
+                let ranked = [
+                    ("Area under the ROC curve", model.roc_auc, baseline.roc_auc),
+                    ("Average precision", model.pr_auc, baseline.pr_auc),
+                    ("Sensitivity", model.sensitivity, baseline.sensitivity),
+                    ("Specificity", model.specificity, baseline.specificity),
+                ];
+                let ranked = ranked.into_iter().take(if self.scorer.positive().is_some() { 4 } else { 2 });
+                lines.extend(ranked.map(|(name, own, baseline)| {
+                    (name, own.unwrap_or(f64::NAN), baseline.unwrap_or(f64::NAN))
+                }));
                 let scores = beside(&lines, |score| format!("{score:.3}"))
                     + &paragraph("aside", "The baseline always gives the training rows' class frequencies.");
                 let scores = row([format!("<div>{scores}</div>"), reliability(&calibration)]);
                 format!(
-                    "<h2>Scores</h2>{scores}<h2>Mistakes</h2>{}",
+                    "<h2>Scores</h2>{scores}{}<h2>Mistakes</h2>{}",
+                    self.curves(),
                     row([matrix(&confusion), mistakes(&confusion)])
                 )
             }

@@ -10,7 +10,7 @@ use seqcog::eeg::{
 use seqcog::evaluation::label_order;
 use table::Cell;
 
-use super::evaluate::print_scores;
+use super::evaluate::tables;
 use crate::args::{FormatArgs, LearnerArgs, one_of};
 use crate::output::{self, note, print_json, say};
 use crate::summary::lined_up;
@@ -232,7 +232,8 @@ fn evaluate(args: &EvaluateArgs) -> Result<()> {
         return print_json(&result);
     }
     let headline = format!("{}: {} of {} trials right", result.learner, result.correct, result.trials);
-    print_scores([vec![headline, String::new()], aligned(&rows, 1)].concat(), &result.scores)
+    let heading = [vec![headline, String::new()], aligned(&rows, 1)].concat();
+    crate::output::print(tables::scores(heading, &result.scores, None, &Default::default()))
 }
 
 #[derive(clap::Args)]

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use seqcog::evaluation::label_order;
-use seqcog::{Batch, Doubts, Model, Prediction, Task};
+use seqcog::{Batch, Doubts, Model, Positive, Prediction, Task};
 use table::{Cell, Writer};
 
-use crate::args::{FormatArgs, PlaceArgs, ReadArgs};
+use crate::args::{FormatArgs, PlaceArgs, PositiveArgs, ReadArgs};
 use crate::layout::{select, select_names};
 use crate::output::{self, note};
 use crate::source::Source;
@@ -32,6 +32,8 @@ pub struct Args {
     /// Copy these columns of DATA to the output, separated by commas
     #[arg(long, value_name = "COLS")]
     keep: Vec<String>,
+    #[command(flatten)]
+    positive: PositiveArgs,
     #[command(flatten)]
     format: FormatArgs,
     #[command(flatten)]
@@ -75,6 +77,17 @@ pub fn run(args: &Args) -> Result<()> {
     );
     args.interval.map(|level| model.intervals(&Prediction::default(), level)).transpose()?;
 
+    let (asked, positive) = (args.positive.asked(), args.positive.asked().for_model(&model)?);
+    ensure!(
+        asked.label.is_none() || asked.threshold.is_some(),
+        "--positive changes a prediction only with --threshold"
+    );
+    if let (None, Some(label), Some(threshold)) = (asked.label, &positive.label, asked.threshold) {
+        note(format_args!(
+            "a row is called `{label}` from a probability of {threshold}; --positive names another class"
+        ));
+    }
+
     let kept = select(&source.table, &args.keep)?;
     let classes = if args.probabilities { label_order(model.labels()) } else { Vec::new() };
     let mut names =
@@ -90,6 +103,7 @@ pub fn run(args: &Args) -> Result<()> {
         model: &model,
         answering: &model,
         classes,
+        positive,
         batch,
         waiting,
         writer,
@@ -141,6 +155,7 @@ struct Answers<'a, W: Write> {
     answering: &'a Model,
     /// The classes whose probabilities are written.
     classes: Vec<usize>,
+    positive: Positive,
     batch: Batch<'a>,
     /// For each row not yet written: whether it is in the batch, and its kept cells.
     waiting: Vec<(bool, Vec<String>)>,
@@ -157,7 +172,8 @@ impl<W: Write> Answers<'_, W> {
                 self.writer.write_row(kept)?;
                 continue;
             };
-            let prediction = self.model.renumbered(self.answering, prediction);
+            let mut prediction = self.model.renumbered(self.answering, prediction);
+            self.positive.apply(self.model, &mut prediction);
             self.doubts.add(&prediction);
             let intervals =
                 self.args.interval.map(|level| self.answering.intervals(&prediction, level)).transpose()?;

@@ -141,10 +141,11 @@ impl Streams {
         record: &ParsedRow<'_>,
         key: Option<&str>,
     ) -> Result<(usize, &Stream, u64, Reply), seqcog::Error> {
-        let &ParsedRow { inputs, targets, row, machine } = record;
+        let &ParsedRow { inputs, targets, row, machine, weight } = record;
         match self {
             Self::One(stream) => {
                 stream.at_line(row.line());
+                stream.weigh(weight);
                 let drifts = stream.drifts();
                 let reply = match key {
                     Some(key) => stream.step_by_key(key, inputs, targets)?,
@@ -156,6 +157,7 @@ impl Streams {
             Self::Many(fleet) => {
                 let place = fleet.place_of(machine, key)?;
                 fleet.at_line(place, row.line());
+                fleet.weigh(place, weight);
                 let drifts = fleet.machines()[place].1.drifts();
                 let (_, reply) = fleet.step(machine, key, inputs, targets)?;
                 fleet.take_notes().into_iter().for_each(note);

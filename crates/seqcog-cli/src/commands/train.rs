@@ -2,12 +2,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use seqcog::file::File;
-use seqcog::{DiskShuffle, Model, Options, Order, Trainer};
+use seqcog::learner::Action;
+use seqcog::{Decision, DiskShuffle, Model, Options, Order, Trainer};
+use table::Cell;
 
 use crate::args::TrainingArgs;
 use crate::checkpoint::CheckpointArgs;
 use crate::layout::Layout;
-use crate::output::{Product, Progress, check_destination, say};
+use crate::output::{Product, Progress, check_destination, say, sheet, write_file};
 use crate::source::{Source, name_of};
 use crate::{seen, summary, text};
 
@@ -26,6 +28,9 @@ pub struct Args {
     /// Start from this model's columns, scales and hidden layer, so that `seqcog merge` can join the checkpoints
     #[arg(long, value_name = "MODEL")]
     like: Option<PathBuf>,
+    /// Write what the learner did with each row, in the order of learning
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "checkpoint")]
+    decisions: Option<PathBuf>,
     #[command(flatten)]
     training: TrainingArgs,
 }
@@ -34,6 +39,10 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(output) = &args.output {
         let in_use = [Some(&*args.data), args.checkpoint.checkpoint.as_deref(), args.like.as_deref()];
         check_destination(output, Product::Model, &Vec::from_iter(in_use.into_iter().flatten()))?;
+    }
+    if let Some(path) = &args.decisions {
+        let in_use = [Some(&*args.data), args.output.as_deref(), args.like.as_deref()];
+        check_destination(path, Product::Decisions, &Vec::from_iter(in_use.into_iter().flatten()))?;
     }
     let (mut checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
     let order = if args.in_order { Order::AsGiven } else { Order::Shuffled };
@@ -68,6 +77,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
     };
 
+    if args.decisions.is_some() {
+        trainer.record_decisions();
+    }
+
     // A pipe may never end, so it is not written to disk.
     let (progress, mut disk) =
         (Progress::new(), (args.data.is_file() || args.data.is_dir()).then(DiskShuffle::default));
@@ -75,6 +88,7 @@ pub fn run(args: &Args) -> Result<()> {
     source.for_each_row(|record, table| {
         if let Ok(record) = &record {
             trainer.at_line(record.row.line());
+            trainer.weigh(record.weight);
             match &mut disk {
                 Some(disk) => disk.learn(&mut trainer, record.inputs, record.targets)?,
                 None => trainer.learn(record.inputs, record.targets)?,
@@ -113,7 +127,28 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some((checkpoint, file)) = state {
         checkpoint.write(file, &source.parser.layout, source.parser.skipped)?;
     }
+    if let Some(path) = &args.decisions {
+        write_file(path, decisions(&trainer.take_decisions())?)?;
+    }
     save(&model, Some(&source.parser.layout), args.output.as_deref())
+}
+
+fn decisions(decisions: &[Decision]) -> Result<Vec<u8>> {
+    let mut sheet =
+        sheet(&["row", "line", "decision", "grown", "pruned", "units", "error"].map(String::from))?;
+    for &Decision { row, line, step, units } in decisions {
+        let decision = match step.action {
+            Action::Grew => "grown",
+            _ if step.pruned > 0 => "pruned",
+            Action::Updated => "learnt",
+            Action::Reserved => "reserved",
+            Action::Skipped => "skipped",
+        };
+        let place = [row as f64, line.map_or(f64::NAN, |line| line as f64)].map(Cell::Number);
+        let figures = [step.grown as f64, step.pruned as f64, units as f64, step.error].map(Cell::Number);
+        sheet.write_row(place.into_iter().chain([Cell::Text(decision)]).chain(figures))?;
+    }
+    Ok(sheet.finish()?)
 }
 
 /// Writes the model, if there is a place for it, and shows its summary.

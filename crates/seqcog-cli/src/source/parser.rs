@@ -37,6 +37,8 @@ pub struct ParsedRow<'a> {
     pub row: &'a Row,
     /// Its cell in the column of --by, or nothing.
     pub machine: &'a str,
+    /// Its cell in the column of --weight, which is NaN if blank, or else 1.
+    pub weight: f64,
 }
 
 impl Parser {
@@ -92,12 +94,17 @@ impl Parser {
             let hint = if in_open_target { "; if the target is classes, pass --task classify" } else { "" };
             return self.skip(error.is_bad_row(), anyhow!("{error}{hint}")).map(|()| false);
         }
+        let weight = match self.layout.weight.as_ref().map(|(at, _)| row.number(*at)) {
+            Some(Err(error)) => return self.skip(error.is_bad_row(), error.into()).map(|()| false),
+            Some(Ok(weight)) => weight.unwrap_or(f64::NAN),
+            None => 1.0,
+        };
         if self.is_stream {
             self.check_na(false)?;
         }
         let (inputs, targets) = values.split_at(self.layout.inputs.len());
         let machine = self.layout.by.as_ref().map_or("", |(at, _)| row.raw(*at).trim());
-        if let Err(error) = visit(ParsedRow { inputs, targets, row, machine }) {
+        if let Err(error) = visit(ParsedRow { inputs, targets, row, machine, weight }) {
             let Some(is_bad_row) = error.downcast_ref().map(seqcog::Error::is_bad_row) else {
                 return Err(error);
             };

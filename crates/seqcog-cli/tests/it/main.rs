@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod eeg;
+mod evaluate;
 mod forecast;
 mod formats;
 mod keeping;

@@ -8,13 +8,15 @@ from typing import Any
 
 from . import _native
 from ._classifier import Classifier
+from ._eeg import EegDecoder
 from ._estimator import Description, FilePath
 from ._forecaster import Forecaster
 from ._monitor import Monitor
 from ._notes import Note
 from ._regressor import Regressor
+from ._showing import Page
 
-__all__ = ["Classifier", "Description", "Forecaster", "Monitor", "Note", "Regressor", "learners", "load"]
+__all__ = ["Classifier", "Description", "EegDecoder", "Forecaster", "Monitor", "Note", "Page", "Regressor", "learners", "load"]
 __version__ = _native.VERSION
 
 

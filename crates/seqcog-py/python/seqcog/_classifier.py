@@ -38,6 +38,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ----------
     classes_ : the labels, sorted, in the order of the columns of `predict_proba`.
     n_units_ : the number of hidden units or rules.
+    feature_importances_ : each input's share of how far the answer moves.
     n_samples_seen_, n_features_in_, feature_names_in_ : as elsewhere in scikit-learn.
     """
 
@@ -57,7 +58,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         super().__init__(learner, random_state=random_state, shuffle=shuffle, clip=clip, use=use, **settings)
         self.balance = balance
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learns more rows. A class may appear at any time; naming it in `classes` gives it a column now."""
         targets, note = self._targets(y)
         declared = [] if classes is None else _labels.checked(classes).tolist()
@@ -67,7 +68,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 raise ValueError(f"the labels so far are {old.name}, but these are {new.name}")
             note["labels"] = np.promote_types(old, new).name
             declared += self._note.get("declared") or []
-        return self._learn_more(X, targets, {**note, "declared": sorted(set(declared))})
+        return self._learn_more(X, targets, {**note, "declared": sorted(set(declared))}, sample_weight)
 
     def predict(self, X: Any) -> Array:
         """The most probable label for each row; under `balance`, the most probable for its frequency."""
@@ -98,10 +99,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def explain(self, X: Any, top: int = 3) -> list[Description]:
         """For each row, its `prediction`, and the `top` `units` and `inputs` that had most say in it."""
         explanations = super().explain(X, top)
-        labels = dict(zip(self._about["labels"], self.classes_[self._columns].tolist(), strict=True))
+        labels = dict(zip(self._about["labels"], self._outputs(), strict=True))
         for explanation in explanations:
             explanation["prediction"] = labels[explanation["prediction"]]
         return explanations
+
+    def _outputs(self) -> list[Any]:
+        return list(self.classes_[self._columns].tolist())
 
     def _lifts(self, X: Any) -> Array:
         probabilities = self._answers(X, _native.Model.predict)

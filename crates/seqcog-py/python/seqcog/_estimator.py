@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +18,7 @@ from . import _native
 from ._notes import warn
 from ._plan import given, plan
 from ._settings import SettingsAsAttributes
+from ._showing import Page, effect_columns
 from ._table import Array, Table
 
 if TYPE_CHECKING:
@@ -77,17 +79,17 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         self._settings = {**self._settings, **params}
         return self
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learns the rows in one pass, forgetting any earlier ones."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learns the rows in one pass, forgetting any earlier ones. A row of weight 0 is left out."""
         inputs, (targets, note) = Table.of(X), self._targets(y)
         trainer = self._trainer_for(inputs, targets)
-        trainer.learn_table(inputs.blocks_with(targets))
+        trainer.learn_table(inputs.examples(targets, sample_weight))
         self._adopt(trainer.finish(), trainer, {**note, "named": inputs.names is not None})
         self._sequential = False
         self._warn(first=True)
         return self
 
-    def _learn_more(self, X: Any, targets: Table, note: dict[str, Any]) -> Self:
+    def _learn_more(self, X: Any, targets: Table, note: dict[str, Any], sample_weight: Any) -> Self:
         first = not self.__sklearn_is_fitted__()
         if first:
             inputs = Table.of(X)
@@ -101,12 +103,64 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
             # A batch with a bad row teaches nothing, so that it can be mended and given again.
             for rows in inputs.blocks():
                 self._model.check(rows)
-        for block in inputs.blocks_with(targets):
+        for block in inputs.examples(targets, sample_weight):
             trainer.learn(*block)
         self._adopt(trainer.snapshot(), trainer, note)
         self._sequential = True
         self._warn(first=first)
         return self
+
+    def finish(self) -> Self:
+        """Runs the finishing step that `fit` ends with and `partial_fit` leaves out. Learning may go on."""
+        check_is_fitted(self)
+        trainer = self._learning()
+        self._adopt(trainer.finish(), trainer, self._note)
+        self._warn(first=False)
+        return self
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each input's share of how far the answer moves when one input at a time varies."""
+        check_is_fitted(self)
+        if self._importances is None:
+            self._importances = [column["importance"] for column in self.summary()["inputs"]]
+        return np.array(self._importances)
+
+    def effects(self) -> dict[str, list[Any]]:
+        """The mean answer for typical rows as one input takes each of its values, as columns for a data frame.
+
+        They are `input`, `measure`, `value`, `level`, `output` and `answer`, with the most important input first.
+        """
+        check_is_fitted(self)
+        return effect_columns(json.loads(self._model.effects()), self._outputs())
+
+    def report(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        positive: Any = None,
+        threshold: float | None = None,
+    ) -> Page:
+        """The page of `seqcog report`, with scores if it is given rows. Use rows that were not learnt."""
+        check_is_fitted(self)
+        blocks = () if X is None else self._inputs(X).examples(self._targets(y)[0], sample_weight)
+        spellings = dict(zip(self._outputs(), self._about["labels"], strict=False))
+        label = None if positive is None else spellings.get(positive, str(positive))
+        html, notes = self._model.report(blocks, label, threshold)
+        warn(notes)
+        return Page(html)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+        if not self.__sklearn_is_fitted__() or get_config()["display"] != "diagram":
+            bundle: dict[str, Any] = super()._repr_mimebundle_(**kwargs)
+            return bundle
+        return {"text/plain": repr(self), "text/html": self.report()._repr_html_()}
+
+    def _outputs(self) -> list[Any]:
+        """What each of the model's outputs stands for."""
+        return list(self._about["targets"])
 
     def rules(self) -> list[str]:
         """Each rule as a sentence, or each hidden unit for a learner that has those instead.
@@ -208,6 +262,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: _native.Model, trainer: _native.Trainer | None, note: dict[str, Any]) -> None:
         self._model, self._trainer, self._note = model, trainer, note
         self._about: dict[str, Any] = json.loads(model.about())
+        self._importances: list[float] | None = None
         self.n_features_in_: int = len(self._about["inputs"])
         self.n_units_: int = self._about["units"]
         self.n_samples_seen_: int = self._about["rows_seen"]
@@ -259,6 +314,17 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         parts, notes = answer(self._model, table.blocks())
         warn(notes)
         return np.concatenate([np.frombuffer(part) for part in parts]).reshape(table.rows, -1)
+
+    def expected_failed_checks(self) -> dict[str, str]:
+        """The checks of scikit-learn that it cannot meet, each with the reason, for `check_estimator`."""
+        if self.learner == "linear" and self._task == "regress":
+            return {}
+        reason = (
+            "the probabilities are calibrated on rows as they come, and a row given twice comes twice"
+            if self.learner == "linear"
+            else "a sequential learner takes a row given twice in two steps, and the second is no news to it"
+        )
+        return {"check_sample_weight_equivalence_on_dense_data": reason}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -21,9 +21,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     _task = "regress"
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learns more rows."""
-        return self._learn_more(X, *self._targets(y))
+        return self._learn_more(X, *self._targets(y), sample_weight)
 
     def predict(self, X: Any) -> Array:
         """A value for each row, or a row of them if y had columns."""

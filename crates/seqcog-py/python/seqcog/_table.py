@@ -19,7 +19,7 @@ from sklearn.utils import check_array
 from . import _native
 
 if TYPE_CHECKING:
-    from ._native import _Block
+    from ._native import _Block, _Examples
 
 Array: TypeAlias = NDArray[Any]
 
@@ -119,8 +119,26 @@ class Table:
             raise ValueError(f"X has {self.rows} rows, but y has {targets.rows}")
         return zip(self.blocks(), targets.blocks(self.block_rows()), strict=True)
 
+    def examples(self, targets: Table, sample_weight: Any) -> Iterator[_Examples]:
+        """The same, with the rows' weights. Those are checked at once."""
+        pairs, rows = self.blocks_with(targets), self.block_rows()
+        weights = np.empty(0) if sample_weight is None else _weights(sample_weight, self.rows)
+        return ((inputs, own, weights[inputs[0] :][:rows].tolist()) for inputs, own in pairs)
+
     def block_rows(self) -> int:
         return min(max(BLOCK_CELLS // len(self.columns), 256), 1 << 15)
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    given = np.full(rows, sample_weight) if isinstance(sample_weight, numbers.Number) else sample_weight
+    weights: Array = check_array(given, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(f"X has {rows} rows, but sample_weight has the shape {weights.shape}")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight must not be negative, but is in row {weights.argmin()}")
+    if not weights.any():
+        raise ValueError("sample_weight must have a weight that is not zero")
+    return weights
 
 
 def _of_series(series: Any) -> tuple[Array, str]:

@@ -37,8 +37,8 @@ impl Encoder {
         let (schema, task) = (survey.schema, survey.task);
         let codes = (0..schema.inputs.len()).map(|column| survey.code(column)).collect();
         let targets = (0..schema.targets.len()).filter(|_| task == Task::Regress);
-        let targets =
-            targets.map(|target| target_scale(survey.values(schema.inputs.len() + target), survey.range));
+        let targets = targets
+            .map(|target| target_scale(survey.weighted_values(schema.inputs.len() + target), survey.range));
         let gives_cells = survey.range == InputRange::Cells;
         let encoder =
             Self { gives_cells, ..Self::new(task, codes, targets.collect(), survey.options.clip, TAIL) };
@@ -51,7 +51,7 @@ impl Encoder {
     /// Fits the targets' scales to these rows alone.
     pub fn rescale_targets(&mut self, rows: &[&[f64]], range: InputRange) {
         for (scale, column) in self.targets.iter_mut().zip(self.codes.len()..) {
-            *scale = target_scale(rows.iter().map(|row| row[column]).collect(), range);
+            *scale = target_scale(rows.iter().map(|row| (row[column], Schema::weight(row))).collect(), range);
         }
     }
 }
@@ -62,7 +62,7 @@ pub(crate) fn are_identifiers(distinct: usize, cells: usize) -> bool {
 }
 
 /// A target that has not varied yet must still be able to. Its spread is so small that any real change shows it to be stale.
-fn target_scale(values: Vec<f64>, range: InputRange) -> Scale {
+fn target_scale(values: Vec<(f64, f64)>, range: InputRange) -> Scale {
     match Scale::fit_all(values, range) {
         Scale { centre, spread: 0.0 } => Scale {
             centre,
@@ -120,9 +120,9 @@ impl<'a> Survey<'a> {
             (far(old) > STALE_SHARE * latest.len() as f64 && 2.0 * far(new) < far(old))
                 || (new.spread > 0.0 && old.spread > TOO_WIDE * new.spread)
         };
-        let input = |(column, code): (usize, &Code)| matches!(code, Code::Number(old) if encoder.clip && is_stale(column, *old, Scale::fit(self.values(column), self.range)));
+        let input = |(column, code): (usize, &Code)| matches!(code, Code::Number(old) if encoder.clip && is_stale(column, *old, Scale::fit_weighted(self.weighted_values(column), self.range)));
         let target = |(old, column): (&Scale, usize)| {
-            is_stale(column, *old, Scale::fit_all(self.values(column), self.range))
+            is_stale(column, *old, Scale::fit_all(self.weighted_values(column), self.range))
         };
         encoder.codes.iter().enumerate().any(input)
             || encoder.targets.iter().zip(encoder.codes.len()..).any(target)
@@ -146,13 +146,17 @@ impl<'a> Survey<'a> {
     }
 
     /// A column that is nearly always blank or one value may be so throughout the sample, so then all rows are read.
-    fn values(&self, column: usize) -> Vec<f64> {
-        let values: Vec<_> =
-            self.sample.iter().map(|row| row[column]).filter(|cell| !cell.is_nan()).collect();
-        if self.sample.len() < self.rows.len() && values.iter().all(|&value| value == values[0]) {
-            return self.rows.iter().map(|row| row[column]).filter(|cell| !cell.is_nan()).collect();
+    fn weighted_values(&self, column: usize) -> Vec<(f64, f64)> {
+        let read = |row: &[f64]| (!row[column].is_nan()).then(|| (row[column], Schema::weight(row)));
+        let values: Vec<_> = self.sample.iter().copied().filter_map(read).collect();
+        if self.sample.len() < self.rows.len() && values.iter().all(|value| value.0 == values[0].0) {
+            return self.rows.iter().filter_map(read).collect();
         }
         values
+    }
+
+    fn values(&self, column: usize) -> Vec<f64> {
+        self.weighted_values(column).into_iter().map(|(value, _)| value).collect()
     }
 
     fn code(&self, column: usize) -> Code {
@@ -165,7 +169,7 @@ impl<'a> Survey<'a> {
             Kind::Text => self.category(column, wanted),
             Kind::Time => self.time(column),
             _ if !wanted && self.is_numbering(column, &values) => Code::Identifier,
-            _ => Code::Number(Scale::fit(values, self.range)),
+            _ => Code::Number(Scale::fit_weighted(self.weighted_values(column), self.range)),
         }
     }
 

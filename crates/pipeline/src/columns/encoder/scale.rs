@@ -2,7 +2,7 @@
 
 use learner::cells::rounded_beside;
 
-use crate::quantile::quantile;
+use crate::quantile::weighted_quantile;
 use crate::registry::InputRange;
 
 /// In usual distances. A column that is nearly always one value has a tiny deviation, which would
@@ -21,34 +21,40 @@ pub struct Scale {
 impl Scale {
     /// Fits the values that lie within ten times the usual distance of the median.
     pub fn fit(values: Vec<f64>, range: InputRange) -> Self {
+        Self::fit_weighted(values.into_iter().map(|value| (value, 1.0)).collect(), range)
+    }
+
+    /// The same for values that each come with a weight.
+    pub(super) fn fit_weighted(values: Vec<(f64, f64)>, range: InputRange) -> Self {
         Self::fit_within(values, range, 10.0)
     }
 
     /// Fits all the values. Targets that have passed the screen are real, however large.
-    pub(super) fn fit_all(values: Vec<f64>, range: InputRange) -> Self {
+    pub(super) fn fit_all(values: Vec<(f64, f64)>, range: InputRange) -> Self {
         Self::fit_within(values, range, 1e100)
     }
 
-    fn fit_within(mut values: Vec<f64>, range: InputRange, reach: f64) -> Self {
-        let median = quantile(&mut values, 0.5);
-        let mut distances: Vec<_> =
-            values.iter().map(|value| (value - median).abs()).filter(|&gap| gap > 0.0).collect();
-        let usual = quantile(&mut distances, 0.9);
+    fn fit_within(mut values: Vec<(f64, f64)>, range: InputRange, reach: f64) -> Self {
+        let median = weighted_quantile(&mut values, 0.5);
+        let distances = values.iter().map(|&(value, weight)| ((value - median).abs(), weight));
+        let usual = weighted_quantile(&mut Vec::from_iter(distances.filter(|&(gap, _)| gap > 0.0)), 0.9);
         if usual == 0.0 {
             return Self { centre: median, spread: 0.0 };
         }
         // Measured from the median in usual distances, so that no size or offset loses digits.
-        values.iter_mut().for_each(|value| *value = (*value - median) / usual);
-        values.retain(|value| value.abs() <= reach);
+        values.iter_mut().for_each(|(value, _)| *value = (*value - median) / usual);
+        values.retain(|(value, _)| value.abs() <= reach);
         let (centre, spread) = match range {
             InputRange::Standard | InputRange::Cells => {
-                let mean = values.iter().sum::<f64>() / values.len() as f64;
-                let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-                (mean, (squares / values.len() as f64).sqrt())
+                let total: f64 = values.iter().map(|(_, weight)| weight).sum();
+                let mean = values.iter().map(|(value, weight)| weight * value).sum::<f64>() / total;
+                let squares: f64 = values.iter().map(|(value, weight)| weight * (value - mean).powi(2)).sum();
+                (mean, (squares / total).sqrt())
             }
             InputRange::Symmetric => {
-                let (low, high) =
-                    values.iter().fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
+                let (low, high) = values
+                    .iter()
+                    .fold((0.0, 0.0), |(low, high), (value, _)| (value.min(low), value.max(high)));
                 ((high + low) / 2.0, (high - low) / 2.0)
             }
         };

@@ -29,7 +29,7 @@ impl Lines {
         }
     }
 
-    fn of(&self, row: u64) -> Option<u64> {
+    pub fn of(&self, row: u64) -> Option<u64> {
         let earlier = match self.jumps.last() {
             Some(&(last, _)) if last <= row => &self.jumps,
             _ => &self.jumps[..self.jumps.partition_point(|&(first, _)| first <= row)],

@@ -128,7 +128,7 @@ impl Refit {
             row.push(if self.model.task() == Task::Classify { 0.0 } else { target.number(name)? });
         }
         self.model.blank_codes(&mut row);
-        row.extend([(self.census.rows + 1) as f64, class.unwrap_or(0) as f64]);
+        row.extend([1.0, (self.census.rows + 1) as f64, class.unwrap_or(0) as f64]);
         self.census.count(&row);
         self.census.sketch.add(inputs.iter().chain(targets));
         Ok(Some(row))

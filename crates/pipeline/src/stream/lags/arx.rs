@@ -73,7 +73,7 @@ impl Arx {
 
     pub fn learn(&mut self, log: &Log, at: usize) -> Result<(), Error> {
         let (stored, scales) = (log.stored(at), self.target_scales());
-        let targets = stored[stored.len() - 2 - scales.len()..].iter().zip(scales);
+        let targets = stored[stored.len() - 3 - scales.len()..].iter().zip(scales);
         let (features, targets) = (
             self.features(log, at, stored),
             Vec::from_iter(targets.map(|(&value, &scale)| standard(value, scale, true))),

@@ -41,7 +41,7 @@ impl Log {
     }
 
     fn stored_width(&self) -> usize {
-        self.inputs + self.targets + 2
+        self.inputs + self.targets + 3
     }
 
     pub fn stored(&self, at: usize) -> &[f64] {
@@ -118,12 +118,12 @@ impl Log {
         let (inputs, width, past) = (self.inputs, self.stored_width(), self.latest.len());
         if let Some(stored) = stored {
             self.latest.rotate_right(self.targets);
-            self.latest[..self.targets].copy_from_slice(&stored[inputs..width - 2]);
+            self.latest[..self.targets].copy_from_slice(&stored[inputs..width - 3]);
         }
         let (at, now) = (self.find(number)?, self.stored(self.len() - 1)[width - 2]);
         let row = self.rows.place(at, 0);
         row[width + past] = stored.map_or(NEVER, |stored| {
-            row[inputs..width - 2].copy_from_slice(&stored[inputs..width - 2]);
+            row[inputs..width - 3].copy_from_slice(&stored[inputs..width - 3]);
             row[width - 1] = stored[width - 1];
             now
         });

@@ -169,7 +169,8 @@ impl Readout {
         import(&mut readout.fit, "fit")?;
         readout.rows = from.total("rows")?;
         // A checkpoint of format 1 has no weight.
-        readout.weight = from.real("weight").unwrap_or(readout.rows as f64);
+        readout.weight = if from.has("weight") { from.real("weight")? } else { readout.rows as f64 };
+        from.ensure("weight", readout.weight >= 0.0, "is negative")?;
         Ok(readout)
     }
 }

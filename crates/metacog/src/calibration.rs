@@ -15,6 +15,13 @@ pub fn softmax(scores: &mut [f64], sharpness: f64) {
     scores.iter_mut().for_each(|score| *score /= total);
 }
 
+/// How often to hold out the row of that `number`, so that on average it counts as its `weight` says. The usual weight is 1.
+pub fn copies(weight: f64, number: u64) -> usize {
+    /// No row may push out many others.
+    const MOST: f64 = 50.0;
+    (weight + (number as f64 * 0.618_033_988_749_895).fract()).min(MOST) as usize
+}
+
 /// The τ of least log loss on `held_out`, whose rows have `classes` scores each.
 ///
 /// As in Platt scaling, each label is softened by one imagined error in the whole set, so that a
@@ -110,10 +117,15 @@ impl RunningSharpness {
 
     /// Learns from `scores` that were given before the true `class` was known.
     pub fn observe(&mut self, scores: &[f64], class: usize) {
+        self.observe_weighted(scores, class, 1.0);
+    }
+
+    /// The same for a row with a weight, where the usual one is 1.
+    pub fn observe_weighted(&mut self, scores: &[f64], class: usize, weight: f64) {
         let (mean, variance) = moments(scores, self.sharpness);
         if let Some(score) = scores.get(class).filter(|_| variance.is_finite()) {
-            self.curvature = 0.998 * self.curvature + variance + 0.002;
-            let step = ((score - mean) / self.curvature).clamp(-0.25, 0.25);
+            self.curvature = 0.998 * self.curvature + weight * variance + 0.002;
+            let step = (weight * (score - mean) / self.curvature).clamp(-0.25, 0.25);
             self.sharpness = (self.sharpness + step).clamp(SHARPNESS.0, SHARPNESS.1);
         }
     }

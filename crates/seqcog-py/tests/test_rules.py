@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from seqcog import Classifier, Regressor
 from sklearn.base import clone
+
+from seqcog import Classifier, Regressor
 
 
 def loans(rows):

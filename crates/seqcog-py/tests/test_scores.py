@@ -53,7 +53,13 @@ def class_scores(answers, labels, positive):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("classes", "flags"),
-    [(2, []), (2, ["--positive", "a", "--threshold", "0.7"]), (2, ["--balance"]), (3, []), (3, ["--positive", "c"])],
+    [
+        (2, []),
+        (2, ["--positive", "a", "--threshold", "0.7"]),
+        (2, ["--balance"]),
+        (3, []),
+        (3, ["--positive", "c"]),
+    ],
 )
 def test_class_scores_are_scikit_learns(command, tmp_path, classes, flags, weighted):
     random = np.random.default_rng(classes)

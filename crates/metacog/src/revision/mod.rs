@@ -12,6 +12,7 @@ use learner::{
 };
 
 pub use self::model::Revised;
+use crate::calibration::{copies, fit_sharpness};
 use crate::rows::Rows;
 
 /// The most bytes of remembered rows. A wide table keeps fewer rows than were asked for.
@@ -38,6 +39,24 @@ pub struct Evidence<'a> {
     pub units: &'a [Unit],
     /// For any random choices.
     pub seed: u64,
+}
+
+impl Evidence<'_> {
+    /// The sharpness that suits the class scores of what `fit` makes of the rows, judged on a fifth that it is not given.
+    pub fn sharpness<F: Fit>(&self, fit: impl FnOnce(&[Sample<'_>]) -> F) -> Option<f64> {
+        let (held, learnt) = self.rows.split_at(self.rows.len() / 5);
+        let trial = (!held.is_empty()).then(|| fit(learnt))?;
+        let (mut held_out, mut scores) = (HeldOut::default(), vec![0.0; self.shape.outputs]);
+        let mean = held.iter().map(|row| row.weight).sum::<f64>() / held.len() as f64;
+        for (row, number) in held.iter().zip(0..) {
+            trial.answer(row.x, &mut scores);
+            for _ in 0..copies(row.weight / mean, number) {
+                held_out.outputs.extend(&scores);
+                held_out.targets.extend((0..scores.len()).map(|class| row.y.coded(class)));
+            }
+        }
+        Some(fit_sharpness(&held_out, scores.len()))
+    }
 }
 
 /// A method that fits some rows.

@@ -27,9 +27,8 @@ mod network;
 mod training;
 
 use learner::theory::{Conclusion, Theory};
-use learner::{Error, HeldOut, Task, require};
-use metacog::calibration::fit_sharpness;
-use metacog::revision::{Evidence, Fit, Revise};
+use learner::{Error, Task, require};
+use metacog::revision::{Evidence, Revise};
 use serde::{Deserialize, Serialize};
 
 pub use self::network::RuleNetwork;
@@ -43,8 +42,6 @@ const MOST_RULES: usize = 200;
 const STRENGTH: f64 = 2.0;
 /// ω for rules that answer alone, which makes the network their logic; and the log odds of such an answer.
 const RIGID: (f64, f64) = (20.0, 3.0);
-/// One row in so many is held out of a trial fit, to calibrate the probabilities.
-const HELD_OUT: usize = 4;
 
 /// How the weights are fitted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,17 +96,9 @@ impl Revise for Kbann {
             return RuleNetwork { sharpness: 2.0 * RIGID.1 / RIGID.0, ..network };
         }
         let (wiring, rows) = (Wiring::new(evidence, STRENGTH), evidence.rows);
-        let (held, learnt) = rows.split_at(rows.len() / HELD_OUT);
-        let (trial, classes) =
-            (training::fit(&wiring, learnt, self.method, evidence.seed), evidence.shape.outputs);
-        let mut held_out =
-            HeldOut { outputs: vec![0.0; held.len() * classes], targets: vec![0.0; held.len() * classes] };
-        for (at, row) in held.iter().enumerate() {
-            trial.answer(row.x, &mut held_out.outputs[at * classes..][..classes]);
-            row.y.code(&mut held_out.targets[at * classes..][..classes]);
-        }
+        let sharpness = evidence.sharpness(|rows| training::fit(&wiring, rows, self.method, evidence.seed));
         // A few rows cannot show that the network should be surer than it is.
-        let sharpness = if held.is_empty() { 1.0 } else { fit_sharpness(&held_out, classes).clamp(0.2, 1.5) };
+        let sharpness = sharpness.map_or(1.0, |sharpness| sharpness.clamp(0.2, 1.5));
         RuleNetwork { sharpness, ..training::fit(&wiring, rows, self.method, evidence.seed) }
     }
 

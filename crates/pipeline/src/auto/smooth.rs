@@ -59,11 +59,11 @@ impl Smooth {
             self.learner.predict(sample.x, own)?;
             let sharpness = self.sharpness.value();
             if let Target::Class(class) = sample.y {
-                self.sharpness.observe(own, class);
+                self.sharpness.observe_weighted(own, class, sample.weight);
                 metacog::calibration::softmax(own, sharpness);
             }
             let factor = 1.0 - (self.rows as f64 / 2.0).clamp(1.0, MOST_WEIGHED).recip();
-            self.weighing.observe([trees, own], spreads, sample.y, factor);
+            self.weighing.observe([trees, own], spreads, sample, factor);
             mix(trees, own, std::mem::replace(&mut self.weight, self.weighing.weight(shape.task)));
             self.learner.learn(sample).map(drop)
         })
@@ -105,7 +105,7 @@ impl Smooth {
             if let Some(sample) = self.numbers.binary_search(number).ok().and_then(|at| self.withheld.get(at))
             {
                 let own = self.weighted().answer(sample.x, <[f64]>::to_vec)?;
-                weighing.observe([&trees.outputs[row * width..][..width], &own], spreads(row), sample.y, 1.0);
+                weighing.observe([&trees.outputs[row * width..][..width], &own], spreads(row), sample, 1.0);
                 pairs.push((row, own));
             }
         }

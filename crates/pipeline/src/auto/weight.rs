@@ -1,6 +1,6 @@
 //! The Gaussians' weight in the mix, from rows that neither part had learnt.
 
-use learner::{Error, Reader, Target, Task, Writer};
+use learner::{Error, Reader, Sample, Target, Task, Writer};
 
 /// The weights on trial are 0, 0.1, … 1.
 const STEPS: usize = 10;
@@ -26,8 +26,14 @@ pub(super) struct Weighing {
 
 impl Weighing {
     /// Adds a row, after the earlier ones have faded by a `factor`. The parts give probabilities, or values with these `spreads`.
-    pub fn observe(&mut self, [trees, gaussians]: [&[f64]; 2], spreads: &[f64], y: Target<'_>, factor: f64) {
-        self.rows = factor * self.rows + 1.0;
+    pub fn observe(
+        &mut self,
+        [trees, gaussians]: [&[f64]; 2],
+        spreads: &[f64],
+        Sample { y, weight, .. }: Sample<'_>,
+        factor: f64,
+    ) {
+        self.rows = factor * self.rows + weight;
         let losses: [f64; STEPS + 1] = std::array::from_fn(|step| {
             let mixed = |output: usize| {
                 let [a, b] = [trees, gaussians].map(|outputs| outputs.get(output).copied().unwrap_or(0.0));
@@ -45,7 +51,10 @@ impl Weighing {
             own.min(1e100)
         });
         let share = (WORST_ROW * spreads.len().max(1) as f64 / losses[0].max(losses[STEPS])).min(1.0);
-        self.losses.iter_mut().zip(losses).for_each(|(sum, loss)| *sum = factor * *sum + share * loss);
+        self.losses
+            .iter_mut()
+            .zip(losses)
+            .for_each(|(sum, loss)| *sum = factor * *sum + weight * share * loss);
     }
 
     /// The posterior mean of the weight under a flat prior, or 0 if that is not worth having.

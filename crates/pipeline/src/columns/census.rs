@@ -158,6 +158,11 @@ impl Census {
         if self.is_weighted { self.class_weights.iter().sum::<f64>() / self.rows.max(1) as f64 } else { 1.0 }
     }
 
+    /// A stored row's weight over the mean.
+    pub fn relative_weight(&self, row: &[f64]) -> f64 {
+        Schema::weight(row) / self.mean_weight().max(f64::MIN_POSITIVE)
+    }
+
     /// The factor that makes a class count as much as each other one, within reason.
     pub fn balancing_weight(&self, class: usize) -> f64 {
         let own = self.class_weights.get(class).map_or(1.0, |weight| weight / self.mean_weight());

@@ -1,9 +1,11 @@
 //! How sure a frozen model may be, judged by predictions that did not see their own rows.
 
 use learner::{Error, HeldOut, Reader, Shape, Target, Task, Writer, best_class};
-use metacog::calibration::{fit_sharpness, fit_with_offsets};
+use metacog::calibration::{copies, fit_sharpness, fit_with_offsets};
 use metacog::predictions::Predictions;
 
+use crate::columns::census::Census;
+use crate::columns::schema::Schema;
 use crate::quantile::conformal_quantile;
 
 /// Rows of evidence kept, and the most numbers that they may take.
@@ -29,6 +31,12 @@ pub(crate) struct Evidence {
 impl Evidence {
     pub fn new(task: Task) -> Self {
         Self { task, queue: Predictions::new(Shape::classifier(0), 0), recorded: 0 }
+    }
+
+    /// Records a stored `row` as often as its weight says, on average, since those who read the evidence know no weights.
+    pub fn record_row(&mut self, outputs: &[f64], target: Target<'_>, census: &Census, row: &[f64]) {
+        (0..copies(census.relative_weight(row), Schema::number(row)))
+            .for_each(|_| self.record(outputs, target));
     }
 
     pub fn record(&mut self, outputs: &[f64], target: Target<'_>) {

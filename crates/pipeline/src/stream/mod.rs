@@ -441,7 +441,11 @@ impl Stream {
             } else {
                 errors = self.council.learn(&promise.opinions, |output| f64::from(output == class))?;
                 if !promise.advice.is_own() || engine.champion.tracker.learner().sharpness().is_none() {
-                    self.sharpness.observe(promise.advice.outputs(), class);
+                    self.sharpness.observe_weighted(
+                        promise.advice.outputs(),
+                        class,
+                        context.census.relative_weight(&row),
+                    );
                 }
             }
         }

@@ -114,7 +114,7 @@ impl Contender {
     /// Takes a row, to be learnt by the next [`Contender::flush`] at the latest.
     pub fn push(&mut self, context: &Context, row: &[f64]) -> Result<(), Error> {
         // Waiting for one more row keeps the last chunk for finishing.
-        if self.pending.len() >= self.chunk_rows() {
+        if self.pending.len() >= self.chunk_rows(context) {
             self.flush(context, Then::MoreRows)?;
         }
         self.pending.push(row);
@@ -136,13 +136,13 @@ impl Contender {
         if let Some(advice) = advice {
             let mut spreads = vec![1.0; if self.encoder.gives_cells { self.ys.len() } else { 0 }];
             if spreads.is_empty() || advice.own().len() != spreads.len() {
-                self.evidence.record(advice.steady(), sample.y);
+                self.evidence.record_row(advice.steady(), sample.y, &context.census, row);
             } else {
                 self.tracker.learner().spreads(sample.x, advice.own(), &mut spreads)?;
                 let [outputs, targets] = [advice.steady(), &self.ys].map(|values| {
                     Vec::from_iter(values.iter().zip(&spreads).map(|(value, spread)| value / spread))
                 });
-                self.evidence.record(&outputs, Target::Values(&targets));
+                self.evidence.record_row(&outputs, Target::Values(&targets), &context.census, row);
             }
         }
         self.learnt += 1;
@@ -159,13 +159,15 @@ impl Contender {
         self.encode(rows.iter());
         let sample = |(at, row)| sample(&self.encoder, context, (&self.xs, &self.ys), at, row);
         let samples: Vec<_> = rows.iter().enumerate().map(sample).collect();
-        if !self.judges_itself {
+        if !self.is_own_judge(context) {
             // Only the latest thousand are kept, so a long run needs to predict few of its rows.
             let stride = (self.learnt / 2000).clamp(1, 128);
             let mut outputs = vec![0.0; self.tracker.learner().shape().outputs];
-            for (sample, _) in samples.iter().zip(self.learnt..).filter(|(_, row)| row % stride == 0) {
+            for ((sample, row), _) in
+                samples.iter().zip(rows.iter()).zip(self.learnt..).filter(|(_, row)| row % stride == 0)
+            {
                 self.tracker.learner().predict(sample.x, &mut outputs)?;
-                self.evidence.record(&outputs, sample.y);
+                self.evidence.record_row(&outputs, sample.y, &context.census, row);
             }
         }
         self.tracker.learn_chunk(&samples, &mut self.steps, then)?;
@@ -217,10 +219,17 @@ impl Contender {
         Ok(())
     }
 
-    fn chunk_rows(&self) -> usize {
+    /// Whether to calibrate on the learner's own held-out predictions. Those have no weights, which a fitted sharpness would then undo.
+    pub fn is_own_judge(&self, context: &Context) -> bool {
+        let needs_weights =
+            || self.encoder.task == Task::Classify && self.tracker.learner().sharpness().is_none();
+        self.judges_itself && !(context.census.is_weighted && needs_weights())
+    }
+
+    fn chunk_rows(&self, context: &Context) -> usize {
         let most = self.pending.fitting(CHUNK_BYTES, self.tracker.chunk_size());
         // Predictions before a chunk calibrate the model, so they must come from nearly as good a one.
-        let rows = if self.judges_itself { most } else { most.min(1 + (self.learnt / 8) as usize) };
+        let rows = if self.is_own_judge(context) { most } else { most.min(1 + (self.learnt / 8) as usize) };
         if rows > RECENT { rows.min(CHUNK_BYTES / (8 * self.encoder.length())) } else { rows }
     }
 

@@ -344,7 +344,10 @@ impl Engine {
     pub fn freeze(&self, context: &Context, spool: Option<Spool>) -> Result<Model, Error> {
         let Contender { encoder, tracker, evidence, .. } = &self.champion;
         let blend = tracker.freeze();
-        let own = tracker.learner().held_out().filter(|_| !tracker.is_tracking());
+        let own = tracker
+            .learner()
+            .held_out()
+            .filter(|_| !tracker.is_tracking() && self.champion.is_own_judge(context));
         let held_out = own.unwrap_or_else(|| evidence.held_out(blend.main().shape().outputs));
         let observed =
             Observer::new(blend.main()).map(|observer| self.observe(context, observer, spool)).transpose()?;

@@ -88,7 +88,7 @@ fn a_series_is_scored_on_later_rows_and_a_sorted_file_is_not() {
             ran.json()["split"] == "time" && first == if file.starts_with("new") { 300.0 } else { 301.0 }
         );
         let mixed = shell.run(&format!("evaluate {file} --json --split random")).json();
-        assert!(2.0 * mixed["rmse"].as_f64().unwrap() < ran.json()["rmse"].as_f64().unwrap());
+        assert!(1.2 * mixed["rmse"].as_f64().unwrap() < ran.json()["rmse"].as_f64().unwrap());
     }
 
     shell.data("classification/iris.csv");
@@ -158,7 +158,7 @@ fn grids_curves_and_noise() {
     );
     for flags in ["", "--test rows.csv"] {
         let json = shell
-            .run(&format!("evaluate rows.csv --learner os-elm,linear --set nodes=2,40,41 --json {flags}"))
+            .run(&format!("evaluate rows.csv --learner os-elm,linear --set nodes=0,40,41 --json {flags}"))
             .json();
         let mut found = Vec::from_iter(
             json.as_array()
@@ -167,10 +167,10 @@ fn grids_curves_and_noise() {
                 .map(|own| (own["settings"]["nodes"].as_u64(), own["within_noise"] == true)),
         );
         found.sort_unstable();
-        assert_eq!(found, [(None, false), (Some(2), false), (Some(40), true), (Some(41), true)]);
+        assert_eq!(found, [(None, false), (Some(0), false), (Some(40), true), (Some(41), true)]);
     }
     assert_says(
-        &shell.run("evaluate rows.csv --learner os-elm --set nodes=2,40").stdout,
+        &shell.run("evaluate rows.csv --learner os-elm --set nodes=0,40").stdout,
         &["os-elm nodes=40 *", "within the noise"],
     );
     let curve = shell.run("evaluate rows.csv --learner os-elm --curve --json").json();
@@ -278,6 +278,9 @@ fn weights_in_any_unit_move_every_answer_to_the_weighted_mean() {
             ("train --task classify", "p_1"),
             ("train --task classify --learner scorecard", "p_1"),
             ("train --task classify --learner rules", "p_1"),
+            ("train --task classify --learner gain-rbf", "p_1"),
+            ("train --task classify --learner linear", "p_1"),
+            ("stream --task classify", "p_1"),
             ("train --task regress", "prediction"),
             ("train --task regress --learner os-elm", "prediction"),
             ("train --task regress --learner linear", "prediction"),

@@ -16,7 +16,18 @@ from ._notes import Note
 from ._regressor import Regressor
 from ._showing import Page
 
-__all__ = ["Classifier", "Description", "EegDecoder", "Forecaster", "Monitor", "Note", "Page", "Regressor", "learners", "load"]
+__all__ = [
+    "Classifier",
+    "Description",
+    "EegDecoder",
+    "Forecaster",
+    "Monitor",
+    "Note",
+    "Page",
+    "Regressor",
+    "learners",
+    "load",
+]
 __version__ = _native.VERSION
 
 

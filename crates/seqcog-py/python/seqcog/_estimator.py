@@ -122,9 +122,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Array:
         """Each input's share of how far the answer moves when one input at a time varies."""
         check_is_fitted(self)
-        if self._importances is None:
-            self._importances = [column["importance"] for column in self.summary()["inputs"]]
-        return np.array(self._importances)
+        return np.array([column["importance"] for column in self.summary()["inputs"]])
 
     def effects(self) -> dict[str, list[Any]]:
         """The mean answer for typical rows as one input takes each of its values, as columns for a data frame.
@@ -262,7 +260,6 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: _native.Model, trainer: _native.Trainer | None, note: dict[str, Any]) -> None:
         self._model, self._trainer, self._note = model, trainer, note
         self._about: dict[str, Any] = json.loads(model.about())
-        self._importances: list[float] | None = None
         self.n_features_in_: int = len(self._about["inputs"])
         self.n_units_: int = self._about["units"]
         self.n_samples_seen_: int = self._about["rows_seen"]

@@ -101,7 +101,7 @@ fn merged_refits_hold_out_a_bounded_and_fair_sample_and_learn_the_rest() {
         merged.merge(shard).unwrap();
     }
     let cells = merged.to_file().unwrap().archive.reader().section("refit").all_reals("held_out").unwrap();
-    let held_out: Vec<_> = cells.chunks(model.inputs().len() + 3).map(|row| row[0]).collect();
+    let held_out: Vec<_> = cells.chunks(model.inputs().len() + 4).map(|row| row[0]).collect();
     assert_eq!(held_out.len(), 5000);
     for data in &shards {
         let kept = data.x.iter().filter(|x| held_out.contains(&x[0])).count();

@@ -211,7 +211,7 @@ fn choose_protocol(
     let name = |column: usize| format!("`{}`", data.inputs()[column].name);
     for &(column, subjects) in hazards.subjects.iter().filter(|_| args.group.is_none()).take(3) {
         note(format_args!(
-            "{} seems to name {}, whose rows are on both sides of each split; to score on new ones, pass --group {0}",
+            "{} seems to name {}, whose rows are on both sides of each split; to score on new ones, give that column to --group",
             name(column),
             counted(subjects, "subject")
         ));

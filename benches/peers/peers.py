@@ -106,6 +106,32 @@ def sklearn_svc(x: Array, y: Array, training_rows: int) -> float:
     return steady_rate(lambda x, _: model.predict(x), [(test, test)], len(test))
 
 
+def sklearn_tree(x: Array, y: Array) -> float:
+    from sklearn.tree import DecisionTreeClassifier
+
+    model = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2)
+    return steady_rate(model.fit, [(x, y[:, 0].astype(int))], len(x))
+
+
+def minisom(x: Array) -> Any:
+    """With our grid, starting plane, radius and number of steps."""
+    from minisom import MiniSom
+
+    model = MiniSom(10, 10, x.shape[1], sigma=2.5, random_seed=0)
+    model.pca_weights_init(x)
+    model.train(x, max(6000, len(x)), random_order=True)
+    return model
+
+
+def minisom_rate(x: Array, _: Array, training_rows: int) -> float:
+    """Maps a second."""
+    return steady_rate(lambda x, _: minisom(x), [(x[:training_rows], x)], 100) / 100
+
+
+def minisom_error(x: Array, _: Array, training_rows: int) -> float:
+    return float(minisom(x[:training_rows]).quantization_error(x[training_rows:]))
+
+
 def exts(x: Array, y: Array) -> float:
     from evolvingfuzzysystems import eFS
 
@@ -159,6 +185,9 @@ PEERS: list[Callable[..., float]] = [
     padasip_rls,
     river_amf,
     sklearn_svc,
+    sklearn_tree,
+    minisom_rate,
+    minisom_error,
     exts,
     river_arf,
     river_half_space_trees,

@@ -6,7 +6,8 @@ use seqcog::registry::{self, Settings};
 use testkit::conformance::stream;
 use testkit::data::Dataset;
 
-const WARM_ROWS: usize = 2500;
+/// No revision, which fits afresh, falls among the rows that follow these.
+const WARM_ROWS: usize = 3050;
 const COUNTED_ROWS: usize = 200;
 
 /// The memory of `gain-rbf`. Its reviews, which allocate, then come near rows 2,100 and 4,200, and

@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// Rows of a name and two numbers or times, as the two columns of each name.
-fn read_long(path: &Path) -> Result<Vec<[Vec<f64>; 2]>> {
+pub fn read_long(path: &Path) -> Result<Vec<[Vec<f64>; 2]>> {
     let (mut table, mut row) = (Table::open(path, &table::Options::default())?, Row::default());
     let (is_dated, mut name, mut all) =
         (table.columns()[1].kind == Kind::Time, None, Vec::<[Vec<f64>; 2]>::new());

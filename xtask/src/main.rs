@@ -34,7 +34,7 @@ enum Bench {
     Accuracy(accuracy::Args),
     /// Loss, CPU time and size on real tables of mixed types, beside LightGBM's and CatBoost's
     Everyday(everyday::Args),
-    /// The tables of the OS-ELM paper, beside the published figures
+    /// Published methods on the problems of their literature
     Papers(papers::Args),
     /// The meta-cognitive and type-2 learners, under the protocols of their literature
     Presets(presets::Args),

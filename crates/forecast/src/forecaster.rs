@@ -145,18 +145,21 @@ impl Forecaster {
 
     /// Steps are counted as if `skipped` more had come before what it was given.
     pub fn findings(&self, horizon: usize, skipped: usize) -> Findings {
-        let Members { naive_period, adjusted, narx, .. } = &self.members;
+        let Members { naive_period, adjusted, narx, simulation, .. } = &self.members;
         let terms = narx.as_ref().map_or(&adjusted.linear.terms, |narx| &narx.terms);
         let mut weights = Method::ALL.map(|method| (method, 0.0));
         for step in 1..=horizon {
             for (method, weight) in Method::ALL.into_iter().zip(self.combination.at(step).0) {
                 let stands_for = match method {
                     Method::SeasonalNaive if naive_period.is_none() => Method::LastValue,
-                    Method::Narx if narx.is_none() => Method::AdjustedAr,
+                    Method::Narx if narx.is_none() && simulation.is_none() => Method::AdjustedAr,
                     method => method,
                 };
                 weights[stands_for as usize].1 += weight / horizon as f64;
             }
+        }
+        if simulation.is_some() {
+            weights[Method::Narx as usize].0 = Method::Recurrent;
         }
         let (Cleaned { values, discounted, steps, .. }, first) = (&self.cleaned, skipped + self.first);
         let peaks = self.cleaner.peaks(quantile(&mut present(values).collect::<Vec<_>>(), 0.5));
@@ -176,7 +179,10 @@ impl Forecaster {
             trend: adjusted.adjustment.trend,
             lags: lags_of(terms, 0),
             input_lags: (1..=self.units.inputs.len()).map(|column| lags_of(terms, column)).collect(),
-            units: narx.as_ref().map(|narx| narx.units()),
+            units: narx
+                .as_ref()
+                .map(|narx| narx.units())
+                .or(simulation.as_ref().map(|network| network.units())),
             weights: weights.into(),
             steps_checked: self.combination.reach(),
         }

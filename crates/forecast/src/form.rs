@@ -5,6 +5,7 @@ use crate::members::{Form, Members, Method};
 use crate::periods::{Period, Rhythm};
 use crate::regression::{Design, Term, schwarz};
 use crate::series::{Past, learnable, mean};
+use crate::simulation::Simulation;
 use crate::{DEFAULT_LEARNER, Error, Options};
 
 /// The fewest steps on which two forms are compared.
@@ -22,6 +23,12 @@ const ORDERS: [Option<[usize; 2]>; 5] = [None, Some([2, 2]), Some([3, 3]), Some(
 
 impl Form {
     pub fn choose(past: &Past<'_>, periods: Vec<Period>, options: &Options) -> Result<Self, Error> {
+        if pipeline::registry::find(&options.learner)?.is_recurrent() {
+            return Err(pipeline::Error::Recurrent(
+                "it cannot be chosen for a forecast, which tries it where every input is given ahead",
+            )
+            .into());
+        }
         let is_asked_for = options.learner != DEFAULT_LEARNER || !options.settings.is_empty();
         let cycles = past.len() >= FEWEST_STEPS
             && !periods.is_empty()
@@ -31,7 +38,8 @@ impl Form {
             || cycles
             || !past.inputs.is_empty()
             || bends(past.values, &periods);
-        let mut form = Self { periods, is_plain: false, orders: None, is_cubic: false, has_learner };
+        let mut form =
+            Self { periods, is_plain: false, orders: None, is_cubic: false, has_learner, simulates: false };
         if past.len() < FEWEST_STEPS {
             return Ok(form);
         }
@@ -61,7 +69,14 @@ impl Form {
             }
         }
         let cubic = Self { is_cubic: true, ..form.clone() };
-        Ok(if form.is_plain && error(&cubic)? < least { cubic } else { form })
+        let form = if form.is_plain && error(&cubic)? < least { cubic } else { form };
+        if is_asked_for || !form.is_plain || !Simulation::suits(past) {
+            return Ok(form);
+        }
+        let simulated = Self { simulates: true, ..form.clone() };
+        let ([linear, narx], [_, recurrent]) =
+            (form.free_run(past, steps, options)?, simulated.free_run(past, steps, options)?);
+        Ok(if recurrent < linear.min(narx) { simulated } else { form })
     }
 
     /// The squared errors of the adjusted autoregression and of NARX, fed their own predictions for `steps`, over the last quarter.

@@ -1,9 +1,7 @@
 //! Many series in one long table.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::sync_channel;
 
 use crate::series::range;
 use crate::{Clock, Irregularity, MIN_VALUES, Timeline};
@@ -53,37 +51,5 @@ pub fn dividing_column(
         let overlaps = |other: &Vec<f64>| range(first).0 < range(other).1 && range(other).0 < range(first).1;
         let left = apart.iter().map(|times| muddle(times, 0.1)).sum::<f64>() / apart.len() as f64;
         2 * covered > times.len() && others.iter().any(overlaps) && left < together / 4.0
-    })
-}
-
-/// Does `work` for each of `0..jobs` on so many threads, and hands the results to `take` in order, until it fails.
-pub fn in_parallel<T: Send, E>(
-    jobs: usize,
-    threads: usize,
-    work: impl Fn(usize) -> T + Sync,
-    mut take: impl FnMut(usize, T) -> Result<(), E>,
-) -> Result<(), E> {
-    if threads.min(jobs) <= 1 {
-        return (0..jobs).try_for_each(|job| take(job, work(job)));
-    }
-    let (next, work) = (&AtomicUsize::new(0), &work);
-    std::thread::scope(|scope| {
-        let (sender, results) = sync_channel(threads);
-        for sender in vec![sender; threads.min(jobs)] {
-            let claimed = std::iter::repeat_with(move || next.fetch_add(1, Ordering::Relaxed))
-                .take_while(move |&job| job < jobs);
-            scope.spawn(move || {
-                claimed.map(|job| (job, work(job))).try_for_each(|done| sender.send(done).ok())
-            });
-        }
-        let (mut waiting, mut due) = (BTreeMap::new(), 0);
-        for (job, result) in results {
-            waiting.insert(job, result);
-            while let Some(result) = waiting.remove(&due) {
-                take(due, result)?;
-                due += 1;
-            }
-        }
-        Ok(())
     })
 }

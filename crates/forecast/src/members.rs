@@ -9,6 +9,7 @@ use crate::narx::Narx;
 use crate::periods::{Period, Rhythm};
 use crate::regression::{Design, Fence, Linear, MOST_ROWS, Term, depth, lags_of, longest_order, schwarz};
 use crate::series::{Past, learnable, mean, present, range};
+use crate::simulation::Simulation;
 use crate::smoothing::{Slope, Smoother, Unseasonal};
 use crate::transform::Transform;
 use crate::{Error, Options};
@@ -44,6 +45,8 @@ pub enum Method {
     DampedTrend,
     /// Exponential smoothing with a steady slope.
     SteadyTrend,
+    /// A recurrent network on inputs that are given ahead. It takes the place of [`Method::Narx`] where it runs free better.
+    Recurrent,
 }
 
 impl Method {
@@ -68,6 +71,7 @@ impl fmt::Display for Method {
             "NARX",
             "damped trend",
             "steady trend",
+            "recurrent",
         ];
         f.pad(names[*self as usize])
     }
@@ -133,6 +137,8 @@ pub(crate) struct Form {
     /// Whether the recursions have the square and the cube of the last value. Unlike a learner, those extrapolate.
     pub is_cubic: bool,
     pub has_learner: bool,
+    /// Whether that learner is a recurrent network.
+    pub simulates: bool,
 }
 
 pub(crate) struct Members {
@@ -144,6 +150,7 @@ pub(crate) struct Members {
     /// For each input that is used, how to continue it.
     inputs: Vec<Option<Recursion>>,
     pub narx: Option<Narx>,
+    pub simulation: Option<Simulation>,
     smoothers: [Smoother; 2],
     /// The period whose profile they let change, or 1.
     smoothed_period: usize,
@@ -218,7 +225,12 @@ impl Members {
         Ok(Self {
             naive_period,
             plain,
-            narx: if form.has_learner { Narx::fit(design, for_learner, options)? } else { None },
+            simulation: form.simulates.then(|| Simulation::fit(past, options.seed)).transpose()?,
+            narx: if form.has_learner && !form.simulates {
+                Narx::fit(design, for_learner, options)?
+            } else {
+                None
+            },
             variances: adjusted.variances(values, design, (end - past.len()).min(VARIANCE_STEPS)),
             adjusted,
             inputs,
@@ -252,7 +264,10 @@ impl Members {
             columns[0].truncate(before);
             narx.continue_for(&mut columns, steps, *fence)?;
         }
-        let narx = adjustment.restore(&columns[0][before..], origin, level, &self.variances);
+        let narx = match &self.simulation {
+            Some(simulation) => simulation.forecast(past, steps)?,
+            None => adjustment.restore(&columns[0][before..], origin, level, &self.variances),
+        };
         let unseasonal = Unseasonal::of(values, adjustment, self.smoothed_period);
         let [damped, steady] = self.smoothers.each_ref().map(|smoother| {
             let path = (origin..).zip(smoother.forecast(&unseasonal, steps));

@@ -22,6 +22,16 @@ pub trait Predictor: Send + Sync {
         rows.try_for_each(|(x, outputs)| self.predict(x, outputs))
     }
 
+    /// Whether its answer depends on the rows before. Rows must then come in time order, with none left out.
+    fn is_recurrent(&self) -> bool {
+        false
+    }
+
+    /// Predicts the next row of a record, and moves `state` on. That is empty before the first row.
+    fn advance(&self, x: &[f64], _state: &mut Vec<f64>, outputs: &mut [f64]) -> Result<(), Error> {
+        self.predict(x, outputs)
+    }
+
     /// τ, if `softmax(τ · scores)` are true probabilities by construction. Otherwise the caller fits it.
     fn sharpness(&self) -> Option<f64> {
         None

@@ -21,6 +21,8 @@ pub struct MlpConfig {
     pub shared_innovation: bool,
     /// Whether each output has a linear term in the inputs.
     pub link: bool,
+    /// Whether each hidden unit also reads the one before it.
+    pub lateral: bool,
     /// Scales the starting covariance. More learns faster and fits more noise.
     pub starting_variance: f64,
     /// The value that λ tends to. Below 1, the filter follows drift.
@@ -40,6 +42,8 @@ pub struct MlpConfig {
     /// The passes over a data set that fits the memory; all but the first come at the end. Each further
     /// memoryful of rows takes the place of one, so a long stream gets a single pass.
     pub passes: usize,
+    /// The pairs that BFGS holds before it starts afresh. 1 is memoryless BFGS.
+    pub pairs: usize,
     /// How the network sheds weights at the end.
     pub shrink: Shrink,
     /// ε: the penalty on each weight's size, in learning with forgetting.
@@ -64,6 +68,14 @@ pub enum Method {
     Hrpe,
     /// Recursive least squares for the output weights, and RLM for the hidden ones.
     Hrlm,
+    /// SGD row by row, and then variable-memory BFGS on the remembered rows, after McLoone and Irwin 1999.
+    Bfgs,
+}
+
+impl Method {
+    pub(crate) fn has_covariance(self) -> bool {
+        !matches!(self, Self::Sgd | Self::Bfgs)
+    }
 }
 
 /// Which weights share a block of the covariance.
@@ -98,6 +110,8 @@ impl Default for MlpConfig {
             layout: Layout::Whole,
             shared_innovation: true,
             link: false,
+            lateral: false,
+            pairs: 20,
             starting_variance: 1.0,
             forgetting: 1.0,
             damping: 0.001,
@@ -129,8 +143,26 @@ impl MlpConfig {
         if self.shrink != Shrink::None {
             require::that("memory", self.memory, self.memory > 0, "above 0 when `shrink` is set")?;
         }
-        let has_covariance = self.shrink != Shrink::Saliency || self.method != Method::Sgd;
-        require::that("method", "sgd", has_covariance, "rpe, rlm, hrpe or hrlm when `shrink` is saliency")?;
+        let has_covariance = self.shrink != Shrink::Saliency || self.method.has_covariance();
+        require::within("pairs", self.pairs, 1..=1000)?;
+        require::that(
+            "memory",
+            self.memory,
+            self.memory > 0 || self.method != Method::Bfgs,
+            "above 0 for bfgs",
+        )?;
+        require::that(
+            "shrink",
+            "set",
+            !self.lateral || self.shrink == Shrink::None,
+            "none where units have lateral links",
+        )?;
+        require::that(
+            "method",
+            "sgd or bfgs",
+            has_covariance,
+            "rpe, rlm, hrpe or hrlm when `shrink` is saliency",
+        )?;
         require::within("decay", self.decay, 0.0..=1.0)?;
         require::within("clarification", self.clarification, 0.0..=1.0)?;
         require::non_negative("min_weight", self.min_weight)
@@ -138,7 +170,11 @@ impl MlpConfig {
 
     /// The number of rows that are kept for the end.
     pub(crate) fn rows_kept(&self) -> usize {
-        if self.passes > 1 || self.shrink != Shrink::None { self.memory } else { 0 }
+        if self.passes > 1 || self.method == Method::Bfgs || self.shrink != Shrink::None {
+            self.memory
+        } else {
+            0
+        }
     }
 
     /// Refuses a shape whose state would be too large.
@@ -146,8 +182,11 @@ impl MlpConfig {
         let (inputs, units) = (shape.inputs as f64, self.units as f64);
         let weights =
             units * (1.0 + inputs) + shape.outputs as f64 * (units + 1.0 + f64::from(self.link) * inputs);
-        let covariances =
-            if self.method == Method::Sgd { 0.0 } else { MAX_COVARIANCES + weights * SLICE as f64 };
+        let covariances = match self.method {
+            Method::Sgd => 0.0,
+            Method::Bfgs => 2.0 * self.pairs as f64 * weights,
+            _ => MAX_COVARIANCES + weights * SLICE as f64,
+        };
         // Pruning by saliency keeps a copy of the best network so far.
         let trainer = (4.0 * weights + covariances) * if self.shrink == Shrink::Saliency { 2.0 } else { 1.0 };
         require::fits_in_memory("units", trainer)?;
@@ -160,10 +199,14 @@ impl MlpConfig {
 /// Each setting's name and meaning, for help text.
 pub const PARAMETERS: &[(&str, &str)] = &[
     ("units", "The number of hidden units"),
-    ("method", "How a row adjusts the weights: sgd, rpe, rlm, or the hybrids hrpe and hrlm"),
+    (
+        "method",
+        "How a row adjusts the weights: sgd, rpe, rlm, the hybrids hrpe and hrlm, or bfgs, which fits the remembered rows at the end",
+    ),
     ("layout", "The blocks of the covariance: whole, layer or neuron; finer where that would be slow"),
     ("shared_innovation", "Whether the blocks share one innovation variance, or each has its own"),
     ("link", "Whether each output has a linear term in the inputs"),
+    ("lateral", "Whether each hidden unit also reads the one before it"),
     ("starting_variance", "Scales the starting covariance; more learns faster and fits more noise"),
     ("forgetting", "The factor by which earlier rows fade at each step; below 1 follows drift"),
     ("damping", "The damping of rlm and hrlm"),
@@ -173,6 +216,7 @@ pub const PARAMETERS: &[(&str, &str)] = &[
     ("spacing", "A row within spacing × √inputs of one in the window replaces it, and not the oldest"),
     ("memory", "The size of the sample of rows that is kept for passes and shrink"),
     ("passes", "The passes over data that fit the memory; longer data get fewer, down to one"),
+    ("pairs", "The pairs that bfgs holds before it starts afresh; 1 is memoryless"),
     ("shrink", "How weights, units and inputs are shed at the end: none, forgetting or saliency"),
     ("decay", "The penalty on each weight's size, in shrinking by forgetting"),
     ("clarification", "Its penalty on hidden outputs that are not near ±1; for classes only"),

@@ -154,6 +154,9 @@ impl Filter {
 /// A layer's weights share its variance, so that what reaches a neuron does not grow with the width.
 fn starting_variance(network: &Perceptron, index: usize, config: &MlpConfig) -> f64 {
     let (inputs, units) = (network.shape().inputs as f64, network.units() as f64);
+    if let Some(fed_back) = network.fed_back {
+        return crate::recurrent::starting_variance(network, index, fed_back);
+    }
     let variance = match index.checked_sub(network.hidden_weights()) {
         _ if network.is_bias(index) => 1.0,
         None => 3.0 / inputs,

@@ -126,8 +126,11 @@ mod tests {
     fn gradients_match_central_differences() {
         let mut random = Random::new(1);
         let targets = [Target::Values(&[0.3, -1.0, 0.8]), Target::Class(0), Target::Class(2)];
-        for (y, link) in targets.into_iter().flat_map(|y| [(y, false), (y, true)]) {
-            let mut network = Perceptron::new(Shape { task: y.task(), inputs: 2, outputs: 3 }, 5, link);
+        for (y, link, lateral) in
+            targets.into_iter().flat_map(|y| [(y, false, false), (y, true, false), (y, true, true)])
+        {
+            let mut network =
+                Perceptron::with_links(Shape { task: y.task(), inputs: 2, outputs: 3 }, 5, link, lateral);
             network.weights.fill_with(|| random.between(-1.0, 1.0));
             let (sample, mut lesson) = (Sample { x: &[0.4, -0.7], y, weight: 1.5 }, Lesson::default());
             lesson.take(&network, sample);

@@ -26,11 +26,14 @@
 //! # Ok::<(), mlp::learner::Error>(())
 //! ```
 
+mod averaged;
+mod bfgs;
 mod config;
 mod filter;
 pub mod kbann;
 mod lesson;
 mod network;
+pub mod recurrent;
 mod shrink;
 mod trainer;
 
@@ -39,6 +42,7 @@ use linalg_core::kernels::squared_distance;
 use metacog::rows::{Reservoir, Samples};
 pub use {learner, metacog};
 
+pub use crate::averaged::AveragedPerceptron;
 pub use crate::config::{Layout, Method, MlpConfig, PARAMETERS, Shrink};
 pub use crate::network::Perceptron;
 use crate::trainer::Trainer;
@@ -129,6 +133,9 @@ impl Learner for Mlp {
         }
         for _ in self.rows.div_ceil(rows.len() as u64)..self.trainer.config.passes as u64 {
             self.trainer.rehearse(&mut rows, &mut self.random);
+        }
+        if self.trainer.config.method == Method::Bfgs {
+            self.trainer.fit_by_bfgs(&rows);
         }
         match self.trainer.config.shrink {
             Shrink::None => {}

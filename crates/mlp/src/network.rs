@@ -16,18 +16,28 @@ const LARGEST: f64 = 1e60;
 ///
 /// The weights θ are in one flat order: `(bₖ, Wₖ)` for each hidden unit, then `(v_o, c_o, a_o)` for
 /// each output. The direct link `a` is optional.
+///
+/// With lateral links, after Agyepong and Kothari 1997, `hⱼ = tanh(bⱼ + Wⱼ x + lⱼ hⱼ₋₁)`. Each `l` is the weight of a first input,
+/// which holds the last unit's output while a unit is worked out, and is otherwise 0.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Perceptron {
     shape: Shape,
     units: usize,
     link: bool,
+    pub(crate) lateral: bool,
+    /// While it learns as a recurrent network: how many of its first inputs are its own units, and how many are those or its outputs.
+    pub(crate) fed_back: Option<(usize, usize)>,
     pub(crate) weights: Vec<f64>,
 }
 
 impl Perceptron {
     /// A network of zeros.
     pub(crate) fn new(shape: Shape, units: usize, link: bool) -> Self {
-        let mut network = Self { shape, units, link, weights: Vec::new() };
+        Self::with_links(shape, units, link, false)
+    }
+
+    pub(crate) fn with_links(shape: Shape, units: usize, link: bool, lateral: bool) -> Self {
+        let mut network = Self { shape, units, link, lateral, fed_back: None, weights: Vec::new() };
         network.weights.resize(network.output_range(shape.outputs).start, 0.0);
         network
     }
@@ -35,20 +45,27 @@ impl Perceptron {
     /// Reads what [`Model::save`] wrote.
     pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
         let (units, link) = (from.count("units", MAX_UNITS)?, from.flag("has_link")?);
-        let mut network = Self { shape: Shape::load(from)?, units, link, weights: Vec::new() };
+        let lateral = from.has("lateral") && from.flag("lateral")?;
+        let mut network =
+            Self { shape: Shape::load(from)?, units, link, lateral, fed_back: None, weights: Vec::new() };
         network.weights = from.reals("weights", network.output_range(network.shape.outputs).start)?;
         let in_range = network.weights.iter().all(|weight| weight.abs() <= LARGEST);
         from.ensure("weights", in_range, "is out of range").map(|()| network)
     }
 
+    /// The inputs, with that for a lateral link.
+    fn width(&self) -> usize {
+        usize::from(self.lateral) + self.shape.inputs
+    }
+
     /// Where `(bₖ, Wₖ)` lies in θ.
     pub(crate) fn unit_range(&self, unit: usize) -> Range<usize> {
-        unit * (1 + self.shape.inputs)..(unit + 1) * (1 + self.shape.inputs)
+        unit * (1 + self.width())..(unit + 1) * (1 + self.width())
     }
 
     /// Where `(v_o, c_o, a_o)` lies in θ.
     pub(crate) fn output_range(&self, output: usize) -> Range<usize> {
-        let length = self.units + 1 + usize::from(self.link) * self.shape.inputs;
+        let length = self.units + 1 + usize::from(self.link) * self.width();
         let start = self.hidden_weights() + output * length;
         start..start + length
     }
@@ -61,7 +78,7 @@ impl Perceptron {
     /// Whether this entry of θ is a `bₖ` or a `c_o`.
     pub(crate) fn is_bias(&self, index: usize) -> bool {
         match index.checked_sub(self.hidden_weights()) {
-            None => index.is_multiple_of(1 + self.shape.inputs),
+            None => index.is_multiple_of(1 + self.width()),
             Some(index) => index % self.output_range(0).len() == self.units,
         }
     }
@@ -118,17 +135,28 @@ impl Perceptron {
 
     /// The length of the signals `(h, 1, x)`. Each row of θ multiplies a run of them.
     pub(crate) fn signals(&self) -> usize {
-        self.units + 1 + self.shape.inputs
+        self.units + 1 + self.width()
     }
 
     /// Writes the signals and the outputs at `x`.
     pub(crate) fn forward(&self, x: &[f64], signals: &mut [f64], outputs: &mut [f64]) {
         let (hidden, inputs) = signals.split_at_mut(self.units);
         inputs[0] = 1.0;
-        inputs[1..].iter_mut().zip(x).for_each(|(input, x)| *input = x.clamp(-LARGEST, LARGEST));
+        inputs[1] = 0.0;
+        inputs[1 + usize::from(self.lateral)..]
+            .iter_mut()
+            .zip(x)
+            .for_each(|(input, x)| *input = x.clamp(-LARGEST, LARGEST));
         let (first, second) = self.weights.split_at(self.hidden_weights());
         matrix_vector(first, inputs, hidden);
-        tanh(hidden);
+        if self.lateral {
+            (0..self.units).fold(0.0, |last, unit| {
+                hidden[unit] = (hidden[unit] + first[self.unit_range(unit).start + 1] * last).tanh();
+                hidden[unit]
+            });
+        } else {
+            tanh(hidden);
+        }
         matrix_vector(second, &signals[..self.output_range(0).len()], outputs);
     }
 
@@ -161,8 +189,15 @@ impl Perceptron {
         gradient: &mut [f64],
     ) {
         let (hidden, inputs) = signals.split_at(self.units);
-        for (unit, h) in hidden.iter().enumerate() {
-            axpy(scale(unit) * (1.0 - h * h), inputs, &mut gradient[self.unit_range(unit)]);
+        // δⱼ = (1 − hⱼ²) (scale(j) + lⱼ₊₁ δⱼ₊₁)
+        let mut passed_back = 0.0;
+        for (unit, h) in hidden.iter().enumerate().rev() {
+            let (delta, range) = ((scale(unit) + passed_back) * (1.0 - h * h), self.unit_range(unit));
+            axpy(delta, inputs, &mut gradient[range.clone()]);
+            if self.lateral && unit > 0 {
+                gradient[range.start + 1] += delta * hidden[unit - 1];
+                passed_back = (self.weights[range.start + 1] * delta).clamp(-LARGEST, LARGEST);
+            }
         }
     }
 }
@@ -197,20 +232,31 @@ impl Predictor for Perceptron {
 impl Model for Perceptron {
     fn describe(&self) -> Description {
         let rows = (0..self.shape.outputs).map(|output| &self.weights[self.output_range(output)]);
+        let first = 1 + usize::from(self.lateral);
         let neuron = |unit: usize| Neuron {
             bias: self.weights[self.unit_range(unit).start],
-            input_weights: self.weights[self.unit_range(unit)][1..].to_vec(),
+            input_weights: self.weights[self.unit_range(unit)][first..].to_vec(),
             weights: rows.clone().map(|row| row[unit]).collect(),
         };
         Description {
             bias: rows.clone().map(|row| row[self.units]).collect(),
-            linear: rows.clone().filter(|_| self.link).map(|row| row[self.units + 1..].to_vec()).collect(),
-            hidden: Hidden::Neurons {
-                activation: Activation::Tanh,
-                units: (0..self.units).map(neuron).collect(),
+            linear: rows
+                .clone()
+                .filter(|_| self.link)
+                .map(|row| row[self.units + first..].to_vec())
+                .collect(),
+            hidden: match self.units {
+                0 if self.link => Hidden::None,
+                units => {
+                    Hidden::Neurons { activation: Activation::Tanh, units: (0..units).map(neuron).collect() }
+                }
             },
             chosen: Vec::new(),
         }
+    }
+
+    fn has_other_parts(&self) -> bool {
+        self.lateral
     }
 
     fn firings(&self, x: &[f64], firings: &mut [f64]) -> Result<(), Error> {
@@ -227,6 +273,9 @@ impl Model for Perceptron {
         self.shape.save(to);
         to.count("units", self.units);
         to.flag("has_link", self.link);
+        if self.lateral {
+            to.flag("lateral", true);
+        }
         to.reals("weights", &self.weights);
     }
 }

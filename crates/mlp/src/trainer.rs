@@ -6,10 +6,12 @@ use linalg_core::kernels::{axpy, dot};
 use crate::filter::Filter;
 use crate::lesson::Lesson;
 use crate::network::interleaved;
-use crate::{Method, MlpConfig, Perceptron};
+use crate::{MlpConfig, Perceptron};
 
 /// Errors in values are clipped to this many running deviations.
 const CLIP: f64 = 4.0;
+/// The starting weight of a lateral link.
+const LATERAL: f64 = 0.1;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Trainer {
@@ -29,16 +31,29 @@ pub(crate) struct Trainer {
 
 impl Trainer {
     pub fn new(shape: Shape, config: MlpConfig, random: &mut Random) -> Self {
-        let mut network = Perceptron::new(shape, config.units, config.link);
+        let mut network = Perceptron::with_links(shape, config.units, config.link, config.lateral);
         let spread = 1.5 / (shape.inputs as f64).sqrt();
         for index in 0..network.hidden_weights() {
             network.weights[index] =
                 random.between(-1.0, 1.0) * if network.is_bias(index) { 1.0 } else { spread };
         }
+        if config.lateral {
+            // The units start alike, and the chain sets them apart from its ends inwards.
+            let first = network.unit_range(0);
+            network.weights[1] = LATERAL;
+            (1..config.units).for_each(|unit| network.weights.copy_within(first.clone(), unit * first.len()));
+            for row in Vec::from_iter((0..shape.outputs).map(|output| network.output_range(output))) {
+                network.weights[row][..config.units].fill(0.3 / config.units as f64);
+            }
+        }
+        Self::of(network, config)
+    }
+
+    pub fn of(network: Perceptron, config: MlpConfig) -> Self {
         let zeros = vec![0.0; network.weights.len()];
         Self {
             removed: vec![false; zeros.len()],
-            filter: (config.method != Method::Sgd).then(|| Filter::new(&network, &config)),
+            filter: config.method.has_covariance().then(|| Filter::new(&network, &config)),
             noise: 1.0,
             velocity: zeros.clone(),
             gradient: zeros,
@@ -195,10 +210,12 @@ impl Trainer {
     }
 
     pub fn restore(&mut self, from: &Reader<'_>) -> Result<(), Error> {
-        let network = Perceptron::load(&from.section("network"))?;
+        let mut network = Perceptron::load(&from.section("network"))?;
+        network.fed_back = self.network.fed_back;
         let (shape, weights) = (network.shape(), network.weights.len());
         let fits = self.network.shape().admits(shape)
-            && (network.units(), network.has_link()) == (self.config.units, self.config.link);
+            && (network.units(), network.has_link(), network.lateral)
+                == (self.config.units, self.config.link, self.config.lateral);
         from.ensure("network", fits, "does not fit the settings")?;
         self.config.check_memory(shape)?;
         self.removed = from.counts("removed", weights, 1)?.into_iter().map(|flag| flag == 1).collect();

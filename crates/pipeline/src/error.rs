@@ -3,7 +3,8 @@ use std::io;
 use learner::Task;
 
 use crate::limits::{
-    MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES, MAX_MACHINES, MAX_WEIGHT,
+    MAX_CLASSES, MAX_DATASET_CELLS, MAX_FEATURES, MAX_FILE_BYTES, MAX_LABEL_BYTES, MAX_MACHINES,
+    MAX_TO_SELECT, MAX_WEIGHT,
 };
 
 /// Why a setting, a row or a file was refused.
@@ -29,12 +30,18 @@ pub enum Error {
     #[error("`{0}` cannot start from rules; choose `rules`, `scorecard` or `kbann`")]
     TakesNoRules(&'static str),
 
+    #[error("this learner carries a state from row to row, so {0}")]
+    Recurrent(&'static str),
     #[error("there must be at least one input column and one target")]
     NoColumns,
     #[error("every input column is empty or an identifier, so there is nothing to learn from")]
     NoUsableInputs,
     #[error("the columns make {0} inputs, over the limit of {MAX_FEATURES}; leave some out")]
     TooManyFeatures(usize),
+    #[error(
+        "the columns make {0} inputs, and selection takes up to {MAX_TO_SELECT}; leave out those that `inspect` ranks last"
+    )]
+    TooManyToSelect(usize),
     #[error("classification takes one target, but {0} were named")]
     SeveralClassTargets(usize),
     #[error(

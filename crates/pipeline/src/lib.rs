@@ -1,13 +1,14 @@
 //! Named rows into predictions, for any learner. Programs reach it through the `seqcog` crate.
 //!
 //! Each folder uses only those before it: [`auto`], [`registry`], `columns`, `rules`, `model`, [`tracking`], `train`,
-//! and then `stream`, `shard` and [`evaluation`]. [`monitor`] needs no learner.
+//! and then `stream`, `shard` and [`evaluation`]. [`map`] and [`selection`] come last, and [`monitor`] needs no learner.
 
 pub mod auto;
 mod columns;
 mod error;
 pub mod evaluation;
 pub mod limits;
+pub mod map;
 mod model;
 pub mod monitor;
 mod options;
@@ -15,6 +16,7 @@ pub mod parallel;
 pub mod quantile;
 pub mod registry;
 mod rules;
+pub mod selection;
 mod shard;
 mod stream;
 pub mod text;

@@ -48,3 +48,6 @@ pub const MAX_RULE_BYTES: usize = 1_000_000;
 
 /// The weight of a row.
 pub const MAX_WEIGHT: f64 = 1e100;
+
+/// Scaled inputs among which [`select`](crate::selection::select) chooses.
+pub const MAX_TO_SELECT: usize = 500;

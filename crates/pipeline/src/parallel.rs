@@ -1,28 +1,38 @@
-//! Work on every core, with results that do not depend on how many there are.
+//! Work on several threads, with results that do not depend on how many there are.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::sync_channel;
 
-/// Hands `take` the results of `work(0)` to `work(jobs − 1)` in that order, each as soon as it can. An error stops the work.
+/// How many threads this process can run at once.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Does `work` for each of `0..jobs` on so many threads, and hands the results to `take` in order, until it fails.
 pub fn in_order<T: Send, E>(
     jobs: usize,
+    threads: usize,
     work: impl Fn(usize) -> T + Sync,
     mut take: impl FnMut(usize, T) -> Result<(), E>,
 ) -> Result<(), E> {
-    let (next, threads) =
-        (AtomicUsize::new(0), std::thread::available_parallelism().map_or(1, usize::from).min(jobs));
+    if threads.min(jobs) <= 1 {
+        return (0..jobs).try_for_each(|job| take(job, work(job)));
+    }
+    let (next, work) = (&AtomicUsize::new(0), &work);
     std::thread::scope(|scope| {
-        let (sender, receiver) = sync_channel(threads);
-        for (sender, next, work) in vec![(sender, &next, &work); threads] {
-            let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+        let (sender, results) = sync_channel(threads);
+        for sender in vec![sender; threads.min(jobs)] {
+            let claimed = std::iter::repeat_with(move || next.fetch_add(1, Ordering::Relaxed))
                 .take_while(move |&job| job < jobs);
-            scope.spawn(move || taken.into_iter().try_for_each(|job| sender.send((job, work(job))).ok()));
+            scope.spawn(move || {
+                claimed.map(|job| (job, work(job))).try_for_each(|done| sender.send(done).ok())
+            });
         }
-        let (mut early, mut due) = (BTreeMap::new(), 0);
-        for (job, result) in receiver {
-            early.insert(job, result);
-            while let Some(result) = early.remove(&due) {
+        let (mut waiting, mut due) = (BTreeMap::new(), 0);
+        for (job, result) in results {
+            waiting.insert(job, result);
+            while let Some(result) = waiting.remove(&due) {
                 take(due, result)?;
                 due += 1;
             }

@@ -9,7 +9,7 @@ const MARKS: &[(&str, Decimal)] = &[("point", Decimal::Point), ("comma", Decimal
 const DATE_ORDERS: &[(&str, DateOrder)] =
     &[("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)];
 const NAS: &[(&str, Na)] = &[("missing", Na::Missing), ("text", Na::Text)];
-const TASKS: &[(&str, Task)] =
+pub const TASKS: &[(&str, Task)] =
     &[("classify|classification", Task::Classify), ("regress|regression", Task::Regress)];
 const FORMATS: &[(&str, OutputFormat)] = &[("csv", OutputFormat::Csv), ("jsonl", OutputFormat::JsonLines)];
 
@@ -222,6 +222,9 @@ fn rule_file(path: &str) -> Result<String, String> {
 }
 
 impl LearnArgs {
+    pub fn for_task(task: Option<Task>) -> Self {
+        Self { task, ..Self::default() }
+    }
     pub fn options(&self) -> Options {
         let ruled = self.rules.as_deref().and_then(|text| Options::from_rules(text).ok()).unwrap_or_default();
         let mut options = self.learner.options_or(&ruled.learner);

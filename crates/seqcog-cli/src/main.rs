@@ -12,12 +12,13 @@ mod summary;
 mod text;
 
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::Parser;
 
 use crate::commands::{
-    demo, eeg, evaluate, explain, export, forecast, inspect, learners, merge, monitor, predict, report,
-    stream, train,
+    demo, eeg, evaluate, explain, export, forecast, inspect, learners, map, merge, monitor, predict, report,
+    select, stream, train,
 };
 
 /// Learn from a table one row at a time, with nothing to tune.
@@ -26,6 +27,22 @@ use crate::commands::{
 /// Results go to standard output, and notes to standard error.
 #[derive(Parser)]
 #[command(name = "seqcog", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The most threads to work on. No result depends on it [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+static THREADS: OnceLock<usize> = OnceLock::new();
+
+/// The most threads that a command may work on.
+fn threads() -> usize {
+    *THREADS.get_or_init(seqcog::parallel::cores)
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     /// Learn an embedded real data set and show the result
     Demo(demo::Args),
@@ -43,6 +60,10 @@ enum Command {
     Explain(explain::Args),
     /// Write an HTML page on a model and how it does on a table
     Report(report::Args),
+    /// Find the columns that are worth collecting
+    Select(select::Args),
+    /// Draw a self-organising map of a table, with no target
+    Map(map::Args),
     /// Write a model for another program to run
     Export(export::Args),
     /// Predict each row and then learn it, following drift
@@ -58,7 +79,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let Arguments { command, threads } = Arguments::parse();
+    THREADS.get_or_init(|| threads.map_or_else(seqcog::parallel::cores, usize::from));
+    let outcome = match command {
         Command::Demo(args) => demo::run(&args),
         Command::Learners(args) => learners::run(&args),
         Command::Train(args) => train::run(&args),
@@ -67,6 +90,8 @@ fn main() -> ExitCode {
         Command::Inspect(args) => inspect::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Select(args) => select::run(&args),
+        Command::Map(args) => map::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Stream(args) => stream::run(&args),
         Command::Monitor(args) => monitor::run(&args),

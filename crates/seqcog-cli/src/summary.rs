@@ -64,6 +64,11 @@ pub fn of_columns(model: &Model) -> Vec<String> {
     lined_up(columns(model))
 }
 
+/// The inputs alone, and then any other line.
+pub fn of_inputs(model: &Model, other: Option<(&'static str, String)>) -> Vec<String> {
+    lined_up(columns(model).into_iter().skip(1).chain(other).collect())
+}
+
 pub fn lined_up(lines: Vec<(&str, String)>) -> Vec<String> {
     aligned(&lines.into_iter().map(|(name, text)| vec![format!("{name:8}"), text]).collect::<Vec<_>>(), 2)
 }

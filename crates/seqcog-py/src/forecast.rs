@@ -86,9 +86,9 @@ pub fn forecast_all(py: Python<'_>, plan: &str, rows: Rows) -> Result<Vec<String
         answer["row"] = groups[group][0].into();
         answer.to_string()
     };
-    let threads = plan.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let threads = plan.threads.unwrap_or_else(seqcog::parallel::cores);
     py.detach(|| {
-        forecast::in_parallel(groups.len(), threads, work, |_, answer| {
+        seqcog::parallel::in_order(groups.len(), threads, work, |_, answer| {
             answers.push(answer);
             Python::attach(|py| py.check_signals())
         })

@@ -187,10 +187,10 @@ impl Model {
         write: impl Fn(&Prediction, &mut Vec<f64>) -> Result<(), Error> + Sync,
     ) -> Result<Answers> {
         let (py, mut parts, mut doubts) = (blocks.py(), Vec::new(), Doubts::default());
+        let mut batch = self.0.batch();
         for block in blocks.try_iter()? {
             let (block, mut numbers): (Block, _) = (block?.extract()?, Vec::new());
             py.detach(|| {
-                let mut batch = self.0.batch();
                 block.each_row(|row, inputs| {
                     batch.push(inputs)?;
                     if (row + 1) % BATCH == 0 || row + 1 == block.rows() {

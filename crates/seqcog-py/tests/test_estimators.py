@@ -36,7 +36,12 @@ def test_every_learner_learns_and_describes_itself(name, about, iris):
         X, y = X.iloc[:, :3], X.iloc[:, 3]
         model = Regressor(name).fit(X, y)
     assert model.score(X, y) > 0.7
-    assert len(model.rules()) == model.n_units_ == model.summary()["units"]
+    assert model.n_units_ == model.summary()["units"]
+    assert name in ("recurrent", "mgm-boost") or len(model.rules()) == model.n_units_
+    if name == "recurrent":
+        with pytest.raises(ValueError, match="recurrent"):
+            model.explain(X[:1])
+        return
     assert model.explain(X[:1])[0]["prediction"] == pytest.approx(model.predict(X[:1])[0])
 
 

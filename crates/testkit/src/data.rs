@@ -116,12 +116,12 @@ impl Dataset {
         learner.finish_with(rest, &mut steps)
     }
 
-    /// Accuracy for classes, RMSE for values.
+    /// Accuracy for classes, RMSE for values. The rows are one run, from rest.
     pub fn score(&self, predictor: &dyn Predictor) -> Result<f64, Error> {
         let mut outputs = vec![0.0; predictor.shape().outputs];
-        let mut squares = 0.0;
+        let (mut squares, mut state) = (0.0, Vec::new());
         for sample in self.samples() {
-            predictor.predict(sample.x, &mut outputs)?;
+            predictor.advance(sample.x, &mut state, &mut outputs)?;
             squares += sample.y.error(&outputs).powi(2) / self.y.len() as f64;
         }
         Ok(match self.task {

@@ -1,5 +1,6 @@
 //! Additive models and trees that learn row by row.
 
+pub mod decision;
 pub mod gain;
 
 pub use gain::{GainTrees, GainTreesConfig};

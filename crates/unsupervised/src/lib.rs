@@ -1,4 +1,4 @@
-//! Learning without a target.
+//! Learning without a target: a monitor, a [self-organising map](som) and an [associative memory](associative).
 //!
 //! A [`residual::Detector`] learns what a machine's sensors normally do, and scores each later row.
 //!
@@ -15,6 +15,8 @@
 //! # Ok::<(), unsupervised::learner::Error>(())
 //! ```
 
+pub mod associative;
 pub mod residual;
+pub mod som;
 
 pub use learner;

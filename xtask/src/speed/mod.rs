@@ -4,8 +4,8 @@ mod commands;
 mod growth;
 mod least_squares;
 pub mod peers;
-mod rows;
-mod tables;
+pub mod rows;
+pub mod tables;
 
 use std::path::PathBuf;
 
@@ -111,7 +111,7 @@ impl Bench {
 }
 
 /// Rows per CPU second of `step`, which does `rows` rows: the best of five timings, as the peers get.
-fn steady_rate(rows: usize, mut step: impl FnMut() -> Result<()>) -> Result<f64> {
+pub fn steady_rate(rows: usize, mut step: impl FnMut() -> Result<()>) -> Result<f64> {
     let (mut best, whole) = (0.0_f64, ProcessTime::now());
     for _ in 0..5 {
         let (start, mut done) = (ProcessTime::now(), 0);

@@ -73,7 +73,9 @@ impl System {
             identifiers: Identifiers::without(RESERVED.split_whitespace()),
         };
         match (theory, model.network().describe().hidden) {
-            (Some(theory), _) if theory.form != Form::Logic => system.add_stated(model, theory)?,
+            (Some(theory), _) if matches!(theory.form, Form::Scorecard | Form::Competing) => {
+                system.add_stated(model, theory)?
+            }
             (None, Hidden::Rules(rules)) if !model.network().has_other_parts() => {
                 system.add_bells(model, &rules)?
             }

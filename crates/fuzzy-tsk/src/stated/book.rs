@@ -97,7 +97,8 @@ impl Fit for Rulebook {
     fn load(from: &Reader<'_>, shape: Shape) -> Result<Self, Error> {
         let (theory, outputs) =
             (Theory::load(from, "rules", shape.inputs)?, from.count("known", shape.outputs)?);
-        let is_flat = theory.form != Form::Logic && theory.rules.iter().all(Statement::is_flat);
+        let is_flat = matches!(theory.form, Form::Scorecard | Form::Competing)
+            && theory.rules.iter().all(Statement::is_flat);
         from.ensure(
             "rules",
             is_flat && theory.outputs() <= outputs,

@@ -25,6 +25,8 @@ pub enum Form {
     Scorecard,
     /// Each holds or not. A fact holds if any rule for it does, and the first rule for a class that holds decides.
     Logic,
+    /// Each is a path down a tree, so just one holds of a row. That is the one that [fires](crate::Model::firings).
+    Tree,
 }
 
 /// Some rules. Every rule for a fact comes before those that use it.
@@ -203,8 +205,12 @@ impl Theory {
                 Signal::Test(test) => test.holds(test.read(cells)) != item.negated,
                 Signal::Fact(fact) => facts.get(*fact).is_some_and(|&holds| holds) != item.negated,
             };
-            let is_met =
-                rule.items.iter().filter(is_true).map(|item| item.times).sum::<u32>() >= rule.needed();
+            let is_met = match rule.at_least {
+                Some(needed) => {
+                    rule.items.iter().filter(is_true).map(|item| item.times).sum::<u32>() >= needed
+                }
+                None => rule.items.iter().all(|item| is_true(&item)),
+            };
             match rule.conclusion {
                 Conclusion::Fact(fact) => facts[fact] |= is_met,
                 _ => is_covered |= is_met && !rule.items.is_empty(),

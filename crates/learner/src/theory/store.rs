@@ -3,7 +3,7 @@
 use super::{Check, Conclusion, Form, Item, MAX_RULES, Origin, Part, Side, Signal, Statement, Test, Theory};
 use crate::{Error, MAX_CLASSES, Reader, Writer};
 
-const FORMS: [Form; 3] = [Form::Competing, Form::Scorecard, Form::Logic];
+const FORMS: [Form; 4] = [Form::Competing, Form::Scorecard, Form::Logic, Form::Tree];
 /// Sums of a few thousand such figures are finite.
 const LARGEST: f64 = 1e301;
 const MOST_TIMES: usize = 1000;

@@ -32,6 +32,7 @@ fn one_pass_predicts_mackey_glass() {
         ("rlm", method(Method::Rlm), 0.012),
         ("hrpe", method(Method::Hrpe), 0.012),
         ("hrlm", method(Method::Hrlm), 0.012),
+        ("bfgs", method(Method::Bfgs), 0.007),
         ("rpe with a link", MlpConfig { link: true, ..one_pass() }, 0.012),
         ("rpe by layer", MlpConfig { layout: Layout::Layer, ..one_pass() }, 0.012),
         ("rpe by neuron", neuron.clone(), 0.03),

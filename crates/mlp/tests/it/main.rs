@@ -1,6 +1,7 @@
 //! Tests of the perceptron through its public interface.
 
 mod accuracy;
+mod relatives;
 mod shrinking;
 mod streams;
 

@@ -28,14 +28,19 @@ use crate::columns::schema::Schema;
 use crate::registry::Entry;
 use crate::{DiskShuffle, Error, Model, Options, Prediction, Trainer};
 
-/// Runs a [`Study`] with no repeats.
+/// Runs a [`Study`] with no repeats, on every core.
 pub fn evaluate(
     data: &Dataset,
     protocol: Protocol<'_>,
     candidates: &[Options],
     progress: impl Fn(f64) + Sync,
 ) -> Result<Vec<Result<Evaluation, Error>>, Error> {
-    Study::new(protocol).run(data, candidates, progress, |_| Ok(()))
+    Study { threads: crate::parallel::cores(), ..Study::new(protocol) }.run(
+        data,
+        candidates,
+        progress,
+        |_| Ok(()),
+    )
 }
 
 /// The options for each of several learners. A setting goes to those of them that have it.
@@ -73,6 +78,13 @@ pub fn train(
     }
     disk.deal(&mut trainer, |_| true)?;
     trainer.finish()
+}
+
+/// A model that is good only for [encoding](Model::encode) rows: it knows their columns, error codes and scales, and costs little more.
+pub fn survey(data: &Dataset, options: &Options) -> Result<Model, Error> {
+    let cheapest =
+        Options { learner: "mlp".into(), settings: Default::default(), balance: false, ..options.clone() };
+    train(data, 0..data.len(), cheapest.set("units", 1).set("method", "sgd").set("passes", 1))
 }
 
 /// Adds the model's predictions for these rows of `data` to `scorer`.

@@ -14,6 +14,7 @@ use crate::{Prediction, Reply, Stream, Value};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(tag = "task", rename_all = "lowercase")]
 #[allow(missing_docs)] // `previous` repeats the last target to arrive; the others go by all that have.
+#[allow(clippy::large_enum_variant)] // A stream has only one.
 pub enum StreamScores {
     Classify { model: ClassScores, previous: ClassScores, majority: ClassScores },
     Regress { model: ValueScores, previous: ValueScores, mean: ValueScores },

@@ -12,6 +12,8 @@ use crate::{Error, Model, Options, Positive, Prediction, parallel};
 
 /// With one fold, learners are compared on so many runs of its rows.
 const BLOCKS: usize = 10;
+/// The rows that set a recurrent network's state before it is scored.
+const RUN_UP: usize = 1000;
 
 /// Which rows to train on, and which to score.
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +39,8 @@ pub struct Study<'a> {
     pub share: f64,
     /// The class that is looked for.
     pub positive: Positive,
+    /// How many folds to train at once. The results, but for speed, do not depend on it.
+    pub threads: usize,
 }
 
 /// How one learner did. Sizes are means over the models trained.
@@ -119,12 +123,12 @@ struct Trial {
 }
 
 impl<'a> Study<'a> {
-    /// Once, on all the rows, with the usual positive class.
+    /// Once, on all the rows and one thread, with the usual positive class.
     pub fn new(protocol: Protocol<'a>) -> Self {
-        Self { protocol, repeats: 1, share: 1.0, positive: Positive::default() }
+        Self { protocol, repeats: 1, share: 1.0, positive: Positive::default(), threads: 1 }
     }
 
-    /// Evaluates each candidate on every core. The results, but for speed, do not depend on how many there are.
+    /// Evaluates each candidate.
     ///
     /// `progress` is told the share of the work that is done, and `observe` is shown every prediction.
     /// The task and the seed of the folds are those of the first candidate.
@@ -157,8 +161,16 @@ impl<'a> Study<'a> {
                 ..options.clone()
             };
             let model = train(data, learnt.iter().copied(), options)?;
+            // A recurrent network comes to the later rows by way of those before them.
+            let run_up = match (model.network().is_recurrent(), self.protocol) {
+                (true, Protocol::CrossValidation(_)) => {
+                    return Err(Error::Recurrent("it must be scored on later rows, not on random ones"));
+                }
+                (true, Protocol::Forward(_)) => &learnt[learnt.len().saturating_sub(RUN_UP)..],
+                _ => &[],
+            };
             let (seconds, bytes) = (start.elapsed().as_secs_f64(), model.to_file().to_bytes()?.len());
-            let mut predictions = predict(&model, test, &scored)?;
+            let mut predictions = predict(&model, test, &[run_up, &scored].concat())?.split_off(run_up.len());
             predictions.iter_mut().for_each(|prediction| positive.apply(&model, prediction));
             Ok(Trial {
                 model,
@@ -169,7 +181,7 @@ impl<'a> Study<'a> {
             })
         };
         let (mut results, mut ledger) = (Vec::new(), Ok(Ledger::new(&empty, folds)));
-        parallel::in_order(jobs, work, |job, trial: Result<Trial, Error>| {
+        parallel::in_order(jobs, self.threads, work, |job, trial: Result<Trial, Error>| {
             let (candidate, repeat, fold) = (job / each, job % each / folds + 1, job % folds + 1);
             match (&mut ledger, trial) {
                 (Ok(ledger), Ok(trial)) => {

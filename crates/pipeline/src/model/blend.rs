@@ -56,6 +56,21 @@ impl Blend {
     /// As [`learner::Predictor::predict_batch`].
     pub fn predict_batch(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
         self.main.predict_batch(xs, outputs)?;
+        self.adjust(xs, outputs)
+    }
+
+    /// The same for the next rows of a record, as [`learner::Predictor::advance`].
+    pub fn advance_batch(&self, xs: &[f64], state: &mut Vec<f64>, outputs: &mut [f64]) -> Result<(), Error> {
+        if !self.main.is_recurrent() {
+            return self.predict_batch(xs, outputs);
+        }
+        let shape = self.main.shape();
+        let mut rows = xs.chunks(shape.inputs).zip(outputs.chunks_mut(shape.outputs.max(1)));
+        rows.try_for_each(|(x, outputs)| self.main.advance(x, state, outputs))?;
+        self.adjust(xs, outputs)
+    }
+
+    fn adjust(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
         if let Some((share, recent)) = &self.recent {
             let mut theirs = vec![0.0; outputs.len()];
             let scaled = xs.chunks(self.main.shape().inputs).flat_map(|x| &x[..recent.shape().inputs]);

@@ -35,6 +35,7 @@ pub(super) fn from_version_1(archive: &mut Archive, cells: usize) -> Result<(), 
     to.real("experts.latest_error", 0.0);
     to.flag("experts.wide", false);
     to.flag("cramped", false);
+    to.flag("profile.ranks_by_range", true);
     to.bits("displaced", 0);
     Ok(())
 }

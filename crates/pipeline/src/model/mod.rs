@@ -142,7 +142,7 @@ impl Model {
 
     /// A way to predict many rows at once, which is faster. A few hundred at a time is enough.
     pub fn batch(&self) -> Batch<'_> {
-        Batch { model: self, row: Vec::new(), xs: Vec::new(), rows: Vec::new() }
+        Batch { model: self, row: Vec::new(), xs: Vec::new(), rows: Vec::new(), state: Vec::new() }
     }
 
     /// An interval for each target of `prediction` that should hold the truth a share `level` of the time.
@@ -459,6 +459,8 @@ pub struct Batch<'a> {
     row: Vec<f64>,
     xs: Vec<f64>,
     rows: Vec<(f64, Repairs)>,
+    /// What a recurrent network carries from row to row.
+    state: Vec<f64>,
 }
 
 impl Batch<'_> {
@@ -469,18 +471,31 @@ impl Batch<'_> {
         self.model.blank_codes(&mut self.row);
         let start = self.xs.len();
         let repairs = encoder.encode(&self.row, &mut self.xs);
-        let novelty = beyond_range(&self.row, encoder, &context.census)
-            .max(profile.clusters.novelty(&self.xs[start..][..encoder.width()]));
+        let novelty = profile
+            .novelty(&self.xs[start..][..encoder.width()], beyond_range(&self.row, encoder, &context.census));
         self.rows.push((novelty, repairs));
         Ok(())
     }
 
-    /// Predicts the waiting rows, in order, and empties the batch.
+    /// Predicts the waiting rows, in order, and empties the batch. To a recurrent network, all the rows that it is ever given are one record.
     pub fn predict(&mut self) -> Result<Vec<Prediction>, Error> {
+        self.answer(true)
+    }
+
+    /// The same, but a recurrent network takes each row as if it had held for long.
+    pub fn predict_apart(&mut self) -> Result<Vec<Prediction>, Error> {
+        self.answer(false)
+    }
+
+    fn answer(&mut self, is_record: bool) -> Result<Vec<Prediction>, Error> {
         let Model { context, encoder, blend, calibration, .. } = self.model;
         let width = blend.main().shape().outputs;
         let mut outputs = vec![0.0; self.rows.len() * width];
-        blend.predict_batch(&self.xs, &mut outputs)?;
+        if is_record {
+            blend.advance_batch(&self.xs, &mut self.state, &mut outputs)?;
+        } else {
+            blend.predict_batch(&self.xs, &mut outputs)?;
+        }
         let interpreter = Interpreter {
             context,
             encoder,

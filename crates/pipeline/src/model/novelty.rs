@@ -1,18 +1,18 @@
 //! How unlike the learnt rows an input is, whichever learner learnt them.
 //!
-//! Two measures, of which the larger counts. Each is 1 at the edge of what is familiar:
-//! how far a number lies outside the range of its column, and how far the whole row lies from the
-//! nearest of a few cluster means, against the farthest that a remembered row did.
+//! It is how far the row lies from the nearest of some cluster means, against the farthest that a remembered row did; or how
+//! far a number lies outside the range of its column, if that is over 1 and more. Each is 1 at the edge of what is familiar.
 
 use learner::{Error, Reader, Writer};
 
 use crate::columns::census::Census;
 use crate::columns::encoder::{Code, Encoder};
 
-/// The most cluster means, the fewest rows in each, and the most numbers in all of them.
-const MOST_MEANS: usize = 12;
+/// The most cluster means, and the most numbers in all of them: for typical rows, and for a finer chart of what is familiar.
+pub(crate) const TYPICAL: (usize, usize) = (12, 20_000);
+pub(crate) const FINE: (usize, usize) = (64, 1300);
+/// The fewest rows in a cluster.
 const FEWEST_ROWS: usize = 8;
-const MOST_NUMBERS: usize = 20_000;
 
 /// Room left beyond the learnt rows, since fresh rows of the same kind reach a little farther.
 const MARGIN: f64 = 1.5;
@@ -27,9 +27,9 @@ pub(crate) struct Clusters {
 
 impl Clusters {
     /// A few rounds of k-means on encoded rows. Small clusters are dropped: their means would give rows away.
-    pub fn fit(xs: &[f64], width: usize) -> Self {
+    pub fn fit(xs: &[f64], width: usize, (most_means, most_numbers): (usize, usize)) -> Self {
         let rows = xs.len() / width;
-        let count = (rows / (2 * FEWEST_ROWS)).min(MOST_MEANS).min((MOST_NUMBERS / width).max(1));
+        let count = (rows / (2 * FEWEST_ROWS)).min(most_means).min((most_numbers / width).max(1));
         let means =
             (0..count).flat_map(|mean| &xs[mean * rows / count * width..][..width]).copied().collect();
         let mut clusters = Self { width, means, radius: 0.0 };

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::columns::encoder::Encoder;
 use crate::columns::schema::Schema;
-use crate::model::novelty::Clusters;
+use crate::model::novelty::{Clusters, FINE, TYPICAL};
 
 /// The most checksums in a model of format 1.
 const MARKS: usize = 64;
@@ -24,6 +24,10 @@ pub struct Support {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Profile {
     pub clusters: Clusters,
+    /// More of them, if the table is long and narrow enough.
+    fine: Option<Clusters>,
+    /// In a model of format 1, a number's place in its range counts towards novelty even within that range.
+    ranks_by_range: bool,
     pub support: Vec<Support>,
     /// In a model of format 1, checksums of a few encoded rows, in ascending order.
     marks: Vec<usize>,
@@ -36,11 +40,21 @@ impl Profile {
             encoder.encode(row, &mut xs);
             xs.truncate((at + 1) * encoder.width());
         }
+        let clusters = Clusters::fit(&xs, encoder.width(), TYPICAL);
+        let fine = Some(Clusters::fit(&xs, encoder.width(), FINE));
         Ok(Self {
-            clusters: Clusters::fit(&xs, encoder.width()),
+            fine: fine.filter(|fine| 2 * fine.means().count() > 3 * clusters.means().count()),
+            clusters,
+            ranks_by_range: false,
             support: support(rows, &xs, encoder, network)?,
             marks: Vec::new(),
         })
+    }
+
+    /// That of a row with these scaled inputs, whose most extreme number lies so far `beyond` the middle of its range.
+    pub fn novelty(&self, x: &[f64], beyond: f64) -> f64 {
+        let own = self.fine.as_ref().unwrap_or(&self.clusters).novelty(x);
+        if beyond > 1.0 || self.ranks_by_range || own == 0.0 { own.max(beyond) } else { own }
     }
 
     pub fn marks(&self) -> usize {
@@ -53,6 +67,8 @@ impl Profile {
 
     pub fn save(&self, to: &mut Writer<'_>) {
         self.clusters.save(to);
+        self.fine.iter().for_each(|fine| fine.save(&mut to.section("fine")));
+        to.flag("ranks_by_range", self.ranks_by_range);
         to.reals(
             "support",
             &self.support.iter().flat_map(|rule| [rule.coverage, rule.score]).collect::<Vec<_>>(),
@@ -66,6 +82,8 @@ impl Profile {
         from.ensure("support", support.is_empty() || support.len() == 2 * units, "has the wrong length")?;
         Ok(Self {
             clusters: Clusters::load(from, width)?,
+            fine: from.has("fine.means").then(|| Clusters::load(&from.section("fine"), width)).transpose()?,
+            ranks_by_range: from.flag("ranks_by_range")?,
             support: support.chunks(2).map(|pair| Support { coverage: pair[0], score: pair[1] }).collect(),
             marks: from.counts("marks", from.count("mark_count", MARKS)?, usize::MAX)?,
         })

@@ -107,7 +107,7 @@ impl Model {
 
     /// A way to predict rows that come in time order, with their lags and by their machines.
     pub fn sequence(&self) -> Sequence<'_> {
-        Sequence { model: self, pasts: HashMap::new() }
+        Sequence { model: self, pasts: HashMap::new(), batch: self.batch() }
     }
 
     /// What a model `within` this one predicted, with the classes numbered as they are here.
@@ -129,6 +129,7 @@ pub struct Sequence<'a> {
     model: &'a Model,
     /// Each machine's latest rows, the newest first.
     pasts: HashMap<Option<&'a str>, VecDeque<Vec<f64>>>,
+    batch: super::Batch<'a>,
 }
 
 impl<'a> Sequence<'a> {
@@ -158,6 +159,10 @@ impl<'a> Sequence<'a> {
     /// Predicts a machine's next row.
     pub fn predict(&mut self, machine: &str, inputs: &[Value<'_>]) -> Result<Prediction, Error> {
         let (model, inputs) = self.next(machine, inputs)?;
+        if model.network().is_recurrent() {
+            self.batch.push(&inputs)?;
+            return Ok(self.batch.predict()?.pop().unwrap_or_default());
+        }
         Ok(self.model.renumbered(model, model.predict(&inputs)?))
     }
 }

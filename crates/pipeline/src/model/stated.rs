@@ -104,19 +104,25 @@ impl<'a> Observer<'a> {
     /// Values are in the user's units.
     pub fn add(&mut self, cells: &[f64], target: Target<'_>) -> Result<(), Error> {
         self.seen.rows += 1;
+        let mut strongest = || {
+            let first = self.x.len() - cells.len();
+            self.x[first..].copy_from_slice(cells);
+            self.network.firings(&self.x, &mut self.firings).map(|()| best_class(&self.firings))
+        };
+        if self.theory.form == Form::Tree {
+            strongest()?
+                .into_iter()
+                .for_each(|at| self.seen.rules[at].covered.add(&self.theory.rules[at], target));
+            return Ok(());
+        }
         self.theory.covers(cells, &mut self.holds);
+        let winner = match self.theory.form {
+            Form::Scorecard | Form::Tree => None,
+            Form::Logic => self.theory.first_to_conclude(&self.holds),
+            Form::Competing => strongest()?,
+        };
         let rules = self.theory.rules.iter().zip(&mut self.seen.rules).zip(&self.holds);
         rules.filter(|(_, holds)| **holds).for_each(|((rule, seen), _)| seen.covered.add(rule, target));
-        let winner = match self.theory.form {
-            Form::Scorecard => None,
-            Form::Logic => self.theory.first_to_conclude(&self.holds),
-            Form::Competing => {
-                let first = self.x.len() - cells.len();
-                self.x[first..].copy_from_slice(cells);
-                self.network.firings(&self.x, &mut self.firings)?;
-                best_class(&self.firings)
-            }
-        };
         if let Some((at, rule)) = winner.map(|at| (at, &self.theory.rules[at])) {
             self.seen.rules[at].decided.add(rule, target);
             if let (Target::Values(values), [(target, value), ..]) = (target, rule.conclusion.pairs()) {
@@ -244,7 +250,7 @@ impl Model {
         self.wording(&[]).value(test, value)
     }
 
-    /// Its rules, if it is of `scorecard`, `rules` or `kbann`.
+    /// Its rules, if it is of `scorecard`, `rules`, `kbann` or `tree`.
     pub fn stated_rules(&self) -> Option<StatedRules> {
         let (theory, given) = (self.network().theory()?, RuleFile::given(self.settings()).ok().flatten());
         let (wording, counted) =
@@ -355,6 +361,13 @@ impl Model {
                     !wording.classifies,
                     "The answer is a blend of the rules' values, which are fitted, and are not means.",
                 );
+            }
+            Form::Tree => {
+                say(
+                    true,
+                    "Each rule is a path down a tree, so just one holds of a row. Its votes are the probabilities.",
+                );
+                say(true, "A blank in a column that had none in training goes the way that most rows did.");
             }
             Form::Logic => {
                 let agreement = self.network().describe().chosen.first().map_or(1.0, |chosen| chosen.1);

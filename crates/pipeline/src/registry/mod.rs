@@ -9,6 +9,7 @@ mod metacognitive;
 mod mlp;
 mod ran;
 mod rules;
+mod trees;
 
 use std::sync::{PoisonError, RwLock};
 
@@ -29,9 +30,17 @@ pub type Settings = serde_json::Map<String, Value>;
 static REGISTERED: RwLock<Vec<&Entry>> = RwLock::new(Vec::new());
 
 fn built_in() -> impl Iterator<Item = &'static Entry> {
-    [gain::ENTRIES, rules::ENTRIES, elm::ENTRIES, ran::ENTRIES, metacognitive::ENTRIES, mlp::ENTRIES]
-        .into_iter()
-        .flatten()
+    [
+        gain::ENTRIES,
+        rules::ENTRIES,
+        elm::ENTRIES,
+        ran::ENTRIES,
+        metacognitive::ENTRIES,
+        mlp::ENTRIES,
+        trees::ENTRIES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Every learner: the default first, and those that were [registered](register) last.
@@ -121,6 +130,7 @@ impl Entry {
                 None if name == "given" => return Err(Error::TakesNoRules(self.name)),
                 None => {
                     let known = settings.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                    let known = if known.is_empty() { "none".into() } else { known };
                     return Err(Error::UnknownSetting { learner: self.name, name: name.clone(), known });
                 }
             }
@@ -148,6 +158,20 @@ impl Entry {
                 .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
                 .unwrap_or(Ok(())),
         }
+    }
+
+    /// Whether its learners are [recurrent](learner::Predictor::is_recurrent).
+    pub fn is_recurrent(&self) -> bool {
+        self.specimen().is_some_and(|learner| learner.is_recurrent())
+    }
+
+    /// Whether its models have a [theory](Model::theory).
+    pub fn states_rules(&self) -> bool {
+        self.specimen().is_some_and(|learner| learner.model().theory().is_some())
+    }
+
+    fn specimen(&self) -> Option<Box<dyn Learner>> {
+        self.build(&Settings::new(), Shape { task: *self.tasks.first()?, inputs: 1, outputs: 1 }, 0).ok()
     }
 
     /// A setting's default as a person would type it, for each task if they differ.

@@ -24,7 +24,7 @@ const CLARITY: (&str, &str) = (
 );
 const SIMPLICITY: (&str, &str) =
     ("simplicity", "Multiplies what a rule or condition must save to stay. Raise it for fewer of both");
-const MEMORY: (&str, &str) = ("memory", "The most rows remembered and revisited");
+pub(super) const MEMORY: (&str, &str) = ("memory", "The most rows remembered and revisited");
 const GIVEN: (&str, &str) =
     ("given", "The text of the rules to start from. The command reads it from --rules FILE");
 const TRUST: (&str, &str) = ("trust", "How many rows a given rule is worth");
@@ -41,7 +41,7 @@ fn defaults(method: impl Serialize, memory: usize) -> Settings {
     settings_of(method).into_iter().chain(settings_of(Revising { memory, given: None })).collect()
 }
 
-fn build<R: Revise + DeserializeOwned>(
+pub(super) fn build<R: Revise + DeserializeOwned>(
     settings: &Settings,
     shape: Shape,
     seed: u64,

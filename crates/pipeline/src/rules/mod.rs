@@ -99,7 +99,7 @@ impl RuleFile {
         match self.form() {
             Form::Scorecard => "scorecard",
             Form::Logic => "kbann",
-            Form::Competing => "rules",
+            Form::Competing | Form::Tree => "rules",
         }
     }
 

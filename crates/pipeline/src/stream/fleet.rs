@@ -78,6 +78,9 @@ impl Fleet {
         options: Options,
         stream_options: StreamOptions,
     ) -> Result<Self, Error> {
+        if crate::registry::find(&options.learner)?.is_recurrent() {
+            return Err(Error::Recurrent("it cannot be shared by a fleet; choose another learner"));
+        }
         Self::around(Stream::new(inputs, targets, options, SHARING)?, stream_options)
     }
 

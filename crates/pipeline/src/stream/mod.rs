@@ -35,6 +35,8 @@ use crate::{Column, Error, Lag, Model, Options, Order, Prediction, Trainer, Valu
 /// A mix of probabilities can fall below 0. It leaves each class at least this share of the stream's own.
 const LEAST_OF_OWN: f64 = 0.1;
 
+const LATE_TARGETS: Error = Error::Recurrent("its targets cannot come late; choose another learner");
+
 /// How a [`Stream`] treats time.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StreamOptions {
@@ -109,6 +111,9 @@ impl Stream {
     pub fn from_trainer(mut trainer: Trainer, options: StreamOptions) -> Result<Self, Error> {
         require::within("delay", options.delay, 0..=MAX_DELAY)?;
         options.interval.map(check_level).transpose()?;
+        if trainer.is_recurrent && options.delay > 0 {
+            return Err(LATE_TARGETS);
+        }
         trainer.catch_up()?;
         trainer.context.options.order = Order::Live;
         if let Some(engine) = &mut trainer.engine {
@@ -117,7 +122,10 @@ impl Stream {
         let conformal = vec![Conformal::default(); 2 * trainer.targets().len()];
         let Context { schema, options: learning, .. } = &trainer.context;
         // A label that is chosen for balance is not the most probable, so it cannot be mixed.
-        let has_lags = options.track && !learning.balance && schema.inputs.len() <= lags::MOST_INPUTS;
+        let has_lags = options.track
+            && !trainer.is_recurrent
+            && !learning.balance
+            && schema.inputs.len() <= lags::MOST_INPUTS;
         Ok(Self {
             lags: has_lags.then(|| Lags::new(schema)),
             trainer,
@@ -182,6 +190,9 @@ impl Stream {
 
     /// Predicts a row that has no target yet. Under a `number`, it waits for one.
     fn hold(&mut self, number: Option<u64>, inputs: &[Value<'_>]) -> Result<Prediction, Error> {
+        if self.trainer.is_recurrent {
+            return Err(LATE_TARGETS);
+        }
         let (Context { schema, census, .. }, mut row) = (&mut self.trainer.context, Vec::new());
         schema.read_inputs(inputs, &mut row)?;
         number.inspect(|_| schema.admit_levels(inputs, &mut row));

@@ -46,9 +46,7 @@ impl DiskShuffle {
         inputs: &[Value<'_>],
         targets: &[Value<'_>],
     ) -> Result<(), Error> {
-        if trainer.context.census.rows == 0
-            && trainer.context.settings.iter().any(|(_, settings)| settings.contains_key(crate::GIVEN))
-        {
+        if trainer.context.census.rows == 0 && trainer.context.entry.states_rules() {
             trainer.spool = Some(Spool::new(trainer.context.schema.width()));
         }
         if trainer.deck.is_full()

@@ -28,6 +28,7 @@ pub struct Trainer {
     pub(crate) engine: Option<Engine>,
     /// Every row so far, while those are a finite table and the learner has rules to count.
     pub(crate) spool: Option<Spool>,
+    pub(crate) is_recurrent: bool,
     lines: Lines,
     /// That of the next row.
     weight: f64,
@@ -84,13 +85,18 @@ impl Trainer {
         Ok(Self { engine: Some(engine), ..Self::from_context(context) })
     }
 
-    fn from_context(context: Context) -> Self {
+    fn from_context(mut context: Context) -> Self {
+        let is_recurrent = context.entry.is_recurrent();
+        if is_recurrent && context.options.order == Order::Shuffled {
+            context.options.order = Order::AsGiven;
+        }
         let deck = Deck::new(context.schema.width(), context.options.seed);
         Self {
             context,
             deck,
             engine: None,
             spool: None,
+            is_recurrent,
             lines: Lines::default(),
             weight: 1.0,
             row: Vec::new(),
@@ -147,6 +153,11 @@ impl Trainer {
     ) -> Result<bool, Error> {
         let next = self.next_row();
         let labelled = self.context.schema.admit(inputs, targets, next, row)?;
+        if self.is_recurrent && !labelled {
+            return Err(Error::Recurrent(
+                "every row that it learns needs a target; fill the gaps, or let `stream` find lags for another learner",
+            ));
+        }
         self.context.census.rows_without_target += u64::from(!labelled);
         self.context.census.is_weighted |= next.0 == 0.0;
         if labelled {
@@ -231,9 +242,9 @@ impl Trainer {
         self.engine.as_mut().map_or(Ok(()), |engine| engine.flush(&mut self.context, false))
     }
 
-    /// Changes what the order of the rows to come means. A trainer that is live stays so.
+    /// Changes what the order of the rows to come means. A trainer that is live stays so, and a recurrent learner's rows are never shuffled.
     pub fn set_order(&mut self, order: Order) {
-        if self.context.options.order != Order::Live {
+        if self.context.options.order != Order::Live && !(self.is_recurrent && order == Order::Shuffled) {
             self.context.options.order = order;
         }
     }

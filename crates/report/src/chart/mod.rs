@@ -15,10 +15,12 @@
 
 mod alarms;
 mod axis;
+mod map;
 mod trace;
 
 pub use alarms::Alarms;
 use axis::Axis;
+pub use map::map_to_svg;
 use pipeline::text::{markup, shortened};
 pub use trace::Trace;
 

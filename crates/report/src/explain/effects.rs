@@ -146,7 +146,7 @@ impl<'a> Dependence<'a> {
             cells[column] = new(row[column]);
             batch.push(&cells)?;
         }
-        for prediction in batch.predict()? {
+        for prediction in batch.predict_apart()? {
             for (mean, value) in
                 mean.iter_mut().zip(prediction.values.iter().chain(&prediction.probabilities))
             {

@@ -88,6 +88,7 @@ impl Summary {
     /// What the model is, in a sentence.
     pub(crate) fn headline(&self) -> String {
         let size = match &self.network.layer {
+            Layer::None if self.units > 0 => counted(self.units, "unit"),
             Layer::None => "a linear model".to_owned(),
             Layer::Rules { rules } | Layer::Stated { rules, .. } => {
                 let conditions: usize = rules.iter().map(|rule| rule.conditions.len()).sum();

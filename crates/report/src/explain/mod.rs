@@ -183,8 +183,8 @@ impl Summary {
         }
         let reads_cells = model.learner().inputs == InputRange::Cells;
         model.cells_used().into_iter().for_each(|column| used[column] = true);
-        if reads_cells && model.auto().is_none() && stated.is_none() {
-            // What another learner does with the cells is not described.
+        if (reads_cells || model.network().has_other_parts()) && model.auto().is_none() && stated.is_none() {
+            // What it does with its inputs is not described.
             used = roles.iter().map(|role| role.is_used()).collect();
         }
         let columns = Column::all(model, &terms);

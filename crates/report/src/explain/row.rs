@@ -86,6 +86,11 @@ pub struct InputEffect {
 impl<'a> Explainer<'a> {
     /// Prepares to explain the model's predictions.
     pub fn new(model: &'a Model) -> Result<Self, Error> {
+        if model.network().is_recurrent() {
+            return Err(Error::Recurrent(
+                "its answer for a row cannot be explained by that row; `inspect` ranks its inputs",
+            ));
+        }
         let (summary, variations, dependence) = Summary::with_probes(model)?;
         Ok(Self { model, summary, variations, dependence })
     }

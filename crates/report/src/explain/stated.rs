@@ -115,7 +115,7 @@ pub(super) fn explain(
     let mut firings = vec![0.0; model.units()];
     model.network().firings(x, &mut firings)?;
     Ok(match stated.form {
-        Form::Competing => (
+        Form::Competing | Form::Tree => (
             largest(firings.iter().copied(), most)
                 .into_iter()
                 .filter(|&at| firings[at] > super::row::NEGLIGIBLE)

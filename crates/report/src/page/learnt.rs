@@ -63,7 +63,7 @@ impl Report<'_> {
                 among(units, MOST_UNITS, "heaviest"),
                 table("words", &[], lines)
             )
-        } else if summary.trees.is_some() {
+        } else if summary.trees.is_some() || outputs == 0 {
             String::new()
         } else {
             let formula = |output: usize| {

@@ -21,6 +21,7 @@ const MOST_DRAWN: (usize, usize) = (2000, 2_000_000);
 /// Takes rows one at a time, in bounded memory, and writes the page.
 pub struct Report<'a> {
     model: &'a Model,
+    batch: pipeline::Batch<'a>,
     summary: Summary,
     scorer: Scorer,
     positive: Positive,
@@ -56,6 +57,7 @@ impl<'a> Report<'a> {
         let (summary, scorer) = (Summary::of(model)?, Scorer::with_positive(model, &positive));
         Ok(Self {
             model,
+            batch: model.batch(),
             summary,
             scorer,
             positive,
@@ -79,7 +81,8 @@ impl<'a> Report<'a> {
         weight: f64,
     ) -> Result<(), Error> {
         let (model, before) = (self.model, self.scorer.rows());
-        let mut prediction = model.predict(inputs)?;
+        self.batch.push(inputs)?;
+        let mut prediction = self.batch.predict()?.pop().unwrap_or_default();
         self.positive.apply(model, &mut prediction);
         self.scorer.add_weighted(model, &prediction, targets, weight)?;
         if self.scorer.rows() == before {

@@ -122,7 +122,7 @@ impl Follower for Run<'_> {
 
     fn conclude(self, parser: &Parser) -> Result<()> {
         if let Some(path) = &self.args.plot {
-            output::write_file(path, &self.alarms.to_svg())?;
+            output::write_file(path, self.alarms.to_svg())?;
         }
         let (columns, machines) = (self.monitor.columns(), self.monitor.machines());
         let (ready, learning): (Vec<_>, Vec<_>) =

@@ -165,7 +165,10 @@ struct Answers<'a, W: Write> {
 
 impl<W: Write> Answers<'_, W> {
     fn write(&mut self) -> Result<()> {
-        let (mut predictions, targets) = (self.batch.predict()?.into_iter(), self.model.targets().len());
+        let (mut predictions, targets) = (
+            if self.args.no_lags { self.batch.predict_apart()? } else { self.batch.predict()? }.into_iter(),
+            self.model.targets().len(),
+        );
         for (answered, kept) in self.waiting.drain(..) {
             let kept = kept.iter().map(|cell| Cell::Text(cell));
             let Some(prediction) = answered.then(|| predictions.next()).flatten() else {

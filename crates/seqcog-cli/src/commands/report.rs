@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     // The page is for sharing, so it does not give the folder.
     let name = name_of(args.data.file_name().map_or(&*args.data, AsRef::as_ref));
-    write_file(&args.output, &report.to_html(&name))?;
+    write_file(&args.output, report.to_html(&name))?;
     report.warnings().iter().for_each(|warning| say(format_args!("warning: {warning}")));
     say(format_args!("wrote {}, on {}", args.output.display(), counted(report.rows(), "row")));
     Ok(())

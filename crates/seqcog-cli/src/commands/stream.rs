@@ -239,7 +239,7 @@ impl Follower for Run<'_> {
         super::train::save(&model, Some(&parser.layout), self.args.output.as_deref())?;
         lined_up(remark.into_iter().collect()).into_iter().for_each(say);
         if let Some(path) = &self.args.plot {
-            output::write_file(path, &self.trace.to_svg(&model))?;
+            output::write_file(path, self.trace.to_svg(&model))?;
         }
         if self.scores.rows() > 0 {
             say("");

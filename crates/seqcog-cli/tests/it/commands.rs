@@ -154,8 +154,10 @@ fn evaluate_ranks_every_learner_that_can_do_the_task() {
     let results = shell.run("evaluate plain.csv --learner all --folds 2 --json").json();
     let errors: Vec<_> =
         results.as_array().unwrap().iter().map(|result| result["rmse"].as_f64().unwrap()).collect();
-    let regressors =
-        seqcog::registry::all().filter(|entry| entry.tasks.contains(&seqcog::Task::Regress)).count();
+    // These rows are in no order of time.
+    let regressors = seqcog::registry::all()
+        .filter(|entry| entry.tasks.contains(&seqcog::Task::Regress) && !entry.is_recurrent())
+        .count();
     assert!(errors.len() == regressors && errors.is_sorted() && errors[0] < 0.06);
     assert_says(
         &shell.run("evaluate plain.csv --learner linear,os-elm --set nodes=7").stdout,

@@ -4,16 +4,7 @@ use std::collections::HashMap;
 
 use seqcog::learner::Random;
 
-use crate::{Shell, assert_says, column, numbers};
-
-fn table(header: &str, rows: usize, mut row: impl FnMut(usize, &mut Random) -> String) -> String {
-    let mut random = Random::new(1);
-    (0..rows).fold(format!("{header}\n"), |text, at| text + &row(at, &mut random) + "\n")
-}
-
-fn text_of(shell: &Shell, name: &str) -> String {
-    String::from_utf8(shell.read(name)).unwrap()
-}
+use crate::{Shell, assert_says, column, numbers, table, text_of};
 
 #[test]
 fn groups_stay_in_one_fold_and_their_coin_flips_score_at_chance() {

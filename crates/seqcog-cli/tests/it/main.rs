@@ -8,6 +8,7 @@ mod forecast;
 mod formats;
 mod keeping;
 mod merge;
+mod methods;
 mod plant;
 mod reading;
 mod refusals;
@@ -17,6 +18,8 @@ mod stream;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use seqcog::learner::Random;
 
 /// A scratch folder to run commands in.
 struct Shell(tempfile::TempDir);
@@ -145,4 +148,13 @@ fn with_rows(text: &str, rows: std::ops::Range<usize>) -> String {
 #[track_caller]
 fn assert_says(text: &str, phrases: &[&str]) {
     assert!(phrases.iter().all(|phrase| text.contains(phrase)), "expected {phrases:?} in:\n{text}");
+}
+
+fn table(header: &str, rows: usize, mut row: impl FnMut(usize, &mut Random) -> String) -> String {
+    let mut random = Random::new(1);
+    (0..rows).fold(format!("{header}\n"), |text, at| text + &row(at, &mut random) + "\n")
+}
+
+fn text_of(shell: &Shell, name: &str) -> String {
+    String::from_utf8(shell.read(name)).unwrap()
 }

@@ -10,7 +10,7 @@ fn every_learner_conforms() {
     for (entry, &task) in registry::all().flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task)))
     {
         // A low cap, so that the suite's noise runs into it.
-        let caps = ["max_units", "max_rules", "max_conditions", "nodes"]
+        let caps = ["max_units", "max_rules", "max_conditions", "nodes", "trees"]
             .into_iter()
             .filter(|&name| (entry.defaults)(task).contains_key(name));
         let settings: Settings = caps.map(|name| (name.to_owned(), json!(20))).collect();

@@ -122,7 +122,11 @@ fn golden_files_load_and_predict_as_they_did() {
             options.settings.extend(caps.map(|name| (name.to_owned(), 4.into())));
             // The tracker's state is large and the same for every learner, so only one file has it.
             let track = entry.name == "linear" && task == Task::Regress;
-            let stream_options = StreamOptions { track, delay: 2, ..Default::default() };
+            let stream_options = StreamOptions {
+                track,
+                delay: if entry.is_recurrent() { 0 } else { 2 },
+                ..Default::default()
+            };
             let mut stream = Stream::new(["a", "b", "colour"], ["y"], options, stream_options).unwrap();
             for (inputs, y) in (0..40).map(|row| golden_row(task, row)) {
                 stream.step(&inputs, &[y.into()]).unwrap();

@@ -132,7 +132,8 @@ fn an_input_serves_as_far_as_it_is_known() {
 #[test]
 fn every_regressor_forecasts() {
     let series = noisy(50, 0.1, |t| t.sin());
-    for entry in registry::all().filter(|entry| entry.tasks.contains(&Task::Regress)) {
+    for entry in registry::all().filter(|entry| entry.tasks.contains(&Task::Regress) && !entry.is_recurrent())
+    {
         let next =
             forecast(&series, 2, &Options { learner: entry.name.into(), ..Options::default() }).unwrap();
         assert!(

@@ -114,6 +114,10 @@ fn the_settings_page_is_current() {
             "\n## {}\n\nFor {tasks}: {}.\nSource: {}.\n\n",
             entry.name, entry.summary, entry.citation
         );
+        if entry.parameters.is_empty() {
+            page += "It has no settings.\n";
+            continue;
+        }
         // A preset of an earlier entry is given by what it changes.
         if let Some(first) = shown.iter().find(|first| first.parameters == entry.parameters) {
             let names = entry.parameters.iter().map(|(name, _)| name);

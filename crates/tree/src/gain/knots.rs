@@ -17,7 +17,7 @@ pub(super) const MOST: usize = 200;
 /// Three quarters are quantiles. The rest are quantiles of the distinct values, so that a column which is
 /// nearly always one value still has knots among its others. No knot is a value that only a few rows have,
 /// unless that is a round number.
-pub(super) fn choose(sorted: &[f64], most: usize) -> Vec<f64> {
+pub(crate) fn choose(sorted: &[f64], most: usize) -> Vec<f64> {
     let mut knots: Vec<_> = sorted.chunk_by(|a, b| a == b).map(|run| run[0]).collect();
     let is_thinned = knots.len() > most;
     if is_thinned {
@@ -72,7 +72,7 @@ fn tails(sorted: &[f64], even: &[f64]) -> Vec<f64> {
 }
 
 /// The number from `low` to `high` that has the fewest digits.
-fn roundest(low: f64, high: f64) -> Option<f64> {
+pub(crate) fn roundest(low: f64, high: f64) -> Option<f64> {
     let coarsest = (high - low).log10().ceil().clamp(-300.0, 300.0) as i32;
     let nearest = |exponent| decimal((low.midpoint(high) / decimal(1.0, exponent)).round(), exponent) + 0.0;
     (coarsest - 2..=coarsest).rev().map(nearest).find(|value| (low..=high).contains(value))

@@ -32,7 +32,7 @@ mod boost;
 mod bundle;
 mod features;
 mod fit;
-mod knots;
+pub(crate) mod knots;
 mod link;
 mod noise;
 mod search;

@@ -19,6 +19,9 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    pub fn is_recurrent(&self) -> bool {
+        registry::find(&self.options.learner).is_ok_and(registry::Entry::is_recurrent)
+    }
     pub fn entrant(&self, evaluation: Evaluation, split: &'static str) -> Entrant {
         let trained_rows =
             evaluation.folds.iter().map(|fold| fold.trained_rows).sum::<usize>() / evaluation.folds.len();

@@ -103,7 +103,7 @@ pub fn run(args: &Args) -> Result<()> {
     let task = evaluation::task_of(&held.data, &options)
         .map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
     let options = Options { task: Some(task), ..options };
-    let candidates = candidates::all(&options, task, args.training.learn.rules.is_some())?;
+    let mut candidates = candidates::all(&options, task, args.training.learn.rules.is_some())?;
     let surveyed = survey(&held, &options)?;
 
     let test = args.test.as_ref().map(|path| read_test(path, args, &source, &surveyed)).transpose()?;
@@ -114,16 +114,27 @@ pub fn run(args: &Args) -> Result<()> {
         }
         None => {
             held.group_by_stems();
-            choose_protocol(args, &held, &options, &surveyed)?
+            let needs_order = !candidates::is_all(&options.learner)
+                && candidates.iter().any(|candidate| candidate.is_recurrent());
+            choose_protocol(args, args.split.or(needs_order.then_some(true)), &held, &options, &surveyed)?
         }
     };
+    if candidates::is_all(&options.learner) && matches!(protocol, Protocol::CrossValidation(_)) {
+        candidates.retain(|candidate| !candidate.is_recurrent());
+    }
     let scored = test.as_ref().unwrap_or(&held);
     let mut sheet = args.predictions.as_ref().map(|_| scored.sheet(&surveyed, &candidates)).transpose()?;
     let (all, mut results) =
         (Vec::from_iter(candidates.iter().map(|candidate| candidate.options.clone())), Vec::new());
     for &share in if args.curve { &CURVE[..] } else { &[1.0] } {
         let (study, progress) = (
-            Study { protocol, repeats: args.repeats, share, positive: args.positive.asked() },
+            Study {
+                protocol,
+                repeats: args.repeats,
+                share,
+                positive: args.positive.asked(),
+                threads: crate::threads(),
+            },
             Progress::new(),
         );
         let observe =
@@ -203,11 +214,12 @@ fn read_test(path: &Path, args: &Args, training: &Source, surveyed: &Model) -> R
 /// Also says what in the table could make the scores flatter.
 fn choose_protocol(
     args: &Args,
+    by_time: Option<bool>,
     Held { data, .. }: &Held,
     options: &Options,
     surveyed: &Model,
 ) -> Result<(Protocol<'static>, &'static str)> {
-    let (hazards, is_open) = (Hazards::of(data, options)?, args.split.is_none() && args.group.is_none());
+    let (hazards, is_open) = (Hazards::of(data, options)?, by_time.is_none() && args.group.is_none());
     let name = |column: usize| format!("`{}`", data.inputs()[column].name);
     for &(column, subjects) in hazards.subjects.iter().filter(|_| args.group.is_none()).take(3) {
         note(format_args!(
@@ -238,7 +250,7 @@ fn choose_protocol(
             "neighbouring rows have similar targets; if they are in time order, pass --split time, and if they come in groups, --group",
         );
     }
-    Ok(match (args.split.unwrap_or(is_open && hazards.is_series), &args.group) {
+    Ok(match (by_time.unwrap_or(is_open && hazards.is_series), &args.group) {
         (true, _) => (Protocol::Forward(args.folds), "time"),
         (false, group) => {
             (Protocol::CrossValidation(args.folds), if group.is_some() { "group" } else { "random" })

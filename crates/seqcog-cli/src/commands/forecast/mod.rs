@@ -98,8 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
     let names = sheet.by.iter().map(|column| column.name.clone()).chain(sheet.time_names());
     let names: Vec<_> = names.chain(["forecast", "lower", "upper"].map(String::from)).collect();
     let (mut writer, mut backtests, mut charts, mut done) = (None, Vec::new(), Vec::new(), 0);
-    let (progress, threads) =
-        (is_many.then(Progress::new), std::thread::available_parallelism().map_or(1, usize::from));
+    let progress = is_many.then(Progress::new);
     let notes = |notes: Vec<String>| match &progress {
         Some(progress) => progress.notes(notes),
         None => notes.into_iter().for_each(note),
@@ -108,7 +107,7 @@ pub fn run(args: &Args) -> Result<()> {
         let is_plotted = args.plot.is_some() && group < MOST_PLOTTED;
         Outcome::of(NamedSeries::of(&sheet, &sheet.groups[group])?, args, &options, is_plotted)
     };
-    forecast::in_parallel(count, threads, work, |group, outcome| {
+    seqcog::parallel::in_order(count, crate::threads(), work, |group, outcome| {
         let Outcome { named, horizon, next, backtest } = match outcome {
             Err(error) if is_many => {
                 notes(vec![format!("{error}; this series is left out")]);

@@ -35,8 +35,8 @@ fn every_learner_keeps_what_it_knows_when_a_useless_level_comes() {
         let before = trainer.snapshot_while(|_| true).unwrap();
         teach(&mut trainer, &rows[1500..]);
         let after = trainer.snapshot_while(|_| true).unwrap();
-        // Rules keep no level that is rare and that they do not name.
-        let levels = if after.stated_rules().is_some() { 2 } else { 3 };
+        // Tests of cells keep no level that is rare and that they do not name.
+        let levels = if after.network().with_tests(&mut |_| ()).is_some() { 2 } else { 3 };
         assert_eq!((after.levels(2).len(), after.tally().rows()), (levels, 1520), "{}", entry.name);
         assert_below(model_miss(&after, &test), model_miss(&before, &test) + 0.15, entry.name);
     }

@@ -288,8 +288,8 @@ fn the_json_alone_gives_a_mix_and_a_drifted_model() {
 
 #[test]
 fn the_json_alone_gives_every_learners_predictions() {
-    // Its summary has the rules that were read from its network.
-    let entries = registry::all().filter(|entry| entry.name != "kbann");
+    // Their summaries do not hold all their parameters.
+    let entries = registry::all().filter(|entry| !["kbann", "recurrent", "mgm-boost"].contains(&entry.name));
     for (entry, &task) in entries.flat_map(|entry| entry.tasks.iter().map(move |task| (entry, task))) {
         let targets = if task == Task::Classify { &["grade"][..] } else { &["crop", "cost"] };
         let model = train(Options::learner(entry.name), &INPUTS, targets, 200, |random| {

@@ -1,6 +1,6 @@
-//! `bench papers`: Tables II to IV of Liang, Huang, Saratchandran and Sundararajan (2006), rerun.
+//! Tables II to IV of Liang, Huang, Saratchandran and Sundararajan (2006), rerun.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use elm::{Config, Node, OsElm};
@@ -11,18 +11,7 @@ use testkit::ranges::as_published;
 use testkit::scaling::standardised_score;
 use testkit::synthetic::{lagged, mackey_glass_trapezoidal};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A folder with classification/ and regression/; sets that it lacks are left out [default: benches/data]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
-    /// The most trials for a line; the paper has 50
-    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=50))]
-    trials: u64,
-    /// Start no more trials of a line after this many CPU seconds
-    #[arg(long, default_value_t = 1.0)]
-    seconds: f64,
-}
+use super::Args;
 
 struct Problem {
     name: &'static str,
@@ -98,12 +87,11 @@ enum Method {
     Growing(RanConfig),
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let folder = args.data.clone().unwrap_or_else(testkit::data::shipped);
+pub fn run(args: &Args, folder: &Path) -> Result<()> {
     println!("Test RMSE, or % correct, as mean ± standard deviation; units in brackets.\n");
     println!("| Data | Method | Published | Ours | Trials |\n|---|---|--:|--:|--:|");
     for problem in &PROBLEMS {
-        let Some(data) = problem.load(&folder)? else {
+        let Some(data) = problem.load(folder)? else {
             eprintln!("{} is left out: its file is not in {}", problem.name, folder.display());
             continue;
         };

@@ -7,7 +7,7 @@ use testkit::conformance::stream;
 use testkit::data::Dataset;
 
 /// No revision, which fits afresh, falls among the rows that follow these.
-const WARM_ROWS: usize = 3050;
+const WARM_ROWS: usize = 2450;
 const COUNTED_ROWS: usize = 200;
 
 /// The memory of `gain-rbf`. Its reviews, which allocate, then come near rows 2,100 and 4,200, and

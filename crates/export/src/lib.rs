@@ -14,10 +14,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod budget;
+mod c;
+mod formula;
 mod fuzzy;
+mod graph;
 mod names;
+mod onnx;
 
 use pipeline::Model;
+
+pub use self::budget::{BudgetError, train_within};
+use self::formula::Formula;
 
 /// Every exported file has this near its start.
 pub const MARK: &str = "Exported by seqcog";
@@ -26,6 +34,10 @@ pub const MARK: &str = "Exported by seqcog";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
+    /// One C99 header.
+    C,
+    /// The Open Neural Network Exchange format.
+    Onnx,
     /// The FuzzyLite Language.
     Fll,
     /// The fuzzy inference system file of MATLAB and Octave.
@@ -34,7 +46,8 @@ pub enum Format {
 
 impl Format {
     /// Each format after its name.
-    pub const ALL: &[(&str, Self)] = &[("fll", Self::Fll), ("fis", Self::Fis)];
+    pub const ALL: &[(&str, Self)] =
+        &[("c", Self::C), ("onnx", Self::Onnx), ("fll", Self::Fll), ("fis", Self::Fis)];
 }
 
 impl std::str::FromStr for Format {
@@ -69,10 +82,15 @@ pub fn export(model: &Model, format: Format, name: &str) -> Result<Vec<u8>, Erro
     } else if !model.machines().is_empty() {
         return refuse("it is a fleet, with a model for each machine; learn one machine's rows alone");
     }
-    let system = fuzzy::System::of(model, name)?;
     Ok(match format {
-        Format::Fll => system.to_fll(),
-        Format::Fis => system.to_fis()?,
-    }
-    .into_bytes())
+        Format::C => c::header(&Formula::of(model)?, name).into_bytes(),
+        Format::Onnx => onnx::model(&Formula::of(model)?, name),
+        Format::Fll => fuzzy::System::of(model, name)?.to_fll().into_bytes(),
+        Format::Fis => fuzzy::System::of(model, name)?.to_fis()?.into_bytes(),
+    })
+}
+
+/// About the most bytes of code and tables that [`Format::C`] compiles to, with `-Os` for a Cortex-M4. The maths library is not counted.
+pub fn compiled_size(model: &Model) -> Result<usize, Error> {
+    Ok(c::size(&Formula::of(model)?))
 }

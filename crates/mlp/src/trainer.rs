@@ -38,8 +38,9 @@ impl Trainer {
                 random.between(-1.0, 1.0) * if network.is_bias(index) { 1.0 } else { spread };
         }
         if config.lateral {
-            // The units start alike, and the chain sets them apart from its ends inwards.
+            // The units start alike and nearly linear, and the chain sets them apart from its ends inwards.
             let first = network.unit_range(0);
+            network.weights[first.clone()].iter_mut().for_each(|weight| *weight *= LATERAL);
             network.weights[1] = LATERAL;
             (1..config.units).for_each(|unit| network.weights.copy_within(first.clone(), unit * first.len()));
             for row in Vec::from_iter((0..shape.outputs).map(|output| network.output_range(output))) {

@@ -23,12 +23,20 @@ pub mod text;
 pub mod tracking;
 mod train;
 
+/// The numbers that a model reads as blank when they lie far out, though training never met them.
+pub mod codes {
+    pub use crate::columns::screen::tail::{FILL, negative_codes};
+}
+
 pub use columns::encoder::{Cycle, Feature, Form, Repairs, Scale};
 pub use columns::sketch::hash_of;
 pub use columns::value::{Column, Kind, Value, folded, position_of};
 pub use error::Error;
+pub use fuzzy_tsk::stated::Rulebook;
 pub use learner::{self, Task};
+pub use metacog::gain::ByteSize;
 pub use model::history::{Decision, Stretch};
+pub use model::novelty::Familiarity;
 pub use model::overlap::Overlap;
 pub use model::positive::Positive;
 pub use model::prediction::{Doubts, Prediction};

@@ -22,6 +22,9 @@ const RIDGES: [f64; 3] = [0.01, 1.0, 100.0];
 /// The rows that are drawn. More would cost time in proportion.
 const MOST_ROWS: usize = 2000;
 
+/// In deviations.
+const FAR_TARGET: f64 = 8.0;
+
 const POPULATION: usize = 30;
 const GENERATIONS: usize = 30;
 const TOURNAMENT: usize = 3;
@@ -75,7 +78,7 @@ impl Judge {
                         .collect::<Result<_, Error>>()?,
                 };
                 // A target that far out is an error code, or would decide the choice alone.
-                if y.iter().all(|value| value.abs() < 100.0) {
+                if y.iter().all(|value| value.abs() < FAR_TARGET) {
                     xs.push(model.encode(inputs)?);
                     weights.push(data.weight(row));
                     ys.push(y);
@@ -200,7 +203,13 @@ fn child(ranked: &[Mask], random: &mut Random) -> Mask {
 ///
 /// `progress` is told the share of the work that is done. The learner in `options` is not used.
 pub fn select(data: &Dataset, options: &Options, progress: impl Fn(f64)) -> Result<Selection, Error> {
-    let (model, mut random) = (survey(data, options)?, Random::new(options.seed));
+    // A time must not have to show its worth alone.
+    let times =
+        data.inputs().iter().enumerate().filter(|&(column, _)| data.kind_of(column) == crate::Kind::Time);
+    let not_identifiers =
+        times.map(|(_, input)| input.name.clone()).chain(options.not_identifiers.clone()).collect();
+    let (model, mut random) =
+        (survey(data, &Options { not_identifiers, ..options.clone() })?, Random::new(options.seed));
     let usable = Vec::from_iter(
         model.roles().iter().enumerate().filter(|(_, role)| role.is_used()).map(|(column, _)| column),
     );

@@ -87,8 +87,11 @@ impl Source {
             names_in(columns.target.iter().chain(&columns.ignore).chain(&columns.weight).chain(aside))
                 .collect();
         let table = Table::open(path, &Purpose::learning(live).options(read, names))?;
-        let mut options =
-            Options { not_identifiers: select_names(&table, &columns.not_identifiers)?, ..learn.options() };
+        let mut options = Options {
+            not_identifiers: select_names(&table, &columns.not_identifiers)?,
+            threads: crate::threads(),
+            ..learn.options()
+        };
         let layout = Layout::choose(&table, columns, options.task, aside)?;
         if options.task.is_none()
             && layout.targets.iter().all(|(target, _)| target.kind == Kind::Text)
@@ -225,6 +228,18 @@ impl Source {
         }
         self.show_notes();
         self.parser.check_na(true)
+    }
+
+    /// Every row that has a target.
+    pub fn read_all(&mut self) -> Result<seqcog::evaluation::Dataset> {
+        let mut data = seqcog::evaluation::Dataset::new(
+            self.parser.layout.input_columns(),
+            self.parser.layout.target_names(),
+        );
+        self.for_each_record(|record, _| {
+            Ok(data.push_with(record.inputs, record.targets, record.weight, "").map(drop)?)
+        })?;
+        Ok(data)
     }
 
     /// As [`Source::for_each_row`], for a caller with no use for skipped rows.

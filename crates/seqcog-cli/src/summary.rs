@@ -93,7 +93,15 @@ fn columns(model: &Model) -> Vec<(&'static str, String)> {
         (Role::Category, "inputs", "categorical"),
         (Role::Time, "inputs", "date or time"),
         (Role::Identifier, "left out", if is_final { "identifier" } else { "identifier (--use keeps it)" }),
-        (Role::Stamp, "left out", "date or time with no bearing on the target"),
+        (
+            Role::Stamp,
+            "left out",
+            if model.targets()[0].is_empty() {
+                "date or time"
+            } else {
+                "date or time with no bearing on the target"
+            },
+        ),
         (Role::Constant, "left out", "constant"),
         (Role::Empty, "left out", "empty"),
     ] {

@@ -42,7 +42,7 @@ enum Part {
 }
 
 /// What the parts share.
-struct Bench {
+pub struct Bench {
     data: PathBuf,
     peers: Option<Peers>,
     /// Floating-point operations per second.

@@ -81,7 +81,7 @@ impl System {
             }
             _ => {
                 return refuse(format!(
-                    "`{learner}` does not predict by fuzzy rules; learn with `scorecard` or `rules`"
+                    "`{learner}` does not predict by fuzzy rules; learn with `scorecard` or `rules`, or export it as C or ONNX"
                 ));
             }
         }

@@ -1,6 +1,6 @@
 //! The units, and how rules become them.
 
-use learner::cells::{is_rare_level, rounded_beside};
+use learner::cells::{FEWEST_TO_SHOW, is_rare_level, rounded_beside};
 use learner::theory::{Check, Conclusion, Part, Side, Signal, Test, Theory};
 use learner::{CellKind, Error, Random, Reader, Shape, Writer, best_class};
 use linalg_core::kernels::dot;
@@ -76,6 +76,7 @@ fn signals_of(input: usize, Evidence { kinds, rows, .. }: Evidence<'_>) -> Vec<T
         let levels = runs.len();
         runs.retain(|run| {
             !is_rare_level(run.len(), levels)
+                && (run.len() >= FEWEST_TO_SHOW || rows.len() < 10 * FEWEST_TO_SHOW)
                 && run.len() < rows.len()
                 && (kinds[input] != CellKind::Level || run[0] >= 0.0)
         });

@@ -177,16 +177,22 @@ impl Learner for Recurrent {
         Ok(())
     }
 
-    /// The free run of a new network over the last quarter of the record, after learning the rest. Errors made while
+    /// The free run of new networks over the last quarter of the record, after learning the rest. Errors made while
     /// learning would be far smaller, since each one corrects the state.
     fn held_out(&self) -> Option<HeldOut> {
-        let (wiring, rows, mut held_out) = (self.wiring, self.record.len(), HeldOut::default());
-        let (mut trial, learnt) = (Rtrl::new(wiring, &mut Random::new(self.seed)), rows - rows / 4);
-        trial.replay(wiring, self.record.iter().take(learnt), passes(learnt));
-        let mut outputs = vec![0.0; wiring.shape.outputs];
+        /// A row of less weight is there only to move the state.
+        const LEAST_WEIGHT: f64 = 1e-8;
+        let (rows, mut held_out) = (self.record.len(), HeldOut::default());
+        let (mut trial, learnt) =
+            (Self::new(self.shape(), self.wiring.config, self.seed).ok()?, rows - rows / 4);
+        trial
+            .members
+            .iter_mut()
+            .for_each(|member| member.replay(self.wiring, self.record.iter().take(learnt), passes(learnt)));
+        let (mut state, mut outputs) = (Vec::new(), vec![0.0; self.shape().outputs]);
         for (at, row) in self.record.iter().enumerate() {
-            trial.run(wiring, row.x, at == 0, &mut outputs);
-            if at >= learnt {
+            trial.advance(row.x, &mut state, &mut outputs).ok()?;
+            if at >= learnt && row.weight > LEAST_WEIGHT {
                 held_out.outputs.extend(&outputs);
                 held_out.targets.extend((0..outputs.len()).map(|target| row.y.coded(target)));
             }

@@ -98,12 +98,6 @@ impl Rtrl {
         &self.trainer.network
     }
 
-    /// Takes a row without learning.
-    pub fn run(&mut self, wiring: Wiring, x: &[f64], is_first: bool, outputs: &mut [f64]) {
-        wiring.admit(&self.trainer.network, x, &mut self.state, is_first);
-        wiring.step(&self.trainer.network, &mut self.state, outputs);
-    }
-
     pub fn replay<'a>(
         &mut self,
         wiring: Wiring,

@@ -100,7 +100,7 @@ impl Dataset {
         self.group_names.len()
     }
 
-    /// If every row has a group of its own, but names such as `S01_3` share all but their last part, goes by that part.
+    /// If nearly every row has a group of its own, but names such as `S01_3` share all but their last part, goes by that part.
     /// Gives a name and what it became.
     pub fn group_by_stems(&mut self) -> Option<(String, String)> {
         let names = self.group_names.spellings().to_vec();
@@ -110,12 +110,13 @@ impl Dataset {
             .map(|name| stem(name))
             .map(|stem| stems.find(stem).unwrap_or_else(|| stems.add(stem)))
             .collect();
-        (names.len() == self.groups.iter().flatten().count() && (2..=names.len() / 2).contains(&stems.len()))
-            .then(|| {
-                self.groups.iter_mut().flatten().for_each(|group| *group = numbers[*group]);
-                self.group_names = stems;
-                (names[0].to_string(), stem(&names[0]).to_owned())
-            })
+        (10 * names.len() >= 9 * self.groups.iter().flatten().count()
+            && (2..=names.len() / 2).contains(&stems.len()))
+        .then(|| {
+            self.groups.iter_mut().flatten().for_each(|group| *group = numbers[*group]);
+            self.group_names = stems;
+            (names[0].to_string(), stem(&names[0]).to_owned())
+        })
     }
 
     pub(super) fn group(&self, row: usize) -> Option<usize> {
@@ -181,6 +182,6 @@ impl Dataset {
 }
 
 /// A name less its last part.
-pub(super) fn stem(name: &str) -> &str {
+pub fn stem(name: &str) -> &str {
     name.rsplit_once(['_', '-', '.', ' ', '/']).map_or(name, |(stem, _)| stem)
 }

@@ -1,6 +1,6 @@
 //! What in a table would make a random split flatter a learner.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use learner::{Random, Task};
 
@@ -98,7 +98,7 @@ impl Dataset {
         (0..self.len()).map(|row| key(self.cell(row, column))).collect()
     }
 
-    fn kind_of(&self, column: usize) -> Kind {
+    pub(crate) fn kind_of(&self, column: usize) -> Kind {
         (0..self.len())
             .map(|row| self.cell(row, column).kind())
             .find(|&kind| kind != Kind::Unknown)
@@ -121,9 +121,29 @@ impl Dataset {
 
     /// Each row with its time, the earliest first: by the clock, or else by any column of times, or else as they stand.
     pub(super) fn in_time_order(&self) -> Vec<(usize, f64)> {
-        let clock = self
-            .clock()
-            .or_else(|| (0..self.inputs().len()).find(|&column| self.kind_of(column) == Kind::Time));
+        if let Some(clock) = self.clock() {
+            return self.in_order_of(Some(clock));
+        }
+        let (target, column) = (
+            self.inputs().len(),
+            (0..self.inputs().len()).find(|&column| self.kind_of(column) == Kind::Time),
+        );
+        let dependence = |order: &[(usize, f64)]| {
+            let pairs = order.windows(2).map(|pair| (pair[0].0, pair[1].0));
+            likeness(&self.keys(target), pairs, self.kind_of(target) == Kind::Text)
+        };
+        // A date of birth is no clock for rows that follow each other as they stand. Rows that are sorted by class do not.
+        let (standing, dated) = (self.in_order_of(None), self.in_order_of(column));
+        let keys = self.keys(target);
+        let has_runs = keys.chunk_by(|a, b| a == b).count()
+            > HashSet::<u64>::from_iter(keys.iter().map(|key| key.to_bits())).len();
+        let is_mixed = has_runs
+            || (self.kind_of(target) != Kind::Text
+                && steadiness(&keys).is_some_and(|(share, _)| share < 1.0));
+        if is_mixed && dependence(&standing) > dependence(&dated) + DEPENDENT { standing } else { dated }
+    }
+
+    fn in_order_of(&self, clock: Option<usize>) -> Vec<(usize, f64)> {
         let mut times =
             clock.map_or_else(|| (0..self.len()).map(|row| row as f64).collect(), |column| self.keys(column));
         // A row with no time goes with the one before it.
@@ -154,7 +174,7 @@ impl Hazards {
         let mut sample: Vec<_> = (0..data.len()).collect();
         Random::new(0).shuffle(&mut sample);
         sample.truncate(MOST_ROWS);
-        let mut is_nested = false;
+        let (mut is_nested, mut in_panel) = (false, 0.0_f64);
         for column in (0..inputs).filter(|&column| Some(column) != hazards.clock) {
             let sorted = |key: &dyn Fn(usize) -> f64| {
                 let mut keyed = Vec::from_iter(sample.iter().map(|&row| (key(row), row)));
@@ -175,7 +195,7 @@ impl Hazards {
                 keyed.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows[0].0.is_finite()).count()
             };
             let kind = data.kind_of(column);
-            let is_name = kind == Kind::Text && count(&keyed) == keyed.len();
+            let is_name = kind == Kind::Text && 10 * count(&keyed) >= 9 * keyed.len();
             if is_name {
                 keyed = sorted(&|row| {
                     if let Value::Text(name) = data.cell(row, column) {
@@ -191,7 +211,21 @@ impl Hazards {
                     .filter(|pair| pair[0].0 == pair[1].0 && pair[0].0.is_finite())
                     .map(|pair| (pair[0].1, pair[1].1))
             };
-            let (subjects, is_constant) = (count(&keyed), likeness(&target, alike(), classifies) >= CONSTANT);
+            let (subjects, sameness) = (count(&keyed), likeness(&target, alike(), classifies));
+            let is_constant = sameness >= CONSTANT;
+            if hazards.clock.is_some()
+                && !is_constant
+                && (2..=keyed.len() / FEWEST_SUBJECTS).contains(&subjects)
+            {
+                // Several shops may take turns. Then a row's neighbour is its own shop's last, which must be more like it than any of that shop's.
+                let mut last = HashMap::new();
+                let pairs = data
+                    .keys(column)
+                    .into_iter()
+                    .enumerate()
+                    .filter_map(|(row, key)| Some((last.insert(key.to_bits(), row)?, row)));
+                in_panel = in_panel.max((likeness(&target, pairs, classifies) - sameness) / (1.0 - sameness));
+            }
             let is_code = kind == Kind::Text
                 || (kind == Kind::Number
                     && keyed.iter().all(|(key, _)| key.is_infinite() || key.fract() == 0.0));
@@ -208,7 +242,7 @@ impl Hazards {
         }
 
         let rows = Vec::from_iter(0..data.len());
-        let dependence = likeness(&target, neighbours(&rows), classifies);
+        let dependence = likeness(&target, neighbours(&rows), classifies).max(in_panel);
         let changes = target.windows(2).filter(|pair| pair[0] != pair[1]).count();
         let is_sorted = match classifies {
             true => changes <= classes.iter().copied().max().unwrap_or(0),

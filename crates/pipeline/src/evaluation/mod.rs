@@ -13,7 +13,7 @@ mod study;
 use learner::Task;
 use metacog::rows::Rows;
 
-pub use self::dataset::Dataset;
+pub use self::dataset::{Dataset, stem};
 pub use self::hazards::Hazards;
 pub use self::prequential::{Prequential, StreamScores};
 pub use self::ranking::{Cut, Ranking};

@@ -22,7 +22,7 @@ pub enum Protocol<'a> {
     /// Copies of a row stay in one, and so do the rows of a [group](Dataset::push_with).
     CrossValidation(usize),
     /// Cut the later half of the rows into this many parts, and score each with a model of all the rows before it.
-    /// Time is that of a column of times if there is one, and otherwise the order of the rows.
+    /// Time is that of a column of times, unless there is none or the target plainly follows the order of the rows instead.
     Forward(usize),
     /// Train on every row, and score these, whose columns must be in the same order.
     Test(&'a Dataset),
@@ -196,7 +196,7 @@ impl<'a> Study<'a> {
             if (job + 1) % each == 0 {
                 results.push(
                     std::mem::replace(&mut ledger, Ok(Ledger::new(&empty, folds)))
-                        .map(|ledger| ledger.close(self)),
+                        .map(|ledger| ledger.close(self, data)),
                 );
             }
             progress((job + 1) as f64 / jobs as f64);
@@ -339,15 +339,30 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    fn close(self, study: &Study<'_>) -> Evaluation {
-        let Self { all, blocks, folds, merits, learner, costs: [units, bytes, seconds], .. } = self;
+    fn close(self, study: &Study<'_>, data: &Dataset) -> Evaluation {
+        let Self { all, blocks, folds, mut merits, learner, costs: [units, bytes, seconds], .. } = self;
         let trained = folds.iter().map(|fold| fold.trained_rows as f64).sum::<f64>();
-        let scored = blocks.iter().filter(|block| block.rows() > 0);
+        let (scored, mut scores) = (blocks.iter().filter(|block| block.rows() > 0), all.scores());
+        let is_forward = matches!(study.protocol, Protocol::Forward(_));
+        if is_forward {
+            // Every repeat has the same folds, so it is no new evidence.
+            let count = merits.len() / study.repeats;
+            merits = (0..count)
+                .map(|fold| merits[fold..].iter().step_by(count).sum::<f64>() / study.repeats as f64)
+                .collect();
+        }
+        // These folds' models learn different shares of the classes, so one's probabilities cannot be ranked among another's.
+        if let (Scores::Classify { model, .. }, true) = (&mut scores, is_forward || data.group_count() > 0) {
+            for (area, name) in [(&mut model.roc_auc, "roc_auc"), (&mut model.pr_auc, "pr_auc")] {
+                let areas = Vec::from_iter(folds.iter().filter_map(|fold| fold.scores.get(name)));
+                *area = (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64).or(*area);
+            }
+        }
         Evaluation {
             learner,
             rows: all.rows() / study.repeats as u64,
             positive: all.positive().map(String::from),
-            scores: all.scores(),
+            scores,
             spread: Figures::spread(folds.iter().map(|fold| &fold.scores)),
             units: units / folds.len() as f64,
             model_bytes: bytes / folds.len() as f64,

@@ -108,7 +108,7 @@ impl Context {
         })
     }
 
-    /// Refuses given rules that suit neither the learner nor the columns' names, and takes the task from them if they show it.
+    /// Refuses given rules that suit neither the learner nor the columns' names. A live stream, whose first rows cannot show the task, takes it from them.
     pub fn check_given(&mut self) -> Result<(), Error> {
         let Some(file) = self.given()? else { return Ok(()) };
         file.check_for(self.entry.name)?;
@@ -119,7 +119,8 @@ impl Context {
                 self.options.not_identifiers.push(name.clone());
             }
         }
-        self.schema.task = self.schema.task.or(file.task(&self.schema));
+        self.schema.task =
+            self.schema.task.or(file.task(&self.schema).filter(|_| self.options.order == Order::Live));
         Ok(())
     }
 
@@ -133,6 +134,25 @@ impl Context {
         let mut binding =
             Binding { schema: &mut self.schema, task, scale: &|_| None, is_well_known: rows >= WELL_KNOWN };
         given.map_or(Ok(()), |file| file.bind(&mut binding).map(drop))
+    }
+
+    /// On a live stream, names each label that only the given rules have, once that is likely a slip.
+    pub fn doubt_given(&mut self) {
+        if self.options.order == Order::Live
+            && self.census.rows == WELL_KNOWN as u64
+            && matches!(self.given(), Ok(Some(_)))
+        {
+            let Schema { labels, notes, .. } = &mut self.schema;
+            let is_unseen =
+                |class: &usize| self.census.class_counts.get(*class).is_none_or(|&rows| rows == 0);
+            let note = |class: usize| {
+                format!(
+                    "the rules name the label `{}`, which none of the first {WELL_KNOWN} rows has",
+                    labels.spellings()[class]
+                )
+            };
+            notes.extend((0..labels.len()).filter(is_unseen).map(note));
+        }
     }
 
     /// Tells a learner that reads cells the targets' units, and the given rules.

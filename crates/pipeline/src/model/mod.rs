@@ -33,7 +33,7 @@ use crate::model::calibration::Calibration;
 use crate::model::context::Context;
 use crate::model::file::{Contents, File};
 use crate::model::history::{History, Stretch};
-use crate::model::novelty::beyond_range;
+use crate::model::novelty::{Familiarity, beyond_range, ranges};
 use crate::model::prediction::{Interpreter, spreads};
 use crate::quantile::{around, check_level};
 use crate::registry::{Entry, InputRange, Settings};
@@ -447,6 +447,24 @@ impl Model {
         self.profile.clusters.means()
     }
 
+    /// What its [novelty](Prediction::novelty) is measured by.
+    pub fn familiarity(&self) -> Familiarity {
+        let clusters = self.profile.finest();
+        let means = clusters.means().filter(|_| clusters.radius > 0.0).map(Vec::from).collect();
+        Familiarity {
+            means,
+            radius: clusters.radius,
+            ranges: ranges(&self.encoder, &self.context.census).collect(),
+        }
+    }
+
+    /// The same model, but that only the columns' ranges measure its novelty. That makes an export smaller.
+    #[must_use]
+    pub fn without_clusters(mut self) -> Self {
+        self.profile.ignore_clusters();
+        self
+    }
+
     /// For each rule, how it fared on a sample of the training rows. Empty for other kinds of unit.
     pub fn support(&self) -> &[Support] {
         &self.profile.support
@@ -456,6 +474,7 @@ impl Model {
 /// Rows waiting to be predicted together.
 pub struct Batch<'a> {
     model: &'a Model,
+
     row: Vec<f64>,
     xs: Vec<f64>,
     rows: Vec<(f64, Repairs)>,

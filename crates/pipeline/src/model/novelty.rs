@@ -10,9 +10,13 @@ use crate::columns::encoder::{Code, Encoder};
 
 /// The most cluster means, and the most numbers in all of them: for typical rows, and for a finer chart of what is familiar.
 pub(crate) const TYPICAL: (usize, usize) = (12, 20_000);
-pub(crate) const FINE: (usize, usize) = (64, 1300);
+pub(crate) const FINE: (usize, usize) = (80, 1600);
 /// The fewest rows in a cluster.
 const FEWEST_ROWS: usize = 8;
+/// Small clusters are dropped only in the last rounds, so that they have time to grow.
+const ROUNDS: [usize; 7] = [1, 1, 1, 1, 1, FEWEST_ROWS, FEWEST_ROWS];
+/// Means are rounded to this, so that each fits two bytes.
+const STEP: f64 = 1.0 / 256.0;
 
 /// Room left beyond the learnt rows, since fresh rows of the same kind reach a little farther.
 const MARGIN: f64 = 1.5;
@@ -22,27 +26,31 @@ pub(crate) struct Clusters {
     width: usize,
     means: Vec<f64>,
     /// The distance from a mean at which a row becomes novel; 0 if there were too few rows to tell.
-    radius: f64,
+    pub radius: f64,
 }
 
 impl Clusters {
     /// A few rounds of k-means on encoded rows. Small clusters are dropped: their means would give rows away.
     pub fn fit(xs: &[f64], width: usize, (most_means, most_numbers): (usize, usize)) -> Self {
         let rows = xs.len() / width;
-        let count = (rows / (2 * FEWEST_ROWS)).min(most_means).min((most_numbers / width).max(1));
+        let count = (2 * rows / (3 * FEWEST_ROWS)).min(most_means).min((most_numbers / width).max(1));
         let means =
             (0..count).flat_map(|mean| &xs[mean * rows / count * width..][..width]).copied().collect();
         let mut clusters = Self { width, means, radius: 0.0 };
-        for _ in 0..4 {
+        for fewest in ROUNDS {
             let mut sums = vec![(vec![0.0; width], 0); clusters.means.len() / width];
             for (x, (mean, _)) in xs.chunks(width).filter_map(|x| Some((x, clusters.nearest(x)?))) {
                 sums[mean].0.iter_mut().zip(x).for_each(|(sum, x)| *sum += x);
                 sums[mean].1 += 1;
             }
-            sums.retain(|&(_, members)| members >= FEWEST_ROWS);
+            sums.retain(|&(_, members)| members >= fewest);
             let mean =
                 |(sum, members): (Vec<f64>, usize)| sum.into_iter().map(move |sum| sum / members as f64);
-            clusters.means = sums.into_iter().flat_map(mean).map(|mean| f64::from(mean as f32)).collect();
+            clusters.means = sums
+                .into_iter()
+                .flat_map(mean)
+                .map(|mean| f64::from(((mean / STEP).round() * STEP) as f32))
+                .collect();
         }
         let farthest = xs.chunks(width).filter_map(|x| clusters.nearest(x)).map(|(_, distance)| distance);
         clusters.radius = MARGIN * farthest.fold(0.0, f64::max);
@@ -74,17 +82,33 @@ impl Clusters {
     }
 }
 
-/// How far the most extreme number of a stored row lies from the middle of its column's range.
-pub(crate) fn beyond_range(row: &[f64], encoder: &Encoder, census: &Census) -> f64 {
-    let ranges = census.lows.iter().zip(&census.highs);
-    let cells = encoder.codes.iter().zip(ranges).zip(row);
+/// What a model's novelty is measured by. Above 1, it is the largest of these ratios.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Familiarity {
+    /// Points among the scaled inputs, if any. One ratio is a row's distance from the nearest, over the radius.
+    pub means: Vec<Vec<f64>>,
+    /// That radius.
+    pub radius: f64,
+    /// Columns, each with its middle and its reach. Each has the ratio of a cell's distance from the one, over the other.
+    pub ranges: Vec<(usize, f64, f64)>,
+}
+
+/// As [`Familiarity::ranges`].
+pub(crate) fn ranges(encoder: &Encoder, census: &Census) -> impl Iterator<Item = (usize, f64, f64)> {
     // A handful of rows says little about how far a column reaches.
     let margin = MARGIN + 20.0 / census.rows.max(1) as f64;
-    cells.fold(0.0, |most: f64, ((code, (&low, &high)), &cell)| match code {
-        Code::Number(_) if low < high && code.is_used() => most
-            .max(((cell - (low / 2.0 + high / 2.0)).abs() / (margin * (high - low) / 2.0)).clamp(0.0, 1e12)),
-        _ => most,
-    })
+    let columns = encoder.codes.iter().zip(census.lows.iter().zip(&census.highs)).enumerate();
+    let numbers = columns
+        .filter(|(_, (code, (low, high)))| matches!(code, Code::Number(_)) && low < high && code.is_used());
+    numbers
+        .map(move |(column, (_, (low, high)))| (column, low / 2.0 + high / 2.0, margin * (high - low) / 2.0))
+}
+
+/// How far the most extreme number of a stored row lies from the middle of its column's range.
+pub(crate) fn beyond_range(row: &[f64], encoder: &Encoder, census: &Census) -> f64 {
+    let ratios = ranges(encoder, census)
+        .map(|(column, middle, reach)| ((row[column] - middle).abs() / reach).clamp(0.0, 1e12));
+    ratios.fold(0.0, f64::max)
 }
 
 /// Moves `probabilities` towards the class `frequencies`: half way at a novelty of 3.

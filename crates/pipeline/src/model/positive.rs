@@ -25,7 +25,11 @@ impl Positive {
         self.among(
             model.task(),
             &Dictionary::of(model.options().keep_case, model.labels()),
-            &model.class_frequencies(),
+            &Vec::from_iter(
+                (0..model.labels().len()).map(|class| {
+                    model.context.census.class_counts.get(class).map_or(0.0, |&rows| rows as f64)
+                }),
+            ),
         )
     }
 

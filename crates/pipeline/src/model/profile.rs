@@ -53,8 +53,17 @@ impl Profile {
 
     /// That of a row with these scaled inputs, whose most extreme number lies so far `beyond` the middle of its range.
     pub fn novelty(&self, x: &[f64], beyond: f64) -> f64 {
-        let own = self.fine.as_ref().unwrap_or(&self.clusters).novelty(x);
+        let own = self.finest().novelty(x);
         if beyond > 1.0 || self.ranks_by_range || own == 0.0 { own.max(beyond) } else { own }
+    }
+
+    pub fn finest(&self) -> &Clusters {
+        self.fine.as_ref().unwrap_or(&self.clusters)
+    }
+
+    /// Leaves novelty to the columns' ranges.
+    pub fn ignore_clusters(&mut self) {
+        (self.fine, self.clusters.radius) = (None, 0.0);
     }
 
     pub fn marks(&self) -> usize {

@@ -312,6 +312,10 @@ impl Model {
         let mut say = |is_needed: bool, line: &str| lines.extend(is_needed.then(|| line.to_owned()));
         let (is_graded, has_floors) =
             (tests().any(|test| test.width() > 0.0), tests().any(|test| test.floor > 0.0));
+        say(
+            self.balances_labels(),
+            "The label is the class whose chance is highest for its share of the rows. To keep that, start from these rules with `balance`.",
+        );
         match theory.form {
             Form::Scorecard => {
                 let total = match scores[..] {

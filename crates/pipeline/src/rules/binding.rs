@@ -168,12 +168,28 @@ impl Binding<'_> {
                 )
             })
         };
+        if let Words::Edge(_, at) | Words::About(at) = &test.words {
+            let is_share = (self.scale)(input)
+                .is_some_and(|scale| scale.spread > 0.0 && scale.centre.abs() + scale.spread <= 1.5);
+            if at.ends_with('%') && is_share && number(at).is_some_and(|at| at.abs() > 5.0) {
+                return Err(format!("`{name}` seems to hold fractions, so write {at} as one, with no %"));
+            } else if !at.ends_with('%') && test.width.as_ref().is_some_and(|width| width.ends_with('%')) {
+                return Err(format!("write the ± in the units of `{name}`, with no %"));
+            }
+        }
         let (width, or_blank) = (test.width.as_ref().map(width).transpose()?, test.blank);
         let check = match (&test.words, vague.filter(|_| kind != Kind::Text)) {
             (Words::Edge(..) | Words::About(_), _) if kind == Kind::Text => {
                 return Err(format!(
                     "`{name}` holds text, so test it for levels, and put any that looks like a comparison in double quotes"
                 ));
+            }
+            // A date stands for its whole day.
+            (Words::Edge(side @ (Side::AtMost | Side::Above), at), _)
+                if is_date && width.is_none() && !at.contains([':', 's']) =>
+            {
+                let side = if *side == Side::Above { Side::AtLeast } else { Side::Below };
+                Check::Edge { side, at: figure(at)? + 86_400.0, width: 0.0, or_blank }
             }
             (Words::Edge(side, at), _) => {
                 Check::Edge { side: *side, at: figure(at)?, width: width.unwrap_or(0.0), or_blank }
@@ -248,7 +264,22 @@ impl Binding<'_> {
                 "`{label}` is neither a label of `{target}` ({}) nor a fact that a rule uses; for a class that these rows lack, write `{target} is {label}`",
                 listed(labels.spellings())
             )),
+            None if self.is_well_known
+                && label.split(|c: char| !c.is_alphanumeric()).any(|word| labels.find(word).is_some()) =>
+            {
+                Err(format!(
+                    "`{label}` is not a label of `{target}` ({}), but has one in it; conclude one label, and end the rule there",
+                    listed(labels.spellings())
+                ))
+            }
             None if labels.len() < crate::limits::MAX_CLASSES && !label.trim().is_empty() => {
+                let note = || {
+                    format!(
+                        "no row has `{}` for `{target}`, so the rules add it as a class",
+                        shortened(label, 40)
+                    )
+                };
+                self.schema.notes.extend(self.is_well_known.then(note));
                 Ok(labels.add(label))
             }
             None => Err("a label is empty, or there are too many".into()),
@@ -260,6 +291,12 @@ impl Binding<'_> {
         let conclusion = match &rule.conclusion {
             grammar::Conclusion::Points(points) => {
                 let pair = |(name, points): &(String, f64)| {
+                    if classifies && self.schema.labels.find(name).is_none() && self.target(name).is_ok() {
+                        return Err(format!(
+                            "`{name}` is taken to be classes, so give the points to one of its labels ({}), or name the task",
+                            listed(self.schema.labels.spellings())
+                        ));
+                    }
                     Ok((if classifies { self.label(name, false) } else { self.target(name) }?, *points))
                 };
                 Conclusion::Points(points.iter().map(pair).collect::<Result<_, String>>()?)

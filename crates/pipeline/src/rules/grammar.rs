@@ -368,6 +368,7 @@ impl<'a> Parser<'a> {
                 let figure = self
                     .rest
                     .first()
+                    .filter(|token| !token.text.ends_with('%'))
                     .and_then(|token| number(&token.text))
                     .ok_or_else(|| self.expected("points, such as `+2.5`"))?;
                 self.advance(1);

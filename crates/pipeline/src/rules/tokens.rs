@@ -36,8 +36,12 @@ pub(super) fn is_special(c: char) -> bool {
 /// Whether a line is a heading such as `Rule 3: covers 50 rows`.
 fn is_heading(line: &str) -> bool {
     let number = line.trim_start().strip_prefix("Rule ").and_then(|rest| rest.split_once(':'));
-    number
-        .is_some_and(|(number, rest)| number.parse::<u32>().is_ok() && !rest.trim_start().starts_with("IF "))
+    let opens_rule = |word: &str| {
+        ["IF", "FIXED", "START", "OTHERWISE"].iter().any(|first| first.eq_ignore_ascii_case(word))
+    };
+    number.is_some_and(|(number, rest)| {
+        number.parse::<u32>().is_ok() && !rest.split_whitespace().next().is_some_and(opens_rule)
+    })
 }
 
 pub(super) fn of(text: &str) -> Result<Vec<Token>, Error> {

@@ -64,6 +64,11 @@ impl Engine {
         let (task, mut screen) = (context.task_for(rows), Screen::new(&context.schema));
         let is_live = context.options.order == Order::Live;
         screen.is_ordered = context.options.order != Order::Shuffled;
+        if runs_backwards(&context.schema, rows) && context.entry.is_recurrent() {
+            return Err(Error::Recurrent(
+                "its rows must run forwards in time; sort them with the oldest first",
+            ));
+        }
         if context.options.clip && !is_live {
             screen.preview(&context.schema, task, rows, std::iter::empty());
         }
@@ -111,7 +116,9 @@ impl Engine {
             self.learn(context, row, if is_current { timing } else { Timing::Later })?;
         } else {
             context.census.wild_targets += 1;
+            self.pass_inputs(context, row)?;
         }
+        context.doubt_given();
         self.learn_released(context)?;
         if let Timing::Now(_) = timing {
             self.champion.flush_if_waiting(context)?;
@@ -120,7 +127,28 @@ impl Engine {
         Ok(is_believed)
     }
 
+    /// A recurrent learner's state must move on, though the row's targets teach it nothing.
+    fn pass_inputs(&mut self, context: &Context, row: &[f64]) -> Result<(), Error> {
+        if !self.champion.tracker.learner().is_recurrent() {
+            return Ok(());
+        }
+        let centres = self.champion.encoder.targets.iter().map(|scale| scale.centre);
+        let inputs = row[..context.schema.inputs.len()].iter().copied();
+        self.champion.push(
+            context,
+            &Vec::from_iter(inputs.chain(centres).chain([
+                f64::MIN_POSITIVE,
+                Schema::number(row) as f64,
+                0.0,
+            ])),
+        )
+    }
+
     fn learn_released(&mut self, context: &mut Context) -> Result<(), Error> {
+        if !self.screen.released.is_empty() && self.champion.tracker.learner().is_recurrent() {
+            // Their time has passed.
+            self.screen.released.take();
+        }
         while !self.screen.released.is_empty() {
             for row in self.screen.released.take().iter() {
                 context.census.wild_targets = context.census.wild_targets.saturating_sub(1);
@@ -426,4 +454,12 @@ impl Engine {
             remembered,
         })
     }
+}
+
+/// Whether the first column of times falls, and never rises.
+fn runs_backwards(schema: &Schema, rows: &Rows) -> bool {
+    schema.inputs.iter().position(|input| input.kind == crate::Kind::Time).is_some_and(|clock| {
+        let times = Vec::from_iter(rows.iter().map(|row| row[clock]).filter(|time| !time.is_nan()));
+        times.first() > times.last() && times.is_sorted_by(|a, b| a >= b)
+    })
 }

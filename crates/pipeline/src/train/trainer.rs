@@ -155,7 +155,7 @@ impl Trainer {
         let labelled = self.context.schema.admit(inputs, targets, next, row)?;
         if self.is_recurrent && !labelled {
             return Err(Error::Recurrent(
-                "every row that it learns needs a target; fill the gaps, or let `stream` find lags for another learner",
+                "each row needs a target, and a weight above 0; for targets that come now and then, stream with another learner",
             ));
         }
         self.context.census.rows_without_target += u64::from(!labelled);

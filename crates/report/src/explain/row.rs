@@ -220,7 +220,8 @@ impl Explanation {
             .map(f64::abs)
             .reduce(f64::max)
             .unwrap_or(sum.start.abs());
-        let decimals = (2.0 - largest.log10().floor()).clamp(0.0, 20.0) as usize;
+        let decimals =
+            if largest > 0.0 { (2.0 - largest.log10().floor()).clamp(0.0, 20.0) as usize } else { 0 };
         let figure =
             |points: f64| if points.abs() < 1e15 { format!("{points:+.decimals$}") } else { signed(points) };
         let rule = |unit: &UnitShare| {

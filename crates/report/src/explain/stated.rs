@@ -130,7 +130,8 @@ pub(super) fn explain(
             let facts = (0..rules.len()).filter(|&at| holds[at] && stated.rules[at].class.is_none()).rev();
             (
                 deciding
-                    .map(|at| unit(at, 1.0))
+                    // The network predicts, and the rules that were read from it may disagree.
+                    .map(|at| unit(at, (stated.rules[at].class == Some(output)).into()))
                     .into_iter()
                     .chain(facts.map(|at| unit(at, 0.0)))
                     .take(most)

@@ -156,7 +156,7 @@ impl Report<'_> {
         };
         let noun = match &self.summary {
             summary if !summary.rules().is_empty() => "rules",
-            summary if summary.units > summary.network.order.len() => "cuts",
+            summary if summary.trees.is_some() && summary.units > summary.network.order.len() => "cuts",
             _ => "units",
         };
         let size = chart("Size", noun).with(series(&|all| all.last().map_or(0.0, |last| last.units as f64)));

@@ -12,7 +12,7 @@ use crate::text::bytes;
 pub struct Args {
     /// A model or a checkpoint
     model: PathBuf,
-    /// `fll` is for fuzzylite, and `fis` for MATLAB and Octave
+    /// `c` is one C99 header, `onnx` is for ONNX runtimes, `fll` for fuzzylite, and `fis` for MATLAB and Octave
     #[arg(long, value_parser = one_of(Format::ALL))]
     format: Format,
     /// The file to write. Its first lines say what each input and output holds

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use seqcog::evaluation::Dataset;
+
 use seqcog::selection::{Selection, select};
 use seqcog::{Options, Task};
 
@@ -36,16 +36,11 @@ pub fn run(args: &Args) -> Result<()> {
         read: args.read.clone(),
     };
     let (mut source, options) = Source::to_learn(&args.data, &training, false)?;
-    let mut data = Dataset::new(source.parser.layout.input_columns(), source.parser.layout.target_names());
-    source.for_each_record(|record, _| {
-        Ok(data.push_with(record.inputs, record.targets, record.weight, "").map(drop)?)
-    })?;
-
+    let data = source.read_all()?;
     let progress = Progress::new();
-    let selection =
-        select(&data, &Options { seed: args.seed, threads: crate::threads(), ..options }, |share| {
-            progress.show(Some(share), "searching")
-        });
+    let selection = select(&data, &Options { seed: args.seed, ..options }, |share| {
+        progress.show(Some(share), "searching")
+    });
     drop(progress);
     let selection = selection.map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
     if args.json {

@@ -31,6 +31,9 @@ pub struct Args {
     /// Write what the learner did with each row, in the order of learning
     #[arg(long, value_name = "FILE.csv", conflicts_with = "checkpoint")]
     decisions: Option<PathBuf>,
+    /// Find the best model that `export --format c` fits in so much flash, such as 8kB. It trains many, on rows held in memory
+    #[arg(long, value_name = "SIZE", conflicts_with_all = ["checkpoint", "like", "decisions"])]
+    max_bytes: Option<seqcog::ByteSize>,
     #[command(flatten)]
     training: TrainingArgs,
 }
@@ -46,6 +49,9 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let (mut checkpoint, stored) = args.checkpoint.claim(&[&args.data])?;
     let order = if args.in_order { Order::AsGiven } else { Order::Shuffled };
+    if let Some(bytes) = args.max_bytes {
+        return train_within(args, order, bytes.0 as usize);
+    }
     let begun = match (checkpoint.as_mut().zip(stored), &args.like) {
         (Some((checkpoint, file)), _) => {
             let trainer =
@@ -131,6 +137,19 @@ pub fn run(args: &Args) -> Result<()> {
         write_file(path, decisions(&trainer.take_decisions())?)?;
     }
     save(&model, Some(&source.parser.layout), args.output.as_deref())
+}
+
+fn train_within(args: &Args, order: Order, bytes: usize) -> Result<()> {
+    let (mut source, options) = Source::to_learn(&args.data, &args.training, false)?;
+    let (data, progress) = (source.read_all()?, Progress::new());
+    let trying = |learner: &str| progress.show(None, format_args!("trying {learner}"));
+    let model = seqcog::export::train_within(&data, &Options { order, ..options }, bytes, trying);
+    drop(progress);
+    let model = model.map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
+    save(&model, Some(&source.parser.layout), args.output.as_deref())?;
+    let size = text::bytes(seqcog::export::compiled_size(&model)? as f64);
+    summary::lined_up(vec![("as C", format!("about {size}"))]).into_iter().for_each(say);
+    Ok(())
 }
 
 fn decisions(decisions: &[Decision]) -> Result<Vec<u8>> {

@@ -289,3 +289,41 @@ fn weights_in_any_unit_move_every_answer_to_the_weighted_mean() {
     shell.write("more.csv", "x,y\n1,1\n");
     assert_says(&shell.refusal("train more.csv --checkpoint c --resume"), &["need their weights"]);
 }
+
+#[test]
+fn a_drifting_prior_earns_no_auc_and_shops_that_take_turns_are_a_series() {
+    let shell = Shell::new();
+    shell.write(
+        "drift.csv",
+        table("x,y", 3000, |row, random| {
+            format!("{},{}", random.normal(), random.unit() < (row as f64 / 3000.0).powi(3))
+        }),
+    );
+    let area =
+        shell.run("evaluate drift.csv --learner linear --split time --folds 10 --json").json()["roc_auc"]
+            .as_f64();
+    assert!((area.unwrap() - 0.5).abs() < 0.06, "{area:?}");
+
+    for (memory, split) in [(0.97, "time"), (0.0, "random")] {
+        let mut levels = [0.0; 6];
+        let row = |row: usize, random: &mut Random| {
+            let (day, shop) = (row / 6, row % 6);
+            levels[shop] = memory * levels[shop] + random.normal();
+            format!(
+                "2024-{:02}-{:02},s{shop},{}",
+                1 + day / 28,
+                1 + day % 28,
+                levels[shop] + (shop * 5 % 6) as f64
+            )
+        };
+        shell.write("shops.csv", table("day,shop,sales", 1200, row));
+        assert_eq!(shell.run("evaluate shops.csv --learner linear --json").json()["split"], split);
+    }
+
+    let row = |row: usize, random: &mut Random| {
+        format!("{}-05-01,{}", 1940 + random.below(60), (row as f64 / 20.0).sin())
+    };
+    shell.write("born.csv", table("born,y", 300, row));
+    shell.run("evaluate born.csv --learner linear --split time --predictions out.csv");
+    assert!(numbers(&text_of(&shell, "out.csv"), "row").is_sorted());
+}

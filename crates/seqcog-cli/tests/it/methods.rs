@@ -96,7 +96,7 @@ fn recurrent_carries_its_state_down_a_file() {
         "explain model tank.csv",
         "forecast tank.csv --learner recurrent",
     ] {
-        assert_says(&shell.refusal(command), &["recurrent"]);
+        assert_says(&shell.refusal(command), &["carries a state"]);
     }
 }
 
@@ -121,4 +121,56 @@ fn a_tree_prints_as_rules_that_give_its_answers() {
     let [own, read] =
         ["tree", "read"].map(|model| shell.run(&format!("predict {model} heart.csv")).column("prediction"));
     assert_eq!(own, read);
+}
+
+#[test]
+fn recurrent_runs_on_through_an_error_code_and_refuses_time_reversed() {
+    let (shell, mut level, mut inflow, mut truth) = (Shell::new(), 0.0, 0.0, Vec::new());
+    let text = table("inflow,level", 800, |row, random| {
+        inflow = if row % 10 == 0 { random.normal() } else { inflow };
+        level += 0.1 * (inflow - level);
+        truth.push(level);
+        format!("{inflow:.4},{:.4}", if (5..13).contains(&(row % 60)) { -9999.0 } else { level })
+    });
+    shell.write("tank.csv", text);
+    shell.run("train tank.csv --learner recurrent --set units=3 --set lags=2 -o model");
+    let errors = shell.run("predict model tank.csv").numbers("prediction").into_iter().zip(truth);
+    assert!((errors.skip(50).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / 750.0).sqrt() < 0.02);
+
+    shell.write(
+        "back.csv",
+        table("day,x,y", 28, |row, random| {
+            format!("2024-02-{:02},{},{}", 28 - row, random.normal(), random.normal())
+        }),
+    );
+    assert_says(&shell.refusal("train back.csv --learner recurrent -o model"), &["oldest first"]);
+}
+
+#[test]
+fn select_sees_past_error_codes_and_tries_times() {
+    let shell = Shell::new();
+    let row = |row: usize, random: &mut seqcog::learner::Random| {
+        let (x, noise, hour) = (random.normal(), random.normal(), random.below(24));
+        let y = if row % 70 == 9 {
+            -99.0
+        } else if hour < 12 {
+            x
+        } else {
+            -x
+        };
+        format!("{x:.3},{noise:.3},2024-03-{:02} {hour:02}:30:00,{y:.3}", 1 + row % 5)
+    };
+    shell.write("rows.csv", table("x,noise,when,y", 400, row));
+    assert_eq!(shell.run("select rows.csv --json").json()["keep"], serde_json::json!(["x", "when"]));
+}
+
+#[test]
+fn boosting_goes_on_when_its_first_tree_loses_a_rare_class() {
+    let shell = Shell::new();
+    let row = |_, random: &mut seqcog::learner::Random| {
+        let [a, b] = [random.normal(), random.normal()];
+        format!("{a:.3},{b:.3},{}", a + b + 2.0 * random.normal() > 4.2)
+    };
+    shell.write("rows.csv", table("a,b,rare", 2000, row));
+    assert!(shell.run("evaluate rows.csv --learner mgm-boost --json").json()["roc_auc"].as_f64() > Some(0.7));
 }

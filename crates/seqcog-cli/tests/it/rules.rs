@@ -566,3 +566,43 @@ fn octave_runs_exported_models() {
         output_of(shell, "octave-cli", &["--quiet", "--no-init-file", "--no-history", "--eval", script])
     });
 }
+
+#[test]
+fn a_rule_is_read_as_it_was_meant_or_refused() {
+    let shell = Shell::new();
+    let row = |row: usize, random: &mut seqcog::learner::Random| {
+        let status = ["good", "bad"][random.below(2)];
+        format!(
+            "{},{:.2},2024-01-{:02} 08:00:00,{},{status}",
+            20 + row % 40,
+            random.unit(),
+            1 + row % 20,
+            random.normal()
+        )
+    };
+    shell.write("loans.csv", crate::table("age,util,applied,cost,status", 200, row));
+    let command = "train loans.csv --rules file --set refine=false -o model";
+    for (rules, phrases) in [
+        (
+            "IF age < 30 THEN +2 bad\nRule 2: FIXED IF util > 0.9 THEN +1 bad",
+            &["FIXED IF util", "log odds of bad"][..],
+        ),
+        ("IF applied <= 2024-01-05 THEN +1 bad", &["below 2024-01-06", "# 50 rows"]),
+    ] {
+        shell.write("file", rules);
+        shell.run(command);
+        assert_says(&shell.run("inspect model --rules").stdout, phrases);
+    }
+    for (rules, flags, cause) in [
+        ("IF age < 30 THEN status is not good", "", "has one in it"),
+        ("IF age < 30 THEN +2 status", "", "one of its labels"),
+        ("IF age < 30 THEN cost is high", "--target cost", "is a number"),
+        ("IF age < 30 THEN +10% cost", "--target cost", "line 1"),
+        ("IF util > 80% THEN +2 bad", "", "fractions"),
+    ] {
+        shell.write("file", rules);
+        assert_says(&shell.refusal(&format!("{command} {flags}")), &[cause]);
+    }
+    shell.write("file", "IF age < 30 THEN +2 bda");
+    assert_says(&shell.run("stream loans.csv --rules file").stderr, &["`bda`"]);
+}

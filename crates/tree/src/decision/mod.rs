@@ -136,15 +136,12 @@ impl MgmBoost {
             }
             sums.retain(|&(_, all)| all > 0.0);
             let (present, total) = (sums.len() as f64, sums.iter().map(|sum| sum.1).sum::<f64>());
-            let merit = match self.mean {
-                Mean::Geometric => {
-                    (sums.iter().map(|(found, all)| (found / all).max(LEAST_RECALL).ln()).sum::<f64>()
-                        / present)
-                        .exp()
-                }
-                Mean::Arithmetic => sums.iter().map(|sum| sum.0).sum::<f64>() / total,
-            };
-            let error = (1.0 - merit).max(LEAST_ERROR);
+            let recalls = sums.iter().map(|(found, all)| (found / all).max(LEAST_RECALL).ln());
+            let geometric = (recalls.sum::<f64>() / present).exp();
+            let accuracy = sums.iter().map(|sum| sum.0).sum::<f64>() / total;
+            // A tree that loses a rare class would end the boosting just when that class's rows most need more weight.
+            let is_geometric = self.mean == Mean::Geometric && geometric * present > 1.0;
+            let error = (1.0 - if is_geometric { geometric } else { accuracy }).max(LEAST_ERROR);
             let say = Some(((1.0 - error) * (present - 1.0) / error).ln()).filter(|&say| say > 0.0);
             trees.extend(say.or(trees.is_empty().then_some(1.0)).map(|say| (say, tree)));
             // After a tree that is always right, the weights would stay as they are.

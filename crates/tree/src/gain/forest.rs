@@ -40,10 +40,16 @@ impl Feature {
                 let [a, b] = curves
                     .map(|curve| &additive.curves[curve])
                     .map(|curve| curve.within_knots(curve.read(x)));
-                nearest(place(knots, a - ratio * b))
+                bin_among(knots, a - ratio * b)
             }
         }
     }
+}
+
+/// The position of the nearest of two or more ascending `knots`.
+#[inline]
+pub fn bin_among(knots: &[f64], value: f64) -> u8 {
+    nearest(place(knots, value))
 }
 
 #[inline]

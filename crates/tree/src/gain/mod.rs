@@ -50,7 +50,7 @@ mod reweigh;
 pub use additive::{Additive, Curve, Factor, Grouping, Measure, REACH_STEP, TREND_REACH};
 pub use config::GainTreesConfig;
 pub use ensemble::Ensemble;
-pub use forest::{Cut, Feature, Forest};
+pub use forest::{Cut, Feature, Forest, bin_among};
 pub use learning::{GainTrees, LeftOut, is_held_out};
 pub use loss::{Link, Loss};
 pub use reweigh::Reweighing;

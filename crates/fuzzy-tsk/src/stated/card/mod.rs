@@ -132,12 +132,14 @@ fn as_given(table: &Table, given: &Theory) -> Theory {
             .get(output)
             .map_or(0.0, |unit| learner::cells::rounded_beside(unit.centre, unit.spread / 1e4))
     });
-    rules.push(
-        starts
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| Statement::new([], Conclusion::Points(means.enumerate().collect()))),
-    );
+    // A class that no rule names would only blur what the total stands for.
+    let is_named = |output: usize| {
+        rules.is_empty()
+            || rules.iter().any(|rule| rule.conclusion.pairs().iter().any(|pair| pair.0 == output))
+    };
+    let means =
+        means.enumerate().filter(|&(output, _)| !table.units.is_empty() || is_named(output)).collect();
+    rules.push(starts.into_iter().next().unwrap_or_else(|| Statement::new([], Conclusion::Points(means))));
     Theory { form: Form::Scorecard, rules }
 }
 

@@ -167,7 +167,7 @@ impl<'a> Survey<'a> {
         match input.kind {
             _ if values.is_empty() => Code::Empty,
             Kind::Text => self.category(column, wanted),
-            Kind::Time => self.time(column),
+            Kind::Time => self.time(column, if wanted { 0.0 } else { CYCLE_THRESHOLD }),
             _ if !wanted && self.is_numbering(column, &values) => Code::Identifier,
             _ => Code::Number(Scale::fit_weighted(self.weighted_values(column), self.range)),
         }
@@ -233,17 +233,17 @@ impl<'a> Survey<'a> {
         named_so || (column == 0 && counts_up && (lower == "column1" || self.task == Task::Classify))
     }
 
-    /// A time stamp is often only a label for its row, so each reading of it must earn its place.
+    /// A time stamp is often only a label for its row, so each reading of it must pass a `threshold` to earn its place.
     /// On a live stream elapsed time would always lie beyond what was learnt, and is left out.
-    fn time(&self, column: usize) -> Code {
+    fn time(&self, column: usize, threshold: f64) -> Code {
         let (first, last) = self.span(column);
-        let trends = || self.varies_with(column, |time| (time - first) / (last - first), CYCLE_THRESHOLD);
+        let trends = || self.varies_with(column, |time| (time - first) / (last - first), threshold);
         let elapsed =
             last > first && self.options.order != Order::Live && (self.schema.inputs.len() == 1 || trends());
         let (first, last) =
             if self.range == InputRange::Cells { rounded_outwards(first, last) } else { (first, last) };
         let scale = Scale { centre: first / 2.0 + last / 2.0, spread: last / 2.0 - first / 2.0 };
-        Code::Time(elapsed.then_some(scale), self.cycles(column, CYCLE_THRESHOLD))
+        Code::Time(elapsed.then_some(scale), self.cycles(column, threshold))
     }
 
     fn span(&self, column: usize) -> (f64, f64) {

@@ -6,7 +6,7 @@
 
 mod report;
 mod suspect;
-mod tail;
+pub(crate) mod tail;
 
 use std::borrow::Cow;
 

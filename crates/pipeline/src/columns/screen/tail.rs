@@ -32,8 +32,8 @@ const CUSTOMARY: [f64; 12] = [
     -127.0,
     -999.25,
 ];
-/// Fill values such as 9.97e36 and the largest `f32` lie above this.
-const FILL: f64 = 1e30;
+/// Fill values, such as 9.97e36 and the largest `f32`, are at least this in size.
+pub const FILL: f64 = 1e30;
 
 /// Whether people choose this number for a code: 99, −9, 999.9, 8888, 997, 65535 and the like.
 pub(super) fn looks_like_code(value: f64) -> bool {
@@ -50,6 +50,19 @@ pub(super) fn looks_like_code(value: f64) -> bool {
 /// Whether no quantity takes this value by nature, so that even a column which foretells it is only a status.
 pub(crate) fn is_surely_code(value: f64) -> bool {
     value.abs() >= FILL || (value < -90.0 && looks_like_code(value))
+}
+
+/// Every negative number of up to ten digits that a model takes for a code if it lies far out, in ascending order.
+pub fn negative_codes() -> Vec<f64> {
+    let repeated = (1..=10)
+        .flat_map(|length| (1..=9).map(move |digit| f64::from(digit) * ((10_f64.powi(length) - 1.0) / 9.0)));
+    let pointed =
+        repeated.flat_map(|digits| (0..9).map(move |decimals| -learner::cells::decimal(digits, -decimals)));
+    let near_nines = (2..=10).flat_map(|length| [2.0, 3.0].map(|short| short - 10_f64.powi(length)));
+    let mut codes =
+        Vec::from_iter(pointed.chain(near_nines).chain(CUSTOMARY).filter(|&code| is_surely_code(code)));
+    codes.sort_by(f64::total_cmp);
+    codes
 }
 
 /// The ordinary values of a column.

@@ -23,6 +23,9 @@ pub struct Held {
     /// With --group, each row's cell of that column.
     groups: Vec<String>,
     is_weighted: bool,
+    /// Whether a row was left out for want of a target or a weight.
+    pub has_gaps: bool,
+    has_stems: bool,
 }
 
 impl Held {
@@ -30,8 +33,14 @@ impl Held {
         let (layout, group) = (&source.parser.layout, one_column(&source.table, group, "--group")?);
         layout.require_targets()?;
         let (data, mut rows) = (Dataset::new(layout.input_columns(), layout.target_names()), 0);
-        let mut held =
-            Self { data, places: Vec::new(), groups: Vec::new(), is_weighted: layout.weight.is_some() };
+        let mut held = Self {
+            data,
+            places: Vec::new(),
+            groups: Vec::new(),
+            is_weighted: layout.weight.is_some(),
+            has_gaps: false,
+            has_stems: false,
+        };
         source.for_each_row(|record, _| {
             if let Ok(record) = record {
                 let name = group.as_ref().map(|(at, _)| record.row.text(*at).unwrap_or_default());
@@ -49,6 +58,7 @@ impl Held {
             Ok(())
         })?;
         source.parser.report_skipped();
+        held.has_gaps = held.data.len() < rows as usize;
         if let Some((_, name)) = group.filter(|_| !held.data.is_empty()) {
             let blanks = held.groups.iter().filter(|name| name.trim().is_empty()).count();
             ensure!(blanks < held.groups.len(), "`{name}` is blank in every row, so it makes no groups");
@@ -66,10 +76,12 @@ impl Held {
         if let Some((name, stem)) = self.data.group_by_stems() {
             let [name, stem] = [name, stem].map(|name| shortened(&name, 60));
             note(format_args!(
-                "no two rows have the same group, so its last part is left off: `{name}` is in `{stem}`"
+                "hardly any rows have the same group, so its last part is left off: `{name}` is in `{stem}`"
             ));
-        } else if self.data.group_count() == self.data.len() {
-            note("no two rows have the same group, so --group keeps nothing together");
+            self.groups.iter_mut().for_each(|name| *name = seqcog::evaluation::stem(name).into());
+            self.has_stems = true;
+        } else if 10 * self.data.group_count() >= 9 * self.data.len() {
+            note("hardly any rows have the same group, so --group keeps next to nothing together");
         }
     }
 
@@ -77,7 +89,9 @@ impl Held {
     pub fn check_apart_from(&self, test: &Self) {
         let mut own: HashSet<_> =
             self.groups.iter().map(|name| folded(name)).filter(|name| !name.is_empty()).collect();
-        let shared = listed(test.groups.iter().filter(|name| own.remove(&folded(name))));
+        let theirs =
+            test.groups.iter().map(|name| if self.has_stems { seqcog::evaluation::stem(name) } else { name });
+        let shared = listed(theirs.filter(|name| own.remove(&folded(name))));
         if !shared.is_empty() {
             note(format_args!("these groups are in both tables, so the scores flatter: {shared}"));
         }
@@ -117,7 +131,7 @@ impl Sheet<'_> {
         &mut self,
         Answer { candidate, repeat, fold, row, model, prediction }: Answer<'_>,
     ) -> io::Result<()> {
-        let Held { data, places, groups, is_weighted } = self.held;
+        let Held { data, places, groups, is_weighted, .. } = self.held;
         // A label has one spelling here, whichever its row or its model came with.
         let spelt = |label: &'_ str| {
             self.labels.iter().position(|known| **known == *label).or_else(|| {

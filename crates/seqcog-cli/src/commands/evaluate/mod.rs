@@ -107,19 +107,25 @@ pub fn run(args: &Args) -> Result<()> {
     let surveyed = survey(&held, &options)?;
 
     let test = args.test.as_ref().map(|path| read_test(path, args, &source, &surveyed)).transpose()?;
+    held.group_by_stems();
+    let has_gaps = held.has_gaps || test.as_ref().is_some_and(|test| test.has_gaps);
+    let needs_order =
+        !candidates::is_all(&options.learner) && candidates.iter().any(|candidate| candidate.is_recurrent());
+    ensure!(
+        !needs_order || (args.group.is_none() && !has_gaps),
+        "`recurrent` takes the rows as one unbroken record, so it cannot be scored with --group, or on rows without a target"
+    );
+    let hazards = Hazards::of(&held.data, &options)?;
+    name_leaks(args, &hazards, &held, &surveyed);
     let (protocol, split) = match &test {
         Some(test) => {
             held.check_apart_from(test);
             (Protocol::Test(&test.data), "test")
         }
-        None => {
-            held.group_by_stems();
-            let needs_order = !candidates::is_all(&options.learner)
-                && candidates.iter().any(|candidate| candidate.is_recurrent());
-            choose_protocol(args, args.split.or(needs_order.then_some(true)), &held, &options, &surveyed)?
-        }
+        None => choose_protocol(args, args.split.or(needs_order.then_some(true)), &hazards, &held),
     };
-    if candidates::is_all(&options.learner) && matches!(protocol, Protocol::CrossValidation(_)) {
+    if candidates::is_all(&options.learner) && (has_gaps || matches!(protocol, Protocol::CrossValidation(_)))
+    {
         candidates.retain(|candidate| !candidate.is_recurrent());
     }
     let scored = test.as_ref().unwrap_or(&held);
@@ -211,19 +217,12 @@ fn read_test(path: &Path, args: &Args, training: &Source, surveyed: &Model) -> R
     Ok(test)
 }
 
-/// Also says what in the table could make the scores flatter.
-fn choose_protocol(
-    args: &Args,
-    by_time: Option<bool>,
-    Held { data, .. }: &Held,
-    options: &Options,
-    surveyed: &Model,
-) -> Result<(Protocol<'static>, &'static str)> {
-    let (hazards, is_open) = (Hazards::of(data, options)?, by_time.is_none() && args.group.is_none());
+/// Says what in the table could make the scores flatter.
+fn name_leaks(args: &Args, hazards: &Hazards, Held { data, .. }: &Held, surveyed: &Model) {
     let name = |column: usize| format!("`{}`", data.inputs()[column].name);
     for &(column, subjects) in hazards.subjects.iter().filter(|_| args.group.is_none()).take(3) {
         note(format_args!(
-            "{} seems to name {}, whose rows are on both sides of each split; to score on new ones, give that column to --group",
+            "{} seems to name {}, whose rows may be on both sides of a split; to score on new ones, give that column to --group",
             name(column),
             counted(subjects, "subject")
         ));
@@ -238,6 +237,17 @@ fn choose_protocol(
             "{giveaways} alone gives the target away; if it is not known at the time of a prediction, --ignore it"
         ));
     }
+}
+
+fn choose_protocol(
+    args: &Args,
+    by_time: Option<bool>,
+    hazards: &Hazards,
+    Held { data, .. }: &Held,
+) -> (Protocol<'static>, &'static str) {
+    let (is_open, name) = (by_time.is_none() && args.group.is_none(), |column: usize| {
+        format!("`{}`", data.inputs()[column].name)
+    });
     if is_open && hazards.is_series {
         let order = hazards
             .clock
@@ -250,12 +260,12 @@ fn choose_protocol(
             "neighbouring rows have similar targets; if they are in time order, pass --split time, and if they come in groups, --group",
         );
     }
-    Ok(match (by_time.unwrap_or(is_open && hazards.is_series), &args.group) {
+    match (by_time.unwrap_or(is_open && hazards.is_series), &args.group) {
         (true, _) => (Protocol::Forward(args.folds), "time"),
         (false, group) => {
             (Protocol::CrossValidation(args.folds), if group.is_some() { "group" } else { "random" })
         }
-    })
+    }
 }
 
 /// Compares each with the best, and puts that first if they may be `sorted`.

@@ -89,7 +89,10 @@ fn stated(json: &Json, row: &[Value<'_>]) -> Vec<f64> {
     let (rules, is_card) = (list(&json["rules"]), json["form"] == "scorecard");
     let log_firing = |rule: &Json| {
         real(&rule["weight"]).ln()
-            + list(&rule["conditions"]).iter().map(|test| log_fit_of(test, is_card, row)).sum::<f64>()
+            + list(&rule["conditions"])
+                .iter()
+                .map(|test| log_fit_of(test, json["form"] != "competing", row))
+                .sum::<f64>()
     };
     let logs: Vec<_> = rules.iter().map(log_firing).collect();
     let firings = if is_card { logs.iter().map(|log| log.exp()).collect() } else { softmax(&logs, 1.0) };

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod cli;
+mod devices;
 mod eeg;
 mod everyday;
 mod forecast;
@@ -50,6 +51,8 @@ enum Bench {
     Plant(plant::Args),
     /// Backtests of forecasts, beside naive and linear ones
     Forecast(forecast::Args),
+    /// Accuracy within a few kilobytes of flash, beside emlearn's
+    Devices(devices::Args),
     /// Motor-imagery recordings
     Eeg(eeg::Args),
 }
@@ -66,6 +69,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(Bench::Streams(args)) => streams::run(&args),
         Task::Bench(Bench::Plant(args)) => plant::run(&args),
         Task::Bench(Bench::Forecast(args)) => forecast::run(&args),
+        Task::Bench(Bench::Devices(args)) => devices::run(&args),
         Task::Bench(Bench::Eeg(args)) => eeg::run(&args),
         Task::Snapshots(args) => snapshots::run(&args),
     }

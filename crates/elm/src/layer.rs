@@ -1,7 +1,9 @@
 //! The random hidden layer, which turns inputs into features.
 
-use std::iter::once;
+use core::iter::once;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Activation, Error, Gaussian, Hidden, MAX_INPUT, Neuron, Random, Reader, Writer};
 use linalg_core::kernels::{self, Affine};
 

@@ -33,6 +33,11 @@
 //! This starts from a ridge, which it chooses by generalised cross-validation, and updates a triangular
 //! factor. [`Config::published`] gives the paper's nodes.
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 mod config;
 mod layer;
 mod model;

@@ -1,5 +1,7 @@
 //! The part of an OS-ELM that predicts.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Description, Error, Model, Predictor, Reader, Shape, Writer};
 use linalg_core::kernels;
 

@@ -1,5 +1,7 @@
 //! The learner.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{
     Action, Error, Learner, MAX_CLASSES, Model, Predictor, Reader, Sample, Shape, Step, Target, Task, Writer,
 };
@@ -177,7 +179,7 @@ impl Learner for OsElm {
         with_scratch(features + 2 * outputs, |buffer| {
             let (h, rest) = buffer.split_at_mut(features);
             let (y, before) = rest.split_at_mut(outputs);
-            self.layer.expand(std::iter::once(sample.x), h);
+            self.layer.expand(core::iter::once(sample.x), h);
             encode(sample.y, y);
             self.readout.learn(h, y, sample.weight, before).map_err(refused)?;
             Ok(Step::new(Action::Updated, sample.y.error(&before[..known])))

@@ -1,5 +1,7 @@
 //! The output weights, and the choice of their ridge.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Writer};
 use linalg_core::{Anchor, LeastSquares};
 

@@ -36,6 +36,11 @@
 //! | a few short rules of Gaussian bells | [`rules`], from the network in [`short`] |
 //! | as the published systems do | [`mcfis`], [`pbl_mcfis`], [`srit2nfis`] or [`mcit2fis`], from [`network`] |
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 mod base;
 mod learners;
 pub mod network;

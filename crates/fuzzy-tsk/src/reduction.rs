@@ -12,7 +12,7 @@
 //! assert!((nie_tan(&rules).unwrap() - 0.2).abs() < 1e-12);
 //! ```
 
-use std::ops::RangeInclusive;
+use core::ops::RangeInclusive;
 
 /// How a rule base turns firing intervals into an output. All three agree on type-1 rules.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -1,5 +1,7 @@
 //! Learning the consequents of rules that are given.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Step, Task, Writer, require};
 use linalg_core::{LeastSquares, with_scratch};
 

@@ -1,5 +1,8 @@
 //! The cells of a table, for a learner that can read them as they are, and what a model may keep of them.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
+
 /// What an input holds. NaN is a blank in any of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CellKind {

@@ -1,5 +1,7 @@
 //! The seam between a network, which computes, and a controller, which decides.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Error, Model, Predictor, Reader, Sample, Target, Writer};
 
 /// Rows on loan from a controller. They need not lie side by side, so picking some out allocates nothing.

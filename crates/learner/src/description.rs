@@ -1,3 +1,5 @@
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use serde::Serialize;
 
 /// Every parameter of a model, in a form that needs no knowledge of how it was learnt.

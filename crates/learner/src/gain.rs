@@ -1,5 +1,7 @@
 //! What the gain controller asks of a network.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Cognitive, Lent, Sample, Target};
 
 /// A network that is linear in its output weights, and so can tell exactly what a unit is worth.
@@ -104,7 +106,7 @@ pub fn shortfall(y: Target<'_>, outputs: &mut [f64]) -> f64 {
         }
         Target::Class(class) => {
             let Some(own) = outputs.get_mut(class) else { return MARGIN * MARGIN };
-            let floor = std::mem::replace(own, f64::NEG_INFINITY) - MARGIN;
+            let floor = core::mem::replace(own, f64::NEG_INFINITY) - MARGIN;
             // τ only rises, and is final once no rival drops below it (Michelot 1986).
             let (mut ceiling, mut rivals) = (floor, usize::MAX);
             loop {

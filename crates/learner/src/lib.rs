@@ -5,12 +5,19 @@
 //! state that only learning needs. Inputs are plain `f64` slices; columns, labels and scaling
 //! belong to the caller.
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 pub mod archive;
 pub mod cells;
 pub mod cognitive;
 mod description;
 mod error;
 pub mod gain;
+#[cfg(not(feature = "std"))]
+pub mod prelude;
 pub mod random;
 pub mod rehearsal;
 pub mod require;

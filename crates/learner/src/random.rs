@@ -3,6 +3,8 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Error, Reader, Writer};
 
 /// A portable generator.
@@ -46,7 +48,7 @@ impl Random {
     /// Standard normal, by the Box-Muller transform.
     pub fn normal(&mut self) -> f64 {
         let radius = (-2.0 * (1.0 - self.unit()).ln()).sqrt();
-        radius * (std::f64::consts::TAU * self.unit()).cos()
+        radius * (core::f64::consts::TAU * self.unit()).cos()
     }
 
     /// Uniform in `0..count`; 0 if `count` is 0.

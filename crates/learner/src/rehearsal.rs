@@ -4,6 +4,8 @@
 //! Losses are in nats a row, so that the controller can weigh them against the size of the network.
 
 pub use crate::Lent;
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Cognitive, Sample};
 
 /// The most rows in one step of [`Rehearse::rehearse`].

@@ -1,9 +1,11 @@
 //! Checks for settings. Each also refuses NaN.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
+use core::fmt::Display;
+use core::ops::RangeInclusive;
 
 use crate::Error;
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 
 /// The most memory, in bytes, that any one learner may ask for.
 pub const MAX_STATE_BYTES: u64 = 800_000_000;

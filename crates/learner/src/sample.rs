@@ -1,7 +1,9 @@
-use std::fmt;
+use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Error, Reader, Writer};
 
 /// The most classes that a learner takes.

@@ -1,3 +1,5 @@
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::theory::{Test, Theory, Unit};
 use crate::{CellKind, Description, Error, Reader, Sample, Shape, Step, Target, Writer};
 
@@ -68,7 +70,7 @@ macro_rules! predict_with {
 }
 
 /// A frozen predictor. It holds no buffer of rows, though unit centres may be training rows.
-pub trait Model: Predictor + std::any::Any {
+pub trait Model: Predictor + core::any::Any {
     /// Every parameter, in the coordinates of the inputs it was given.
     fn describe(&self) -> Description;
 

@@ -16,6 +16,11 @@
 //!
 //! The instruction set is chosen when the program runs: see [`simd_level`]. Matrices are row-major.
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 pub mod dense;
 pub mod ekf;
 mod error;
@@ -27,10 +32,20 @@ mod scratch;
 mod simd;
 mod vector;
 
+/// What `std` would have put in scope.
+#[cfg(not(feature = "std"))]
+mod prelude {
+    pub use alloc::vec::Vec;
+
+    pub use num_traits::Float;
+}
+
 pub use error::Error;
 pub use least_squares::{Anchor, LeastSquares, RidgeFit, RidgePath};
 pub use scratch::with_scratch;
-pub use simd::{SimdLevel, simd_level, vectorised, with_simd_level};
+pub use simd::{SimdLevel, vectorised};
+#[cfg(feature = "std")]
+pub use simd::{simd_level, with_simd_level};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -4,8 +4,11 @@
 //! Nothing is fused and sums have a fixed order, so every CPU gives the same bits. Stochastic descent
 //! needs that to be repeatable, as it magnifies rounding.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
-use std::ops::{Add, AddAssign, Div, Mul, Sub};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
+
+use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use core::ops::{Add, AddAssign, Div, Mul, Sub};
 
 /// The number of rows in a batch.
 pub const LANES: usize = 32;

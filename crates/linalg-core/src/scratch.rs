@@ -1,9 +1,13 @@
 //! Working memory for functions that take `&self`.
 
-use std::cell::RefCell;
+#[cfg(feature = "std")]
+use core::cell::RefCell;
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, flat_mut};
 
+#[cfg(feature = "std")]
 thread_local! {
     /// A stack, so that each depth of nesting keeps meeting the buffer that it grew.
     static SPARE: RefCell<Vec<Vec<Lanes>>> = const { RefCell::new(Vec::new()) };
@@ -12,6 +16,7 @@ thread_local! {
 /// Lends `work` a buffer of `len` zeros, aligned to a cache line.
 ///
 /// Calls may nest. The buffers belong to the thread and are kept, so a repeated call allocates nothing.
+/// Without `std` there are no threads to keep them, and each call allocates.
 ///
 /// ```
 /// let sum = linalg_core::with_scratch(3, |buffer| {
@@ -38,6 +43,7 @@ pub(crate) fn with_dirty_lanes<T>(len: usize, work: impl FnOnce(&mut [Lanes]) ->
 }
 
 // `try_with`, because another thread-local's destructor may predict after this one is gone.
+#[cfg(feature = "std")]
 fn borrow(len: usize) -> Vec<Lanes> {
     let mut buffer = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
     if buffer.len() < len {
@@ -46,6 +52,15 @@ fn borrow(len: usize) -> Vec<Lanes> {
     buffer
 }
 
+#[cfg(feature = "std")]
 fn give_back(buffer: Vec<Lanes>) {
     SPARE.try_with(|spare| spare.borrow_mut().push(buffer)).ok();
 }
+
+#[cfg(not(feature = "std"))]
+fn borrow(len: usize) -> Vec<Lanes> {
+    vec![Lanes::ZERO; len]
+}
+
+#[cfg(not(feature = "std"))]
+fn give_back(_: Vec<Lanes>) {}

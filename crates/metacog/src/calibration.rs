@@ -1,6 +1,8 @@
 //! Class scores into probabilities: `π = softmax(τ f)`, with the sharpness τ fitted on predictions
 //! that did not see their own rows.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, HeldOut, Reader, Writer};
 
 /// The bounds of τ, and its value before any evidence, for scores near ±1.

@@ -9,6 +9,8 @@
 //!
 //! The second test is a paired one, which no handful of rows can pass. Two rounds running win the contest.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Writer};
 
 /// A champion has more to lose the more it has learnt, so a round is this share of its rows, within bounds.
@@ -83,7 +85,7 @@ impl Contest {
         if !self.rows.is_multiple_of(self.round_rows) {
             return None;
         }
-        let [loss, lead, squares] = std::mem::take(&mut self.sums);
+        let [loss, lead, squares] = core::mem::take(&mut self.sums);
         self.lead = lead / self.round_rows as f64;
         let won = lead > self.margin * loss && lead > SIGNIFICANCE * squares.sqrt();
         self.wins = if won { self.wins + 1 } else { 0 };

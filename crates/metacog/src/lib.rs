@@ -10,6 +10,11 @@
 //! | [`rehearsal`] | replaying remembered rows |
 //! | [`revision`] | fitting remembered rows afresh, ever less often |
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 pub mod calibration;
 pub mod cognitive;
 pub mod contest;

@@ -1,8 +1,10 @@
 //! The latest predictions that were made before their rows were learnt.
 
-use std::collections::VecDeque;
+use alloc::collections::VecDeque;
 
 use learner::gain::shortfall;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, HeldOut, Reader, Shape, Target, Task, Writer};
 
 /// A queue of outputs, each followed by its class or target values. It drops its oldest when full.

@@ -1,5 +1,7 @@
 //! Rosenblatt's perceptron for several classes, which answers with its weights' mean over all steps (Freund and Schapire 1999).
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{
     Action, Error, Learner, Model, Predictor, Reader, Sample, Shape, Step, Target, Task, Writer, require,
 };

@@ -1,5 +1,7 @@
 //! Variable-memory BFGS: the two-loop recursion on a store of pairs that is emptied whenever it is full.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Predictor, Sample, Task};
 use linalg_core::kernels::{axpy, dot};
 

@@ -1,5 +1,7 @@
 //! Recursive Gauss-Newton and its damped, hybrid and decomposed forms, on the Kalman filter.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Predictor, Reader, Writer};
 use linalg_core::ekf::{Blocks, Ekf};
 use linalg_core::kernels::axpy;
@@ -77,7 +79,7 @@ impl Filter {
         let fading = 2.0 / (self.steps as f64 + 100.0);
         self.unforgotten *= config.forgetting * (1.0 - fading);
         if self.unforgotten < 0.95 {
-            self.ekf.forget(std::mem::replace(&mut self.unforgotten, 1.0));
+            self.ekf.forget(core::mem::replace(&mut self.unforgotten, 1.0));
         }
 
         let hybrid = matches!(config.method, Method::Hrpe | Method::Hrlm);
@@ -191,7 +193,7 @@ fn block_ends(network: &Perceptron, config: &MlpConfig) -> Vec<usize> {
 }
 
 fn sizes_between(mut start: usize, ends: impl IntoIterator<Item = usize>) -> Vec<usize> {
-    ends.into_iter().map(|end| end - std::mem::replace(&mut start, end)).collect()
+    ends.into_iter().map(|end| end - core::mem::replace(&mut start, end)).collect()
 }
 
 #[cfg(test)]

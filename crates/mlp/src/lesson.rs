@@ -4,6 +4,8 @@
 //! measurement is the margin `z = f_y − ln Σ_{o≠y} exp f_o`. The cross-entropy is `ln(1 + e⁻ᶻ)`, so a
 //! row costs one update of the covariance however many classes there are.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Predictor, Sample, Target};
 use linalg_core::kernels::normalised_firings;
 

@@ -26,6 +26,11 @@
 //! # Ok::<(), mlp::learner::Error>(())
 //! ```
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 mod averaged;
 mod bfgs;
 mod config;
@@ -37,6 +42,8 @@ pub mod recurrent;
 mod shrink;
 mod trainer;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Action, Error, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Writer};
 use linalg_core::kernels::squared_distance;
 use metacog::rows::{Reservoir, Samples};

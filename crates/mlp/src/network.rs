@@ -1,7 +1,9 @@
 //! The network and its gradient.
 
-use std::ops::Range;
+use core::ops::Range;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Activation, Description, Error, Hidden, Model, Neuron, Predictor, Reader, Shape, Writer};
 use linalg_core::kernels::{axpy, matrix_vector, tanh};
 use linalg_core::with_scratch;

@@ -1,5 +1,7 @@
 //! Going over remembered rows, to fit them better or to shed weights.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Predictor, Random, Sample, Task};
 
 use crate::filter::Filter;

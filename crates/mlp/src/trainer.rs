@@ -1,5 +1,7 @@
 //! The network with all that adjusts it.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Model, Predictor, Random, Reader, Sample, Shape, Task, Writer};
 use linalg_core::kernels::{axpy, dot};
 
@@ -12,6 +14,8 @@ use crate::{MlpConfig, Perceptron};
 const CLIP: f64 = 4.0;
 /// The starting weight of a lateral link.
 const LATERAL: f64 = 0.1;
+/// Chained units start with this share of the usual weights.
+const LATERAL_START: f64 = 0.1;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Trainer {
@@ -40,7 +44,7 @@ impl Trainer {
         if config.lateral {
             // The units start alike and nearly linear, and the chain sets them apart from its ends inwards.
             let first = network.unit_range(0);
-            network.weights[first.clone()].iter_mut().for_each(|weight| *weight *= LATERAL);
+            network.weights[first.clone()].iter_mut().for_each(|weight| *weight *= LATERAL_START);
             network.weights[1] = LATERAL;
             (1..config.units).for_each(|unit| network.weights.copy_within(first.clone(), unit * first.len()));
             for row in Vec::from_iter((0..shape.outputs).map(|output| network.output_range(output))) {

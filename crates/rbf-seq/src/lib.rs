@@ -12,6 +12,11 @@
 //!
 //! The traits that all of them implement are in [`learner`], and the controllers in [`metacog`].
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 pub mod cognitive;
 pub mod gain;
 pub mod gaussians;

@@ -26,7 +26,9 @@ int main(void) {
     return 0;
 }
 """
-BOTH = "auto gain-trees gain-rbf scorecard rules gaussian-rules os-elm linear mlp ran mran ekf-rbf mcfis".split()
+BOTH = (
+    "auto gain-trees gain-rbf scorecard rules gaussian-rules os-elm linear mlp ran mran ekf-rbf mcfis".split()
+)
 CLASSES = "tree mgm-boost perceptron mcnn pbl-mcrbfn pbl-mcfis srit2nfis".split()
 
 
@@ -48,7 +50,9 @@ def field(rows, seed):
             "flat": 7,
         }
     )
-    crop = np.sin(a + b + c) + (a > b) + (soil == "sand") * abs(b) + (frame["wet"] == "yes") + plot * 7 % 5 / 4
+    crop = (
+        np.sin(a + b + c) + (a > b) + (soil == "sand") * abs(b) + (frame["wet"] == "yes") + plot * 7 % 5 / 4
+    )
     crop += (hours % 24 > 12) + (hours // 24 % 7 < 2) + np.cos(hours / 1395) + hours / 9000 + a / 2
     for column in ["depth", "meter", "soil", "when"]:
         is_blank = random.random(rows) < 0.04
@@ -107,7 +111,9 @@ def check(command, folder, frame, deviations=None):
     flags = [] if deviations else ["--probabilities"]
     answers = pd.read_csv(io.StringIO(command("predict", model, folder / "new.csv", *flags)))
     if not deviations:
-        answers = answers[[f"p_{label}" for label in json.loads(command("inspect", model, "--json"))["labels"]]]
+        answers = answers[
+            [f"p_{label}" for label in json.loads(command("inspect", model, "--json"))["labels"]]
+        ]
     for form, name in [("c", "model.h"), ("onnx", "model.onnx")]:
         command("export", model, "--format", form, "-o", folder / name)
         found = run_c(folder, frame) if form == "c" else run_onnx(folder / name, frame)
@@ -142,7 +148,9 @@ def test_probabilities_agree(command, tmp_path, learner):
 
 @pytest.mark.parametrize("learner", ["auto", "os-elm", "scorecard"])
 def test_a_rare_class_agrees(command, tmp_path, learner):
-    teach(command, tmp_path, lambda crop: np.where(crop > 6.2, "yes", "no"), "--learner", learner, "--balance")
+    teach(
+        command, tmp_path, lambda crop: np.where(crop > 6.2, "yes", "no"), "--learner", learner, "--balance"
+    )
     check(command, tmp_path, questions())
 
 
@@ -151,7 +159,9 @@ def test_a_skewed_target_and_a_model_that_followed_drift_agree(command, tmp_path
     assert '"log"' in command("inspect", tmp_path / "model", "--json")
     check(command, tmp_path, questions()[10:20], crop.std())
 
-    crop = teach(command, tmp_path, lambda crop: crop * np.where(crop.index < 900, 1, -1), "--no-lags", verb="stream")
+    crop = teach(
+        command, tmp_path, lambda crop: crop * np.where(crop.index < 900, 1, -1), "--no-lags", verb="stream"
+    )
     assert '"recent"' in command("inspect", tmp_path / "model", "--json")
     check(command, tmp_path, questions(), crop.std())
 
@@ -172,7 +182,9 @@ def test_every_kind_of_test_in_a_rule_file_agrees(command, tmp_path):
     for conclusion in ["+{} crop", "crop is {}.5"]:
         rules = [f"IF {test} THEN {conclusion.format(at + 1)}" for at, test in enumerate(tests)]
         (tmp_path / "rules").write_text("\n".join(rules))
-        crop = teach(command, tmp_path, lambda crop: crop, "--rules", tmp_path / "rules", "--set", "refine=false")
+        crop = teach(
+            command, tmp_path, lambda crop: crop, "--rules", tmp_path / "rules", "--set", "refine=false"
+        )
         check(command, tmp_path, questions(), crop.std())
 
 
@@ -181,9 +193,11 @@ def test_names_stay_names_and_two_models_share_a_cpp_program(command, tmp_path):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({name: random.choice(names, 200) for name in names})
     frame.assign(label=frame[names[0]]).to_csv(tmp_path / "rows.csv", index=False)
-    command("train", tmp_path / "rows.csv", "--learner", "linear", "-o", tmp_path / "model")
+    command("train", tmp_path / "rows.csv", "--learner", "linear", "--header", "-o", tmp_path / "model")
     for name in ["first", "2nd */"]:
-        command("export", tmp_path / "model", "--format", "c", "--name", name, "-o", tmp_path / f"{name[0]}.h")
+        command(
+            "export", tmp_path / "model", "--format", "c", "--name", name, "-o", tmp_path / f"{name[0]}.h"
+        )
     (tmp_path / "main.cpp").write_text(
         """#include <cstdio>
         #include "f.h"
@@ -221,14 +235,18 @@ def test_a_model_fits_the_bytes_that_it_is_given(command, tmp_path):
     data = ROOT / "benches/data/classification/vehicle.csv"
     command("train", data, "--max-bytes", "6kB", "-o", tmp_path / "model")
     check(command, tmp_path, pd.read_csv(data).iloc[:, :-1])
-    (tmp_path / "only.c").write_text('#include "model.h"\nvoid run(float *x, float *y) { model_predict(x, y); }')
+    (tmp_path / "only.c").write_text(
+        '#include "model.h"\nvoid run(float *x, float *y) { model_predict(x, y); }'
+    )
     cortex = ["-Os", "-mcpu=cortex-m4", "-mfloat-abi=hard"]
     subprocess.run(["arm-none-eabi-gcc", *cortex, "-c", "only.c"], cwd=tmp_path, check=True)
     sizes = subprocess.check_output(["arm-none-eabi-size", "only.o"], cwd=tmp_path, text=True)
     assert 4000 < int(sizes.splitlines()[1].split()[3]) <= 6000
     assert json.loads(command("evaluate", data, "--model", tmp_path / "model", "--json"))["accuracy"] > 0.8
     with pytest.raises(AssertionError, match="the smallest model"):
-        command("train", data, "--max-bytes", "300", "--learner", "linear", "-o", tmp_path / "model")
+        command(
+            "train", data, "--max-bytes", "300", "--learner", "linear", "--header", "-o", tmp_path / "model"
+        )
 
 
 def test_the_commands_of_the_manual_run(binary, tmp_path):

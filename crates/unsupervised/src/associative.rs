@@ -13,6 +13,8 @@
 //! # Ok::<(), unsupervised::learner::Error>(())
 //! ```
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, require};
 use linalg_core::LeastSquares;
 use linalg_core::kernels::{add_weighted_rows, axpy};

@@ -15,6 +15,11 @@
 //! # Ok::<(), unsupervised::learner::Error>(())
 //! ```
 
+#![cfg_attr(not(feature = "std"), no_std)]
+
+#[cfg_attr(not(feature = "std"), macro_use)]
+extern crate alloc;
+
 pub mod associative;
 pub mod residual;
 pub mod som;

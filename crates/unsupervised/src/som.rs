@@ -18,6 +18,8 @@
 //! # Ok::<(), unsupervised::learner::Error>(())
 //! ```
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, MAX_INPUT, Random, Shape, require};
 use linalg_core::kernels::{axpy, dot};
 use linalg_core::vectorised;
@@ -63,7 +65,7 @@ impl Map {
         let [across, down] = [(); 2].map(|()| take_principal_axis(&mut rest, inputs));
         let offset = |place: usize| 4.0 * place as f64 / (SIDE - 1) as f64 - 2.0;
         let plane = |input: usize| {
-            std::array::from_fn(|node| {
+            core::array::from_fn(|node| {
                 mean[input] + offset(node % SIDE) * across[input] + offset(node / SIDE) * down[input]
             })
         };
@@ -94,7 +96,7 @@ impl Map {
             factor * near * near
         });
         let (across, mut pulls) =
-            (std::array::from_fn::<_, SIDE, _>(|column| bell[column.abs_diff(best % SIDE)]), [0.0; PLACES]);
+            (core::array::from_fn::<_, SIDE, _>(|column| bell[column.abs_diff(best % SIDE)]), [0.0; PLACES]);
         for (row, pulls) in pulls.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
             *pulls = across.map(|across| across * bell[row.abs_diff(best / SIDE)]);
         }
@@ -126,7 +128,7 @@ impl Map {
                 for (plane, x) in self.planes.iter().zip(x) {
                     squares.iter_mut().zip(plane).for_each(|(sum, value)| *sum += (x - value) * (x - value));
                 }
-                std::array::from_fn(|node| squares[node])
+                core::array::from_fn(|node| squares[node])
             },
         ))
     }

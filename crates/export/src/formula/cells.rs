@@ -99,8 +99,11 @@ impl<'a> Cells<'a> {
         let screens =
             |column: usize| scales[column].filter(|_| model.tail() > 0.0 && roles[column].is_used());
         let own_codes = |column: usize| {
-            let shifted =
-                sure.iter().copied().filter(|_| origins[column] != 0.0 && screens(column).is_some());
+            let shifted = sure.iter().copied().filter(|code| {
+                screens(column).is_some()
+                    && origins[column] != 0.0
+                    && single(code - origins[column]) != single(-origins[column])
+            });
             let mut codes = Vec::from_iter(
                 model.error_codes(column).chain(shifted).map(|code| single(code - origins[column])),
             );

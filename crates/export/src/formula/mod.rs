@@ -111,13 +111,13 @@ fn mixed(auto: &AutoModel, cells: &Cells<'_>, scaled: &Vector) -> Result<Vector,
 
 /// Right wherever it is over 1.
 fn novelty(cells: &Cells<'_>, scaled: &Vector) -> Vector {
-    let Familiarity { means, radius, ranges } = cells.model.familiarity();
+    let Familiarity { means, radii, ranges } = cells.model.familiarity();
     let middles = each(&ranges, |&(column, middle, _)| middle - cells.origins[column]);
     let gaps = (cells.read(ranges.iter().map(|range| range.0)) - middles).or_if_blank(0.0);
     let beyond = (gaps.abs() / each(&ranges, |range| range.2)).largest();
     if means.is_empty() {
         return beyond;
     }
-    let nearest = 1.0 / (1.0 / scaled.distances(&means).max(1e-30)).largest();
-    beyond.max(nearest.sqrt() / radius)
+    let nearness = each(radii, |radius| radius * radius) / scaled.distances(&means).max(1e-20);
+    beyond.max(1.0 / nearness.largest().sqrt().max(1e-15))
 }

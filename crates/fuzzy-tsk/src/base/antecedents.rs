@@ -1,9 +1,11 @@
 //! The IF parts of a rule base, laid out for evaluation.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-use std::ops::Range;
+use core::f64::consts::FRAC_1_SQRT_2;
+use core::ops::Range;
 
 use learner::Condition;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 
 use crate::Interval;
 

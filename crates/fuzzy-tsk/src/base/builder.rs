@@ -1,7 +1,9 @@
 //! Writing a rule base by hand. The builder is also the form that serde reads and writes, and that is printed.
 
-use std::fmt;
+use core::fmt;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Condition, Error, Predictor, Rule, Shape, Task, require};
 use serde::{Deserialize, Serialize};
 

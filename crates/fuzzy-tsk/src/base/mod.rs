@@ -6,6 +6,8 @@ mod edit;
 mod set;
 mod store;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Condition, Description, Error, Hidden, Model, Predictor, Rule, Shape, Writer, require};
 use linalg_core::kernels::{add_weighted_rows, exp};
 use linalg_core::with_scratch;

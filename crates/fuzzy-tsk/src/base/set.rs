@@ -1,7 +1,9 @@
 //! Fuzzy sets.
 
-use std::fmt;
+use core::fmt;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Condition, Error, require};
 use serde::{Deserialize, Serialize};
 

@@ -1,5 +1,7 @@
 //! A rule base in an archive.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Condition, Error, Predictor, Reader, Rule, Shape, Writer};
 
 use super::set::Outline;
@@ -136,7 +138,7 @@ fn read_by_condition(from: &Reader<'_>, name: &str, lengths: &[usize]) -> Result
         return from.reals(name, lengths.iter().sum());
     }
     let values = from.reals(&format!("rule_{name}"), lengths.len())?;
-    Ok(values.iter().zip(lengths).flat_map(|(&value, &length)| std::iter::repeat_n(value, length)).collect())
+    Ok(values.iter().zip(lengths).flat_map(|(&value, &length)| core::iter::repeat_n(value, length)).collect())
 }
 
 /// δ, whether it is a trapezoid, and its own numbers.

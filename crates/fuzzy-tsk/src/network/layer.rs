@@ -1,5 +1,7 @@
 //! The rules, their firing at the present row, and the derivatives of the outputs.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Assessment, Error, Model, Predictor, Reader, Sample, Shape, Writer, require};
 use metacog::cognitive::{Growth, Unit};
 

@@ -25,6 +25,8 @@ mod config;
 mod filter;
 mod layer;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Writer, require};
 use linalg_core::LeastSquares;
 use metacog::cognitive::{Growth, Projection};

@@ -3,6 +3,8 @@
 //! The loss needs only the share of the true class, so a classifier has one *channel* however many
 //! classes there are. A regression has one for each target.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::rehearsal::{BATCH, Lent};
 use learner::{Sample, Shape, Target, Task};
 use linalg_core::per_row::{GROUP, LANES, PerInput, PerRow, vectorised};

@@ -14,6 +14,8 @@
 //! `2a` cancels in that ratio and is left out. So the centre of a forgotten condition goes on moving to
 //! where the condition would help most, and it returns if it then outweighs the forgetting.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::rehearsal::{Pace, Parts};
 use linalg_core::per_row::{GROUP, LANES, PerInput, PerRow, vectorised};
 

@@ -35,6 +35,8 @@ mod descent;
 mod structure;
 mod table;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::rehearsal::{Appraisal, Lent, Pace, Parts, Prices, Rehearse};
 use learner::{
     Assessment, Cognitive, Condition, Error, MAX_CLASSES, Model, Predictor, Reader, Rule, Sample, Shape,
@@ -162,7 +164,7 @@ impl Cognitive for ShortRules {
     fn add_inputs(&mut self, count: usize) -> Result<(), Error> {
         let mut wider = Self::new(self.shape().widened(count)?, self.config)?;
         self.table.add_inputs(count);
-        std::mem::swap(&mut wider.table, &mut self.table);
+        core::mem::swap(&mut wider.table, &mut self.table);
         *self = Self { variance: self.variance, ..wider };
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! Changes of structure, each judged by the loss that it would leave on remembered rows.
 
 use learner::Sample;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::rehearsal::{Appraisal, Lent, Prices};
 use linalg_core::per_row::{PerRow, vectorised};
 
@@ -75,7 +77,7 @@ impl ShortRules {
             .iter_mut()
             .for_each(|share| *share = 0.8 * *share / total + 0.2 / inputs as f64);
         // For each candidate, its precisions at sharpness 1 and then its consequent.
-        let mut trials = std::mem::take(&mut self.outputs);
+        let mut trials = core::mem::take(&mut self.outputs);
         trials.clear();
         for candidate in candidates {
             self.focus(candidate.x);

@@ -1,7 +1,9 @@
 //! The rules' parameters, and what descent remembers about each.
 
-use std::ops::Range;
+use core::ops::Range;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, MAX_INPUT, Reader, Sample, Shape, Target, Task, Writer, best_class};
 use linalg_core::per_row::GROUP;
 

@@ -1,5 +1,7 @@
 //! Stated rules, ready to answer.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Form, Statement, Test, Theory, Unit};
 use learner::{Error, Reader, Shape, Task, Writer};
 use linalg_core::with_scratch;

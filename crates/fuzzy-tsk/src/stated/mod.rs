@@ -28,6 +28,8 @@ mod competing;
 mod rounding;
 mod table;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Conclusion, Statement, Theory};
 use learner::{Error, Task, require};
 

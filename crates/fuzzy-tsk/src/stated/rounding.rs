@@ -1,6 +1,8 @@
 //! Numbers as a person would say them.
 
 use learner::cells::decimal;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Side, Test};
 
 use super::table::Feature;
@@ -59,7 +61,7 @@ impl Feature {
         let (unit, is_whole) = (self.unit(width), self.sorted.iter().all(|value| value.fract() == 0.0));
         let least = if self.is_time { 1.0 } else { 0.5 * f64::from(is_whole) };
         let (grid, (low, high)) = (Grid::within((width / unit / steps).max(least)), self.range());
-        let grids = std::iter::successors(Some(grid), |grid| Some(grid.finer())).take(8);
+        let grids = core::iter::successors(Some(grid), |grid| Some(grid.finer())).take(8);
         let mut nearby = grids.flat_map(|grid| {
             [f64::round, f64::ceil, f64::floor].map(|round| grid.snap(at / unit, round) * unit)
         });
@@ -103,8 +105,9 @@ impl Feature {
     fn crisp(&self, at: f64) -> f64 {
         let ((low, high), unit, below) = (self.range(), self.unit(0.0), self.rows_below(at));
         let slack = SLACK * below.min(self.sorted.len() as f64 - below);
-        let grids = std::iter::successors(Some(Grid::within((high - low) / unit)), |grid| Some(grid.finer()))
-            .take(32);
+        let grids =
+            core::iter::successors(Some(Grid::within((high - low) / unit)), |grid| Some(grid.finer()))
+                .take(32);
         let mut nearby =
             grids.flat_map(|grid| [f64::round, f64::ceil].map(|round| grid.snap(at / unit, round) * unit));
         nearby.find(|&near| (self.rows_below(near) - below).abs() <= slack).unwrap_or(at)

@@ -1,6 +1,8 @@
 //! The remembered rows, a column at a time, as both searches read them.
 
 use learner::cells::FEWEST_TO_SHOW;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Part, Test, Unit};
 use learner::{CellKind, Target, Task};
 use linalg_core::per_row::{LANES, vectorised};
@@ -211,7 +213,7 @@ impl Feature {
                 ((0..tops.len()).map(mean).collect(), values.iter().map(|&value| bin(value) as u8).collect());
         } else {
             runs.retain(|run| run.len() >= fewest && (kind != CellKind::Level || run[0] >= 0.0));
-            runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+            runs.sort_by_key(|run| core::cmp::Reverse(run.len()));
             runs.truncate(MOST_LEVELS);
             let mut places: Vec<_> = runs.iter().map(|run| run[0]).zip(0_u8..).collect();
             places.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -278,8 +280,9 @@ impl Feature {
     pub fn histogram(&self, rows: &[u32], entries: &[[f64; 4]], groups: usize, sums: &mut Vec<[f64; 4]>) {
         sums.clear();
         sums.resize((self.marks.len() + 2) * groups, [0.0; 4]);
-        let add =
-            |sum: &mut [f64; 4], entry: &[f64; 4]| *sum = std::array::from_fn(|lane| sum[lane] + entry[lane]);
+        let add = |sum: &mut [f64; 4], entry: &[f64; 4]| {
+            *sum = core::array::from_fn(|lane| sum[lane] + entry[lane])
+        };
         if groups == 1 {
             return rows
                 .iter()

@@ -3,6 +3,8 @@
 mod store;
 mod test;
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use serde::Serialize;
 
 pub use self::test::{Check, LEAST_FIT, Part, SHOULDER, Side, Test};

@@ -1,6 +1,8 @@
 //! A theory in an archive: a record of numbers for each rule, for each item, and for each test.
 
 use super::{Check, Conclusion, Form, Item, MAX_RULES, Origin, Part, Side, Signal, Statement, Test, Theory};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Error, MAX_CLASSES, Reader, Writer};
 
 const FORMS: [Form; 4] = [Form::Competing, Form::Scorecard, Form::Logic, Form::Tree];
@@ -9,7 +11,7 @@ const LARGEST: f64 = 1e301;
 const MOST_TIMES: usize = 1000;
 
 /// Numbers that are read in turn. `None` means that they cannot be what was written.
-struct Numbers(std::vec::IntoIter<f64>);
+struct Numbers(alloc::vec::IntoIter<f64>);
 
 impl Numbers {
     fn real(&mut self) -> Option<f64> {

@@ -1,5 +1,7 @@
 //! One condition on one cell.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use serde::Serialize;
 
 const DAY: f64 = 86_400.0;

@@ -1,7 +1,8 @@
 //! Factorisations and solves. A right-hand side has `size` rows, and as many columns as fill it.
 
-use std::cell::Cell;
-use std::mem::MaybeUninit;
+#[cfg(feature = "std")]
+use core::cell::Cell;
+use core::mem::MaybeUninit;
 
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemStack, StackReq};
@@ -11,6 +12,8 @@ use faer::{MatMut, MatRef, Par};
 
 use super::view_mut;
 use crate::Error;
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::vector::axpy;
 
 /// `right ← matrix⁻¹ right` for any square matrix, by elimination with row pivoting.
@@ -81,6 +84,7 @@ fn all_finite(values: &[f64]) -> bool {
 }
 
 /// Lends faer its working memory, which the thread keeps for the next call.
+#[cfg(feature = "std")]
 pub(super) fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
     thread_local! {
         static MEMORY: Cell<Vec<MaybeUninit<u8>>> = const { Cell::new(Vec::new()) };
@@ -90,4 +94,9 @@ pub(super) fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) ->
     let result = work(MemStack::new(&mut memory));
     MEMORY.try_with(|kept| kept.set(memory)).ok();
     result
+}
+
+#[cfg(not(feature = "std"))]
+pub(super) fn with_stack<T>(needs: StackReq, work: impl FnOnce(&mut MemStack) -> T) -> T {
+    work(MemStack::new(&mut vec![MaybeUninit::uninit(); needs.unaligned_bytes_required()]))
 }

@@ -1,10 +1,12 @@
 //! A row-major matrix, owned or borrowed.
 
-use std::ops::{Index, IndexMut, Range};
+use core::ops::{Index, IndexMut, Range};
 
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{dense, vector};
 
 /// A dense matrix, stored row after row. Of a symmetric one, only the lower triangle is read.

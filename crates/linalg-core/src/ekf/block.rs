@@ -1,9 +1,11 @@
 //! One diagonal block of the covariance.
 
-use std::ops::Range;
+use core::ops::Range;
 
 use super::MAX_VARIANCE;
 use super::triangle::{Triangle, lower};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, Simd, Wide, flat, flat_mut};
 
 /// Smaller derivatives and gains count as 0, which keeps subnormal numbers out of the covariance.
@@ -52,7 +54,7 @@ impl Block {
         if range.start == self.len() {
             return self.append(variances);
         }
-        let old = std::mem::take(self);
+        let old = core::mem::take(self);
         self.append(&old.starting_variances[..range.start]);
         self.append(variances);
         let tail = self.len();

@@ -28,11 +28,13 @@ mod state;
 
 mod triangle;
 
-use std::ops::Range;
+use core::ops::Range;
 
 use block::Block;
 pub use state::ImportError;
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{Lanes, Simd, dispatch, flat};
 
 /// No variance passes this, even under [`Ceiling::None`], so that products of them stay finite.
@@ -137,7 +139,7 @@ impl Ekf {
 
     /// Cuts a block into blocks of these sizes, and drops the covariances between them.
     pub fn split(&mut self, block: usize, sizes: &[usize]) {
-        let (whole, mut end) = (std::mem::take(&mut self.blocks[block]), 0);
+        let (whole, mut end) = (core::mem::take(&mut self.blocks[block]), 0);
         let parts = sizes.iter().map(|size| {
             end += size;
             whole.part(end - size..end)
@@ -151,7 +153,7 @@ impl Ekf {
     /// `fresh` has each new parameter's index among all, in ascending order, and its starting variance.
     /// The others keep their order, and their covariances wherever they still share a block.
     pub fn interleave(&mut self, fresh: &[(usize, f64)], sizes: &[usize]) {
-        let old = std::mem::take(self);
+        let old = core::mem::take(self);
         let mut kept =
             old.blocks.iter().enumerate().flat_map(|(block, of)| (0..of.len()).map(move |at| (block, at)));
         let (mut fresh, mut indices) = (fresh.iter().peekable(), 0..);

@@ -3,6 +3,8 @@
 use super::block::Block;
 use super::triangle::lower;
 use super::{Ekf, MAX_VARIANCE};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 
 /// Why [`Ekf::import`] refused a state. The message completes a sentence that names the field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -3,6 +3,8 @@
 //! Rows of a packed triangle are too short and ragged to vectorise. Square tiles are not, and a tile
 //! below the diagonal serves for its mirror image while it is still in registers.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, Simd, Wide};
 
 /// Eight rows of eight.

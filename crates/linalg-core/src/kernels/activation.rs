@@ -2,8 +2,10 @@
 //!
 //! Any argument but NaN, infinities included, gives a finite result.
 
-use std::f64::consts::LOG2_E;
+use core::f64::consts::LOG2_E;
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch};
 
 /// Activations below `e⁻²³⁰ ≈ 1e-100` are 0, so that products of them do not go subnormal and slow.
@@ -85,7 +87,7 @@ pub fn normalised_firings(values: &mut [f64]) -> f64 {
 }
 
 /// `eˣ`, or 0 where `x < floor`.
-#[inline(always)]
+#[cfg_attr(not(target_arch = "arm"), inline(always))]
 fn exp_on<S: Simd>(simd: S, x: Lanes, floor: f64) -> Lanes {
     let floor = simd.splat(floor);
     let (power, fraction) = split_exp(simd, simd.min(simd.max(x, floor), simd.splat(709.0)));
@@ -93,7 +95,7 @@ fn exp_on<S: Simd>(simd: S, x: Lanes, floor: f64) -> Lanes {
 }
 
 /// `(2ᵏ, eʳ − 1)` with `x = k ln 2 + r` and `|r| ≤ ln 2 / 2`, for `x` from −707 to 709.
-#[inline(always)]
+#[cfg_attr(not(target_arch = "arm"), inline(always))]
 fn split_exp<S: Simd>(simd: S, x: Lanes) -> (Lanes, Lanes) {
     /// Adding this rounds to a whole number, and leaves the biased exponent in the lowest bits.
     const ROUNDER: f64 = (3u64 << 51) as f64 + 1023.0;

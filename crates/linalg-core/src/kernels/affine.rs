@@ -1,5 +1,7 @@
 //! A fixed matrix, laid out to be applied to one vector after another.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch};
 
 /// The map `x ↦ A x + b`. Several times as fast as [`matrix_vector`](super::matrix_vector) when the

@@ -3,6 +3,8 @@
 use super::factor::Factor;
 use super::reflect::strip_stride;
 use super::{LARGEST, LeastSquares, check_index, check_length, check_range, check_size, check_values};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::scratch::with_dirty_lanes;
 use crate::simd::{LANES, Lanes};
 use crate::{Error, with_scratch};
@@ -122,7 +124,7 @@ impl LeastSquares {
         check_range("ridge", ridge, self.ridge, LARGEST)?;
         // Short blocks, since most of a long one would be the zeros below a diagonal.
         const ROWS: usize = 32;
-        let (stride, penalties) = (strip_stride(ROWS), std::mem::take(&mut self.penalties));
+        let (stride, penalties) = (strip_stride(ROWS), core::mem::take(&mut self.penalties));
         for (first, block) in (0..).step_by(ROWS).zip(penalties.chunks(ROWS)) {
             if block.iter().any(|&penalty| penalty < ridge) {
                 self.absorb_block(ROWS, first, |strips| {

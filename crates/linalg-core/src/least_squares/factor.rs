@@ -5,6 +5,8 @@
 //! to its right, then the tiles of `Z`. Panels follow each other, so an update reads memory in order.
 //! The diagonal of ones is stored as zeros, and padding is zero too, with a pivot of 1.
 
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, flat, flat_mut};
 
 pub(super) type Tile = [Lanes; LANES];

@@ -4,6 +4,8 @@
 //! limit. So each step also restores the ridge of the few features whose turn has come.
 
 use super::{LeastSquares, check_range};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::{Error, with_scratch};
 
 /// Entries of a fading factor below this are set to 0, long before they could go subnormal and slow.

@@ -15,6 +15,8 @@ use reflect::{BLOCK_ROWS, strip_stride};
 pub use ridge_path::{RidgeFit, RidgePath};
 
 use crate::Error;
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::scratch::with_dirty_lanes;
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch, flat};
 

@@ -2,6 +2,8 @@
 
 use super::LeastSquares;
 use crate::Error;
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 
 /// Rows laid out at a time, so that their features stay in the cache.
 const BLOCK: usize = 128;

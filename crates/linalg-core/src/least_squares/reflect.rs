@@ -10,6 +10,8 @@
 //! `H − V W`, which keep their small operand in registers. No normal equations are formed.
 
 use super::factor::{AFTER, Factor, Tile};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch, unrolled};
 
 /// The most rows in a block: few enough that the strips in use stay in the first-level cache.
@@ -139,10 +141,10 @@ fn apply<S: Simd, const STRIPS: usize, const DEPTH: usize>(
     strips: &mut [Lanes],
 ) -> usize {
     let mut rest = strips;
-    let strips: [&mut [Lanes]; STRIPS] = std::array::from_fn(
+    let strips: [&mut [Lanes]; STRIPS] = core::array::from_fn(
         #[inline(always)]
         |_| {
-            let (strip, later) = std::mem::take(&mut rest).split_at_mut(strip_stride(v.len()));
+            let (strip, later) = core::mem::take(&mut rest).split_at_mut(strip_stride(v.len()));
             rest = later;
             &mut strip[..v.len()]
         },

@@ -6,6 +6,8 @@
 
 use super::LeastSquares;
 use crate::kernels::{axpy_on, dot_on};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{Lanes, Simd, dispatch};
 
 /// What a fit would have been with a larger ridge. See [`LeastSquares::ridge_path`].

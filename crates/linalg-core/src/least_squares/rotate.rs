@@ -9,6 +9,8 @@
 //! with vector divisions. The targets are left holding `y − Zᵀv`: the errors before learning.
 
 use super::factor::{AFTER, Factor, ONLY, Tile};
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::{LANES, Lanes, Simd, Wide, dispatch, unrolled};
 
 impl Factor {

@@ -3,6 +3,8 @@
 use super::factor::Factor;
 use super::{LARGEST, LeastSquares, check_length, check_size};
 use crate::Error;
+#[cfg(not(feature = "std"))]
+use crate::prelude::*;
 use crate::simd::Lanes;
 
 impl LeastSquares {

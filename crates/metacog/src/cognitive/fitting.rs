@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::rows::Samples;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Shape, require};
 
 /// Projection-based learning: the output weights are the ridge fit to the rows learnt.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Sample, Shape, Target, require};
 
 /// The narrowest unit. An input nearer than this to a centre repeats it.

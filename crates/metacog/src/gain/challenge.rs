@@ -1,6 +1,8 @@
 //! A second network on trial, and the room that is found for it inside `max_memory`.
 
 use learner::gain::{GainNetwork, shortfall};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Predictor, Reader, Sample, Writer};
 
 use super::GainController;

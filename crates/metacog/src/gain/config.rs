@@ -1,9 +1,11 @@
 //! The settings, and how a limit in bytes is shared out.
 
-use std::fmt;
-use std::str::FromStr;
+use core::fmt;
+use core::str::FromStr;
 
 use learner::gain::GainNetwork;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Shape, Task, require};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 

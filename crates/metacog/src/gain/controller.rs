@@ -1,6 +1,8 @@
 //! What to do with each row, and when to review or rebuild.
 
 use learner::gain::{GainNetwork, shortfall, slack};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{
     Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer, require,
 };
@@ -198,7 +200,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
     /// Ends the wait of the latest rows: they take their places in the memory, and others may retire.
     fn settle(&mut self) {
         let (all, keep) = (self.memory.len(), self.limits.rows);
-        self.memory.shuffle_in(all - std::mem::take(&mut self.waiting)..all.min(keep), self.seed);
+        self.memory.shuffle_in(all - core::mem::take(&mut self.waiting)..all.min(keep), self.seed);
         self.retire_all_but(keep, (keep as f64 / self.seen as f64).max(1.0 / TURNOVER as f64));
     }
 
@@ -217,7 +219,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
 
     /// The row counts at which rebuilds are due: the size of the memory, a quarter of it, and so on down.
     fn rebuilds(&self) -> impl Iterator<Item = u64> + use<N> {
-        std::iter::successors(self.remembers_all().then_some(self.limits.rows as u64), |&rows| {
+        core::iter::successors(self.remembers_all().then_some(self.limits.rows as u64), |&rows| {
             (rows > 1).then_some(rows / if rows > CHEAP_ROWS { REBUILD_RATIO } else { 2 })
         })
     }

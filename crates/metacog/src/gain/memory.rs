@@ -1,7 +1,9 @@
 //! The rows that the controller remembers.
 
-use std::ops::Range;
+use core::ops::Range;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Random, Reader, Sample, Shape, Target, Writer};
 
 use crate::rows::Samples;

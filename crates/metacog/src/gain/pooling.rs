@@ -2,6 +2,8 @@
 
 use learner::Sample;
 use learner::gain::GainNetwork;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 
 /// The rows in a pool: the usual least group size for published statistics.
 const POOL: usize = 5;

@@ -1,8 +1,10 @@
 //! Going over the remembered rows: which count, which are offered as units, and at what price.
 
-use std::ops::RangeInclusive;
+use core::ops::RangeInclusive;
 
 use learner::gain::{GainNetwork, shortfall, slack, target_variance};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Action, Random, Sample, Shape, Step, Target, Task};
 
 use super::memory::Memory;
@@ -258,7 +260,7 @@ fn slots(marks: &[Mark], wanted: impl Fn(usize, Mark) -> bool) -> Vec<usize> {
 /// The number of rows let in by each stage of a replay. The first stages double, and the last is short.
 fn stages(all: usize) -> Vec<usize> {
     let halves =
-        std::iter::successors(Some(all / 2), |&end| Some(end / 2)).take_while(|&end| end >= SHORTEST_STAGE);
+        core::iter::successors(Some(all / 2), |&end| Some(end / 2)).take_while(|&end| end >= SHORTEST_STAGE);
     let mut ends: Vec<_> =
         halves.chain([all - all.div_ceil(LAST_STAGE), all]).filter(|&end| end > 0).collect();
     ends.sort_unstable();

@@ -1,5 +1,7 @@
 //! The end of a pass: search a little further, then give up all that does not pay.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::rehearsal::{BATCH, Pace, Parts, Prices, Rehearse};
 
 use super::{PANEL, Rehearsal, spread};

@@ -11,6 +11,8 @@
 
 mod consolidate;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::rehearsal::{Appraisal, BATCH, Pace, Parts, Rehearse};
 use learner::{
     Action, Error, Learner, MAX_CLASSES, Model, Predictor, Random, Reader, Sample, Step, Target, Task,
@@ -189,7 +191,7 @@ impl<N: Rehearse> Learner for Rehearsal<N> {
 
         let (error, first) = match sample.y {
             Target::Class(class) => {
-                (if class < known { error } else { 1.0 }, !std::mem::replace(&mut self.met[class], true))
+                (if class < known { error } else { 1.0 }, !core::mem::replace(&mut self.met[class], true))
             }
             Target::Values(_) => (error, self.seen <= 2),
         };
@@ -206,7 +208,7 @@ impl<N: Rehearse> Learner for Rehearsal<N> {
         // The longer the stream, the less each new row can teach.
         let due = if self.seen > 16_000 { FRESH } else { (1 + self.seen as usize / 64).min(FRESH / 2) };
         if self.waiting >= due {
-            let fresh = std::mem::take(&mut self.waiting);
+            let fresh = core::mem::take(&mut self.waiting);
             self.step(fresh);
         }
         if self.seen >= self.next_review {

@@ -5,6 +5,8 @@
 
 mod model;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Test, Theory, Unit};
 use learner::{
     Action, CellKind, Error, HeldOut, Learner, MAX_INPUT, Model, Predictor, Random, Reader, Sample, Shape,

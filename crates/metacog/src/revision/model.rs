@@ -1,5 +1,7 @@
 //! The latest fit, as a model of whole rows.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Test, Theory};
 use learner::{Description, Error, MAX_INPUT, Model, Predictor, Reader, Shape, Task, Writer};
 

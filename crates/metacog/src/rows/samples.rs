@@ -1,5 +1,7 @@
 //! A learner's rows, in bounded room.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Random, Reader, Sample, Shape, Target, Task, Writer};
 
 use super::Rows;
@@ -100,7 +102,7 @@ impl Samples {
     }
 
     pub(crate) fn truncate(&mut self, count: usize) {
-        self.rows.rotate(std::mem::take(&mut self.oldest));
+        self.rows.rotate(core::mem::take(&mut self.oldest));
         self.rows.truncate(count);
         self.len = self.len.min(count);
     }

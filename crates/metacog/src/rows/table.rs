@@ -1,5 +1,7 @@
 //! Rows of one width, side by side in memory.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Writer};
 
 /// Rows of equal width: one `f64` a cell, NaN where missing.
@@ -22,7 +24,7 @@ impl Rows {
 
     /// Moves the rows out, leaving none.
     pub fn take(&mut self) -> Self {
-        std::mem::replace(self, Self::new(self.width))
+        core::mem::replace(self, Self::new(self.width))
     }
 
     /// How many rows of this width fit in `bytes`, from 1 to `most`.
@@ -51,7 +53,7 @@ impl Rows {
     }
 
     /// The rows in order.
-    pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
+    pub fn iter(&self) -> core::slice::ChunksExact<'_, f64> {
         self.cells.chunks_exact(self.width)
     }
 
@@ -111,7 +113,7 @@ impl Rows {
     pub fn widen(&mut self, at: usize, count: usize, value: f64) {
         let mut cells = Vec::with_capacity(self.len() * (self.width + count));
         for row in self.iter() {
-            cells.extend(row[..at].iter().chain(std::iter::repeat_n(&value, count)).chain(&row[at..]));
+            cells.extend(row[..at].iter().chain(core::iter::repeat_n(&value, count)).chain(&row[at..]));
         }
         *self = Self { width: self.width + count, cells };
     }

@@ -18,6 +18,8 @@
 
 mod config;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Action, Assessment, Cognitive, Error, Learner, Model, Predictor, Reader, Sample};
 use learner::{Step, Target, Task, Writer, require};
 
@@ -156,7 +158,7 @@ impl<N: Cognitive> Learner for ThresholdController<N> {
 
     /// Presents the reserve again. Samples that are still not used stay in it.
     fn finish(&mut self) {
-        let mut reserve = std::mem::replace(&mut self.reserve, Samples::new(self.network.shape(), 0));
+        let mut reserve = core::mem::replace(&mut self.reserve, Samples::new(self.network.shape(), 0));
         for _ in 0..self.config.reserve_passes {
             reserve.retain(|sample| self.present(sample).action == Action::Reserved);
         }

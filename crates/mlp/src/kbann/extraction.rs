@@ -3,6 +3,8 @@
 //! From the bottom up, a unit becomes a hard threshold on a few links with whole points. Those are then changed one at a time
 //! to lower the mean of `1 − (the network's probability of the rules' answer)`, plus a price for each link.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Form, Item, Origin, SURE, Signal, Statement, Test, Theory};
 use learner::{Random, best_class};
 use linalg_core::kernels::dot;
@@ -307,7 +309,7 @@ fn statements(hybrid: &Hybrid, wiring: &Wiring, given: &Theory, default: Option<
         items.iter_mut().filter(|_| at_least.is_none()).for_each(|item| item.times = 1);
         items.sort_by_key(|item| {
             (
-                std::cmp::Reverse(item.times),
+                core::cmp::Reverse(item.times),
                 if let Signal::Test(test) = &item.signal { test.input + 1 } else { 0 },
             )
         });

@@ -1,6 +1,8 @@
 //! The units, and how rules become them.
 
 use learner::cells::{FEWEST_TO_SHOW, is_rare_level, rounded_beside};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Part, Side, Signal, Test, Theory};
 use learner::{CellKind, Error, Random, Reader, Shape, Writer, best_class};
 use linalg_core::kernels::dot;
@@ -80,7 +82,7 @@ fn signals_of(input: usize, Evidence { kinds, rows, .. }: Evidence<'_>) -> Vec<T
                 && run.len() < rows.len()
                 && (kinds[input] != CellKind::Level || run[0] >= 0.0)
         });
-        runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+        runs.sort_by_key(|run| core::cmp::Reverse(run.len()));
         checks.extend(runs.iter().take(MOST_LEVELS).map(|run| Check::Among {
             values: vec![run[0]],
             blank: false,

@@ -6,6 +6,8 @@
 //! u = P ⊙ j        s = 1 / (r (1 − p)) + jᵀu        θ ← θ + u / (r s)        P ← P − u ⊙ u / s
 //! ```
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Random, Sample, Target};
 use metacog::calibration::softmax;
 
@@ -76,7 +78,7 @@ fn margin_slopes(
     class: usize,
     slopes: &mut [f64],
 ) -> f64 {
-    let own = std::mem::replace(&mut logits[class], f64::MIN);
+    let own = core::mem::replace(&mut logits[class], f64::MIN);
     let top = logits.iter().copied().fold(f64::MIN, f64::max);
     let margin = own - top - logits.iter().map(|logit| (logit - top).exp()).sum::<f64>().ln();
     softmax(logits, 1.0);

@@ -31,6 +31,8 @@
 mod rtrl;
 mod simulator;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{
     Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Task, Writer,
     require,
@@ -162,7 +164,7 @@ impl Learner for Recurrent {
     }
 
     fn finish(&mut self) {
-        if !std::mem::replace(&mut self.is_at_rest, true) {
+        if !core::mem::replace(&mut self.is_at_rest, true) {
             let further = passes(self.rows.min(MOST_STEPS as u64) as usize) - 1;
             self.members
                 .iter_mut()

@@ -6,6 +6,8 @@
 //! S ← diag(1 − h²) (∂sum/∂θ + U S + G C)        J = V S + ∂f/∂θ        C ← α C + (1 − α) J
 //! ```
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Predictor, Random, Reader, Sample, Writer};
 use linalg_core::kernels::{add_weighted_rows, axpy, dot};
 

@@ -1,5 +1,7 @@
 //! Running the networks down a record.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Description, Error, Model, Predictor, Reader, Shape, Writer, require};
 use linalg_core::with_scratch;
 
@@ -104,7 +106,7 @@ impl Wiring {
             }
             for (at, output) in outputs.iter_mut().enumerate() {
                 let mut each: [f64; NETWORKS] =
-                    std::array::from_fn(|network| all[network * self.shape.outputs + at]);
+                    core::array::from_fn(|network| all[network * self.shape.outputs + at]);
                 each.sort_unstable_by(f64::total_cmp);
                 *output = each[NETWORKS / 2];
             }

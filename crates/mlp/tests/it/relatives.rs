@@ -62,7 +62,10 @@ fn four_chained_units_predict_sunspots() {
     let years = Dataset::read(&shipped().join("series/sunspots-yearly.csv"), Task::Regress).unwrap();
     // The test years are 1921 to 1979.
     let (train, test) = lagged(&years.y[..280], &Vec::from_iter(1..=12)).split_at(221 - 12);
-    let config = MlpConfig { units: 4, lateral: true, ..MlpConfig::default() };
+    // Many small steps stand in for the gradient descent on all rows that the chain was made for.
+    let descent =
+        MlpConfig { method: mlp::Method::Sgd, learning_rate: 0.002, passes: 770, ..MlpConfig::default() };
+    let config = MlpConfig { units: 4, lateral: true, ..descent };
     let score =
         |seed| standardised_score(&mut Mlp::new(train.shape(), config.clone(), seed).unwrap(), &train, &test);
     let error = (0..5).map(|seed| score(seed).unwrap() / 5.0).sum::<f64>();

@@ -453,7 +453,7 @@ impl Model {
         let means = clusters.means().filter(|_| clusters.radius > 0.0).map(Vec::from).collect();
         Familiarity {
             means,
-            radius: clusters.radius,
+            radii: clusters.widths.iter().map(|width| width * clusters.radius).collect(),
             ranges: ranges(&self.encoder, &self.context.census).collect(),
         }
     }

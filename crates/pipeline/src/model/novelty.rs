@@ -7,6 +7,7 @@ use learner::{Error, Reader, Writer};
 
 use crate::columns::census::Census;
 use crate::columns::encoder::{Code, Encoder};
+use crate::quantile::quantile;
 
 /// The most cluster means, and the most numbers in all of them: for typical rows, and for a finer chart of what is familiar.
 pub(crate) const TYPICAL: (usize, usize) = (12, 20_000);
@@ -18,6 +19,9 @@ const ROUNDS: [usize; 7] = [1, 1, 1, 1, 1, FEWEST_ROWS, FEWEST_ROWS];
 /// Means are rounded to this, so that each fits two bytes.
 const STEP: f64 = 1.0 / 256.0;
 
+/// The share of a cluster's width that goes by its own rows, which are few. The rest goes by all.
+const OWN_WIDTH: f64 = 0.3;
+
 /// Room left beyond the learnt rows, since fresh rows of the same kind reach a little farther.
 const MARGIN: f64 = 1.5;
 
@@ -25,6 +29,8 @@ const MARGIN: f64 = 1.5;
 pub(crate) struct Clusters {
     width: usize,
     means: Vec<f64>,
+    /// How wide each cluster is, beside the usual one. Distances from its mean are divided by that.
+    pub widths: Vec<f64>,
     /// The distance from a mean at which a row becomes novel; 0 if there were too few rows to tell.
     pub radius: f64,
 }
@@ -36,7 +42,7 @@ impl Clusters {
         let count = (2 * rows / (3 * FEWEST_ROWS)).min(most_means).min((most_numbers / width).max(1));
         let means =
             (0..count).flat_map(|mean| &xs[mean * rows / count * width..][..width]).copied().collect();
-        let mut clusters = Self { width, means, radius: 0.0 };
+        let mut clusters = Self { width, means, widths: vec![1.0; count], radius: 0.0 };
         for fewest in ROUNDS {
             let mut sums = vec![(vec![0.0; width], 0); clusters.means.len() / width];
             for (x, (mean, _)) in xs.chunks(width).filter_map(|x| Some((x, clusters.nearest(x)?))) {
@@ -52,6 +58,20 @@ impl Clusters {
                 .map(|mean| f64::from(((mean / STEP).round() * STEP) as f32))
                 .collect();
         }
+        let mut distances = vec![Vec::new(); clusters.means().count()];
+        xs.chunks(width)
+            .filter_map(|x| clusters.nearest(x))
+            .for_each(|(mean, distance)| distances[mean].push(distance));
+        let usual = quantile(&mut distances.concat(), 0.5);
+        let own_width = |mut own: Vec<f64>| {
+            let ratio = if usual > 0.0 && !own.is_empty() {
+                (quantile(&mut own, 0.5) / usual).min(100.0)
+            } else {
+                1.0
+            };
+            ((1.0 - OWN_WIDTH + OWN_WIDTH * ratio) / STEP).round() * STEP
+        };
+        clusters.widths = distances.into_iter().map(own_width).collect();
         let farthest = xs.chunks(width).filter_map(|x| clusters.nearest(x)).map(|(_, distance)| distance);
         clusters.radius = MARGIN * farthest.fold(0.0, f64::max);
         clusters
@@ -66,29 +86,35 @@ impl Clusters {
     }
 
     fn nearest(&self, x: &[f64]) -> Option<(usize, f64)> {
-        let squares = self.means().map(|mean| linalg_core::kernels::squared_distance(x, mean));
+        let squares = self
+            .means()
+            .zip(&self.widths)
+            .map(|(mean, width)| linalg_core::kernels::squared_distance(x, mean) / (width * width));
         squares.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(mean, square)| (mean, square.sqrt()))
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
         to.singles("means", &self.means);
+        to.singles("widths", &self.widths);
         to.real("radius", self.radius);
     }
 
     pub fn load(from: &Reader<'_>, width: usize) -> Result<Self, Error> {
         let means = from.all_reals("means")?;
         from.ensure("means", means.len().is_multiple_of(width), "has the wrong length")?;
-        Ok(Self { width, means, radius: from.real("radius")? })
+        let count = means.len() / width;
+        let widths = if from.has("widths") { from.positives("widths", count)? } else { vec![1.0; count] };
+        Ok(Self { width, means, widths, radius: from.real("radius")? })
     }
 }
 
 /// What a model's novelty is measured by. Above 1, it is the largest of these ratios.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Familiarity {
-    /// Points among the scaled inputs, if any. One ratio is a row's distance from the nearest, over the radius.
+    /// Points among the scaled inputs, if any. One ratio is the least of a row's distances from them, each over its radius.
     pub means: Vec<Vec<f64>>,
-    /// That radius.
-    pub radius: f64,
+    /// Those radii.
+    pub radii: Vec<f64>,
     /// Columns, each with its middle and its reach. Each has the ratio of a cell's distance from the one, over the other.
     pub ranges: Vec<(usize, f64, f64)>,
 }

@@ -81,13 +81,19 @@ impl Wording<'_> {
 
     /// A value of what a test reads, before any quoting.
     pub fn value(&self, test: &Test, value: f64) -> String {
+        // After these words, a bare date would stand for its whole day.
+        let needs_clock = matches!(test.check, Check::Edge { side: Side::Above | Side::AtMost, .. });
         let date = || {
             let moment = jiff::Timestamp::from_second(value as i64)
                 .ok()
                 .filter(|_| value.fract() == 0.0 && value > -6e10)?;
             Some(
                 moment
-                    .strftime(if value % 86_400.0 == 0.0 { "%Y-%m-%d" } else { "%Y-%m-%dT%H:%M:%S" })
+                    .strftime(if value % 86_400.0 == 0.0 && !needs_clock {
+                        "%Y-%m-%d"
+                    } else {
+                        "%Y-%m-%dT%H:%M:%S"
+                    })
                     .to_string(),
             )
         };

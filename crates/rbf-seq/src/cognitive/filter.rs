@@ -1,5 +1,7 @@
 //! Units adjusted by an extended Kalman filter.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Predictor, Reader, Sample, Writer};
 use linalg_core::ekf::{Blocks, Ceiling, Ekf};
 use metacog::cognitive::Filtering;

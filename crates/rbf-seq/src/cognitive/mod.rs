@@ -27,6 +27,8 @@
 
 mod filter;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Assessment, Cognitive, Error, Model, Predictor, Reader, Sample, Shape, Writer};
 use linalg_core::{LeastSquares, with_scratch};
 use metacog::cognitive::{Filtering, Growth, Projection, Unit};

@@ -1,5 +1,7 @@
 //! Limited-memory BFGS (Nocedal 1980), preconditioned by a Cholesky factor.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::dense::{Cholesky, Matrix};
 
 /// The number of past steps that shape the next.

@@ -1,5 +1,7 @@
 //! The one computation behind both the gain of a new unit and the worth of an old one.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::dense::{Matrix, View};
 
 /// Gaussian elimination of `[M | V]`, for a symmetric M, with pivots that the caller picks.

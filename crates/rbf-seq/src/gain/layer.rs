@@ -1,6 +1,8 @@
 //! The hidden layer: a constant, and Gaussian units that share a metric.
 
 use learner::gain::shortfall;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Lent, Reader, Sample, Target, Writer};
 use linalg_core::dense::{Matrix, View};
 use linalg_core::kernels::{axpy, weigh};

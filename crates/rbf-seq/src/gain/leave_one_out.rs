@@ -1,5 +1,7 @@
 //! Ridge regression for every ridge at once, with exact leave-one-out outputs.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::dense::{Cholesky, Matrix, View, symmetric_eigen};
 use linalg_core::kernels::weigh;
 

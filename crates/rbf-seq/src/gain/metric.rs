@@ -1,5 +1,7 @@
 //! The map from inputs to the space in which every unit has width 1.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Sample, Writer};
 use linalg_core::dense::{Matrix, View, product};
 use linalg_core::kernels::{dot, rescale};

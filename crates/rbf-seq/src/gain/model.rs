@@ -1,5 +1,7 @@
 //! The part of the network that predicts.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Description, Error, Gaussian, Hidden, Model, Predictor, Reader, Shape, Writer};
 use linalg_core::dense::Matrix;
 

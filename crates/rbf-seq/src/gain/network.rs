@@ -1,6 +1,8 @@
 //! The network as its controller sees it.
 
 use learner::gain::GainNetwork;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{
     Assessment, Cognitive, Error, Lent, Model, Predictor, Reader, Sample, Shape, Target, Task, Writer,
 };

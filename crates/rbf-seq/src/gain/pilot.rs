@@ -1,8 +1,10 @@
 //! Chooses the metric and the ridge, by small pilot fits that are judged on left-out rows.
 
-use std::ops::RangeInclusive;
+use core::ops::RangeInclusive;
 
 use learner::gain::{shortfall, target_variance};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Sample, Shape, Target, Task};
 use linalg_core::dense::{Matrix, View, add_product};
 use linalg_core::kernels::weigh;

@@ -1,5 +1,7 @@
 //! Output weights by projection, with the exact gain of a new column and saliency of an old one.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::dense::{Cholesky, Matrix, View};
 use linalg_core::kernels::{axpy, dot};
 use linalg_core::{Error, with_scratch};

@@ -1,5 +1,7 @@
 //! How much each input, or each direction, matters: standardising, screening and stretching.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Sample, Task};
 use linalg_core::dense::{Matrix, symmetric_eigen};
 use linalg_core::kernels::{axpy, dot};

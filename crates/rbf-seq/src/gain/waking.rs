@@ -2,6 +2,8 @@
 
 use learner::Sample;
 use learner::gain::shortfall;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::dense::Matrix;
 
 use super::layer::Layer;

@@ -1,8 +1,10 @@
 //! The Jacobian, and the steps that follow it.
 
-use std::ops::Range;
+use core::ops::Range;
 
 use learner::Predictor;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 
 use super::{GaussianNetwork, MIN_WIDTH, Pass, Widths, bounded};
 

@@ -10,9 +10,11 @@
 mod derivatives;
 mod model;
 
-use std::ops::Range;
+use core::ops::Range;
 
 use learner::Shape;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::kernels::{dot, exp, squared_distance};
 use serde::{Deserialize, Serialize};
 
@@ -163,7 +165,7 @@ impl GaussianNetwork {
             (0..self.shape.outputs).filter(|_| self.head.link).map(|output| self.head_range(output).end);
         let mut copied = 0;
         for end in heads.chain((0..self.iter().len()).map(|unit| self.unit_range(unit).end - 1)) {
-            parameters.extend(&self.parameters[std::mem::replace(&mut copied, end)..end]);
+            parameters.extend(&self.parameters[core::mem::replace(&mut copied, end)..end]);
             fresh.extend(parameters.len()..parameters.len() + count);
             parameters.resize(parameters.len() + count, 0.0);
         }

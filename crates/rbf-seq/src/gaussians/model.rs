@@ -1,5 +1,7 @@
 //! The network as a predictor that can be described and saved.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Description, Error, Gaussian, Hidden, Model, Predictor, Reader, Shape, Writer};
 use linalg_core::kernels::squared_distance;
 use linalg_core::with_scratch;

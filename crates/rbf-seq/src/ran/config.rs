@@ -1,5 +1,7 @@
 //! The settings, and their checks.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Shape, require};
 use serde::{Deserialize, Serialize};
 

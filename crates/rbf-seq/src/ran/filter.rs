@@ -1,5 +1,7 @@
 //! The Kalman filter's blocks, kept in step with the network's outputs and units.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Predictor, Reader, Writer};
 use linalg_core::ekf::{Blocks, Ceiling, Ekf};
 

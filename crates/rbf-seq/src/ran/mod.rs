@@ -32,6 +32,8 @@ mod presets;
 mod significance;
 mod structure;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Action, Error, Learner, Model, Predictor, Reader, Sample, Shape, Step, Writer};
 
 pub use self::config::{Growth, PARAMETERS, Pruning, RanConfig, Update};

@@ -1,7 +1,9 @@
 //! A unit's average effect on the output.
 
-use std::f64::consts::PI;
+use core::f64::consts::PI;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// The assumption about the `d` inputs under which a unit's effect is averaged.

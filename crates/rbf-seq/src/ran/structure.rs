@@ -1,5 +1,7 @@
 //! When units are added and removed.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Predictor, Sample};
 
 use super::{Growth, Pruning, Ran, mean_square};

@@ -597,12 +597,13 @@ fn a_rule_is_read_as_it_was_meant_or_refused() {
         ("IF age < 30 THEN status is not good", "", "has one in it"),
         ("IF age < 30 THEN +2 status", "", "one of its labels"),
         ("IF age < 30 THEN cost is high", "--target cost", "is a number"),
-        ("IF age < 30 THEN +10% cost", "--target cost", "line 1"),
         ("IF util > 80% THEN +2 bad", "", "fractions"),
     ] {
         shell.write("file", rules);
         assert_says(&shell.refusal(&format!("{command} {flags}")), &[cause]);
     }
+    shell.write("file", "IF age < 30 THEN +10% cost");
+    assert_says(&shell.pipe("", command).stderr, &["expected points"]);
     shell.write("file", "IF age < 30 THEN +2 bda");
     assert_says(&shell.run("stream loans.csv --rules file").stderr, &["`bda`"]);
 }

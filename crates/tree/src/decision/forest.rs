@@ -1,5 +1,7 @@
 //! Fitted trees.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Form, Statement, Test, Theory};
 use learner::{Error, Reader, Shape, Task, Writer};
 use metacog::revision::Fit;

@@ -1,5 +1,7 @@
 //! Growing a tree by information gain, and pruning it.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Conclusion, SURE};
 
 use super::forest::{Node, Tree};
@@ -213,7 +215,7 @@ impl<'a> Sides<'a> {
             self.classes.iter_mut().zip(self.totals).zip(weights).filter(|(_, weight)| **weight > 0.0)
         {
             *first += weight;
-            self.masses -= std::mem::replace(both, mass(*first) + mass(total - *first));
+            self.masses -= core::mem::replace(both, mass(*first) + mass(total - *first));
             self.masses += *both;
             self.weights = [self.weights[0] + weight, self.weights[1] - weight];
         }

@@ -17,6 +17,8 @@ mod forest;
 mod growth;
 mod questions;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{MAX_RULES, Theory};
 use learner::{Error, Sample, Shape, Task, require};
 use metacog::revision::{Evidence, Revise, Revision};
@@ -126,6 +128,7 @@ impl MgmBoost {
         let (mut weights, mut trees) = (questions.weights.clone(), Vec::new());
         while trees.len() < self.trees {
             let tree = Grower::new(&questions, &weights, 0.0).grow(self.depth).to_tree(&questions, true);
+            let is_bare = tree.nodes.len() == 1;
             let are_right = Vec::from_iter(
                 rows.iter().zip(&questions.classes).map(|(row, &class)| tree.class_of(row.x) == class),
             );
@@ -144,8 +147,8 @@ impl MgmBoost {
             let error = (1.0 - if is_geometric { geometric } else { accuracy }).max(LEAST_ERROR);
             let say = Some(((1.0 - error) * (present - 1.0) / error).ln()).filter(|&say| say > 0.0);
             trees.extend(say.or(trees.is_empty().then_some(1.0)).map(|say| (say, tree)));
-            // After a tree that is always right, the weights would stay as they are.
-            let Some(say) = say.filter(|_| error > LEAST_ERROR) else { break };
+            // After a tree that is always right, the weights would stay as they are. One that asks nothing has nothing to ask.
+            let Some(say) = say.filter(|_| error > LEAST_ERROR && !is_bare) else { break };
             weights
                 .iter_mut()
                 .zip(&are_right)

@@ -1,6 +1,8 @@
 //! What a tree may ask of a row, with each row's answer as a bin.
 
 use learner::cells::is_rare_level;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Part, Side, Test};
 use learner::{CellKind, Sample, Target};
 use metacog::revision::Evidence;
@@ -135,7 +137,7 @@ fn common_levels(sorted: &[f64]) -> Vec<f64> {
     let mut runs: Vec<_> = sorted.chunk_by(|a, b| a == b).collect();
     let levels = runs.len();
     runs.retain(|run| run[0] >= 0.0 && !is_rare_level(run.len(), levels));
-    runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+    runs.sort_by_key(|run| core::cmp::Reverse(run.len()));
     let mut marks: Vec<_> = runs.iter().take(MOST_LEVELS).map(|run| run[0]).collect();
     marks.sort_unstable_by(f64::total_cmp);
     marks

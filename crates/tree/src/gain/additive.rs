@@ -1,6 +1,8 @@
 //! The additive part: a curve for each number, and an effect for each level.
 
 use learner::CellKind;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use serde::Serialize;
 
 const DAY: f64 = 86_400.0;

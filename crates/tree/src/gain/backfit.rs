@@ -2,9 +2,11 @@
 //!
 //! Each column's prior variance is the one of best marginal likelihood, so a useless column vanishes by itself.
 
-use std::ops::{Range, RangeInclusive};
+use core::ops::{Range, RangeInclusive};
 
 use learner::Task;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::kernels::dot;
 
 use super::additive::{Additive, Curve, Factor, Measure};
@@ -217,7 +219,7 @@ impl Terms {
     /// The scores of some rows: all of them for one score, and then for the next.
     pub fn scores(&self, table: &Table, rows: Range<usize>) -> Vec<f64> {
         let mut all: Vec<_> =
-            self.base.iter().flat_map(|&base| std::iter::repeat_n(base, rows.len())).collect();
+            self.base.iter().flat_map(|&base| core::iter::repeat_n(base, rows.len())).collect();
         for (score, scores) in all.chunks_mut(rows.len().max(1)).enumerate() {
             for (column, terms) in table.numbers.iter().zip(&self.curves) {
                 add_curve(&terms[score].values, &column.places[rows.clone()], scores);

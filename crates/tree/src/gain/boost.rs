@@ -1,5 +1,7 @@
 //! Rounds of boosting, in which a cut is admitted only if its gain pays a price.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Random, Task};
 use linalg_core::kernels::dot;
 use linalg_core::vectorised;
@@ -200,7 +202,7 @@ fn add_up(leaves: &[u8], g: &[f64], h: &[f64]) -> Sums {
         || {
             for ((&leaf, &g), &h) in leaves.iter().zip(g).zip(h) {
                 let (sums, terms) = (&mut sums[usize::from(leaf)], [g, h, g * g, 0.0]);
-                *sums = std::array::from_fn(|at| sums[at] + terms[at]);
+                *sums = core::array::from_fn(|at| sums[at] + terms[at]);
             }
         },
     );
@@ -248,7 +250,7 @@ impl Test {
             }
             is_live[old] |= pays | is_live[new];
             is_kept[new] |= is_live[old];
-            sums[old] = std::array::from_fn(|at| sums[old][at] + sums[new][at]);
+            sums[old] = core::array::from_fn(|at| sums[old][at] + sums[new][at]);
         }
         let mut values = [step(sums[0][0], sums[0][1]); MOST_LEAVES];
         for (new, cut) in (1..).zip(cuts) {

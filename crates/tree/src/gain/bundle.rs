@@ -3,6 +3,8 @@
 //! One pass over the rows counts each combination of their bins, and each feature's histogram is summed from those.
 
 use super::features::Column;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 
 /// More combinations than this cost more to sum than they save.
 pub(super) const MOST_COMBINATIONS: usize = 48;

@@ -1,5 +1,7 @@
 //! The settings, and how a limit in bytes is shared out.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Shape, Task, require};
 use metacog::gain::ByteSize;
 use serde::{Deserialize, Serialize};

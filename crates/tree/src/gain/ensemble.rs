@@ -1,6 +1,8 @@
 //! The part that predicts.
 
 use learner::cells::is_rare_level;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Description, Error, Model, Predictor, Sample, Shape, Task, Writer};
 use linalg_core::with_scratch;
 
@@ -111,7 +113,7 @@ impl Ensemble {
 
     /// Pools the levels that are rare, or do not exist, in columns that have so many `levels` each. A learner may have seen only some of those.
     pub fn pool_rare_levels(&mut self, levels: impl Fn(usize) -> usize) {
-        let scarce = std::mem::take(&mut self.scarce);
+        let scarce = core::mem::take(&mut self.scarce);
         self.pool(|_, factor, key, _| {
             let levels = levels(factor.input);
             factor.grouping == Grouping::Level

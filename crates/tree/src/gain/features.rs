@@ -1,5 +1,7 @@
 //! Choosing what the cuts may ask of a row, and each row's answers.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::dense::symmetric_eigen;
 use linalg_core::kernels::dot;
 

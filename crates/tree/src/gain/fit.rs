@@ -1,5 +1,7 @@
 //! One fit to the remembered rows: the additive part, then the cuts, then the share of each.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{CellKind, Random, Sample, Shape, Task};
 use linalg_core::kernels::{axpy, dot};
 

@@ -1,5 +1,7 @@
 //! The cuts: small trees over inputs of a byte each.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use serde::Serialize;
 
 use super::additive::{Additive, place};
@@ -163,7 +165,7 @@ impl Forest {
     /// Drops the last trees, until there are no more than so many `leaves`.
     pub(super) fn truncate(&mut self, leaves: usize) {
         if self.leaves() > leaves {
-            for (cuts, values) in std::mem::take(self).trees() {
+            for (cuts, values) in core::mem::take(self).trees() {
                 if self.leaves() + cuts.len() >= leaves {
                     break;
                 }
@@ -182,7 +184,7 @@ impl Forest {
             feature: used.partition_point(|&feature| feature < cut.feature) as u16,
             ..*cut
         };
-        for (cuts, values) in std::mem::take(self).trees() {
+        for (cuts, values) in core::mem::take(self).trees() {
             self.push(&cuts.iter().map(renumbered).collect::<Vec<_>>(), values.iter().copied());
         }
         self.cuts.shrink_to_fit();

@@ -1,6 +1,8 @@
 //! Where a number's knots go.
 
 use learner::cells::{FEWEST_TO_SHOW, decimal, rounded_outwards};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 
 /// A tail is long if its last value lies this many times as far beyond the last quantile as that does beyond the one before.
 const LONG_TAIL: f64 = 4.0;
@@ -54,7 +56,7 @@ pub(crate) fn choose(sorted: &[f64], most: usize) -> Vec<f64> {
 /// Knots beyond the outermost of the `even` quantiles, on each side where the tail is long.
 fn tails(sorted: &[f64], even: &[f64]) -> Vec<f64> {
     let ranks =
-        std::iter::successors(Some(sorted.len() as f64 / even.len() as f64), |rank| Some(rank / TAIL_RATIO));
+        core::iter::successors(Some(sorted.len() as f64 / even.len() as f64), |rank| Some(rank / TAIL_RATIO));
     let ranks = ranks
         .skip(1)
         .take(MOST_IN_TAIL.min(even.len() / 3))

@@ -1,5 +1,7 @@
 //! When to fit afresh, and which rows to remember for that.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{
     Action, CellKind, Error, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Target, Task,
     Writer, require,
@@ -148,7 +150,7 @@ impl GainTrees {
 
     /// Fits any rows that were deferred, and appends their steps. Each reports the fit's mean error on the rows held out.
     pub fn catch_up(&mut self, steps: &mut Vec<Step>) -> Option<LeftOut> {
-        let (rows @ 1.., units) = (std::mem::take(&mut self.deferred), self.units()) else { return None };
+        let (rows @ 1.., units) = (core::mem::take(&mut self.deferred), self.units()) else { return None };
         let left_out = self.refit(usize::MAX);
         let (width, task) = (self.shape().outputs, self.shape().task);
         let error = |(outputs, targets): (&[f64], &[f64])| {

@@ -1,6 +1,8 @@
 //! Choosing each target's link: is its signal a sum, or a product?
 
 use learner::cells::rounded_beside;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{CellKind, Sample, Target};
 use linalg_core::kernels::dot;
 

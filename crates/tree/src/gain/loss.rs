@@ -1,5 +1,7 @@
 //! What the scores mean, and the slope and curvature of the loss along each.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Target, Task};
 use linalg_core::kernels::{exp, sigmoid};
 use serde::Serialize;
@@ -213,7 +215,7 @@ impl Residuals {
             }
         };
         let base: Vec<_> = targets.chunks(count).enumerate().map(constant).collect();
-        let scores: Vec<_> = base.iter().flat_map(|&base| std::iter::repeat_n(base, count)).collect();
+        let scores: Vec<_> = base.iter().flat_map(|&base| core::iter::repeat_n(base, count)).collect();
         let (g, h) = (scores.clone(), scores.clone());
         let mut residuals = Self { loss, rows: count, width, weights, targets, scores, g, h };
         residuals.refresh();
@@ -250,6 +252,6 @@ pub(super) fn sum(values: &[f64]) -> f64 {
     let (groups, rest) = values.as_chunks::<8>();
     let lanes = groups
         .iter()
-        .fold([0.0; 8], |sums: [f64; 8], group| std::array::from_fn(|lane| sums[lane] + group[lane]));
+        .fold([0.0; 8], |sums: [f64; 8], group| core::array::from_fn(|lane| sums[lane] + group[lane]));
     lanes.iter().chain(rest).sum()
 }

@@ -1,5 +1,7 @@
 //! How large each row's error is likely to be: an additive model of the logarithm of its size.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{CellKind, Sample, Target};
 
 use super::additive::Additive;

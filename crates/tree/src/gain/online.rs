@@ -7,6 +7,8 @@
 //! ```
 
 use learner::cells::{FEWEST_TO_SHOW, is_rare_level};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Sample, Writer};
 use linalg_core::with_scratch;
 
@@ -242,7 +244,8 @@ impl Online {
                 curves.iter_mut().zip(standards).zip(self.tilts.chunks_mut(g.len()))
             {
                 for (score, tilt) in tilts.iter_mut().enumerate() {
-                    let slope = std::mem::take(tilt) / (self.curvatures[score] + caution * h[score].max(1.0));
+                    let slope =
+                        core::mem::take(tilt) / (self.curvatures[score] + caution * h[score].max(1.0));
                     let values = curve.values[score..].iter_mut().step_by(g.len());
                     values
                         .zip(&curve.knots)

@@ -4,6 +4,8 @@
 //! factors' and the leaves' steps each get a length. The three minimise the loss, whose slope along them the sums give
 //! exactly, and whose curvature a sample of the rows gives well enough.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Sample, Task, Writer};
 use linalg_core::dense::lu_solve;
 use linalg_core::kernels::axpy;
@@ -109,7 +111,7 @@ impl Reweighing {
             .map(|((g, h), longest)| (g / (h + RIDGE)).clamp(-longest, longest))
             .collect();
         let parts: Vec<_> =
-            moved.lists().flat_map(|(part, list)| std::iter::repeat_n(part, list.len())).collect();
+            moved.lists().flat_map(|(part, list)| core::iter::repeat_n(part, list.len())).collect();
         let mut slopes = vec![[0.0; PARTS]; width];
         (0..steps.len()).for_each(|at| slopes[at % width][parts[at]] += steps[at] * self.slopes[at]);
 

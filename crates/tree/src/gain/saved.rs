@@ -3,6 +3,8 @@
 //! Its structure is one list of small whole numbers. A model's weights are whole numbers of steps, each less a
 //! neighbour's and with runs of 0 shortened, so that most take a byte or less. Knots are round, and so shortest as text.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, MAX_CLASSES, Reader, Shape, Task, Writer};
 
 use super::additive::{Additive, Curve, Factor, Grouping, Measure};
@@ -179,10 +181,10 @@ const MOST_WEIGHTS: usize = (learner::require::MAX_STATE_BYTES / 32) as usize;
 
 /// What is being read. Each method gives `None` if the lists end early or cannot be right.
 struct Source {
-    structure: std::vec::IntoIter<u64>,
-    numbers: std::vec::IntoIter<f64>,
-    singles: Option<std::vec::IntoIter<f64>>,
-    steps: std::vec::IntoIter<u64>,
+    structure: alloc::vec::IntoIter<u64>,
+    numbers: alloc::vec::IntoIter<f64>,
+    singles: Option<alloc::vec::IntoIter<f64>>,
+    steps: alloc::vec::IntoIter<u64>,
     /// What is left of a run of zeros, and of [`MOST_WEIGHTS`].
     zeros: u64,
     room: usize,

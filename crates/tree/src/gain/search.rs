@@ -1,8 +1,10 @@
 //! Finding one tree's cuts, best first, from histograms (Ke et al. 2017).
 
-use std::cell::Cell;
-use std::ops::Range;
+use core::cell::Cell;
+use core::ops::Range;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use linalg_core::vectorised;
 
 use super::bundle::{Bundle, MOST_COMBINATIONS};
@@ -140,7 +142,7 @@ impl<'a> Search<'a> {
                     },
                 );
                 if left.len() < right.len() {
-                    std::mem::swap(parent, smaller);
+                    core::mem::swap(parent, smaller);
                 }
                 leaves[old] = self.best_cut(old, left, depth + 1, ridge);
                 leaves[new] = self.best_cut(new, right, depth + 1, ridge);
@@ -200,7 +202,7 @@ impl<'a> Search<'a> {
         let (all, whole) = (alone + bundled.len(), (alone + bundled.len()) / 4 * 4);
         (0..whole)
             .step_by(4)
-            .for_each(|at| add_rows::<4>(std::array::from_fn(|lane| column(at + lane)), rows, pairs));
+            .for_each(|at| add_rows::<4>(core::array::from_fn(|lane| column(at + lane)), rows, pairs));
         match all - whole {
             0 => {}
             1 => add_rows([column(whole)], rows, pairs),

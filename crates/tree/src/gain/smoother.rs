@@ -6,6 +6,9 @@
 //!
 //! The rows' sums are tridiagonal, and so is the prior, so a solve is linear in the knots.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
+
 /// `A = Σ h φ φᵀ` and `b = Σ h φ r` over the rows, for the hat functions φ and working responses r, over the dispersion.
 pub(super) struct Sums {
     pub diagonal: Vec<f64>,

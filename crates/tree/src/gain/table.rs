@@ -1,6 +1,8 @@
 //! Rows into columns: each number as its place among knots, and each level as its slot.
 
 use learner::cells::{FEWEST_TO_SHOW, is_rare_level};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{CellKind, Sample};
 
 use super::additive::{Curve, Factor, Grouping, Measure, place};
@@ -161,7 +163,7 @@ impl Groups {
         let keys = runs.len();
         runs.retain(|run| !is_rare_level(run.len(), keys));
         if runs.len() > most {
-            runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+            runs.sort_by_key(|run| core::cmp::Reverse(run.len()));
             runs.truncate(most);
             runs.sort_by_key(|run| run[0]);
         }

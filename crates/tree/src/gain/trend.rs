@@ -1,6 +1,8 @@
 //! Whether a curve goes on rising beyond its knots.
 
 use learner::Sample;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 
 use super::additive::{Curve, Measure, place};
 use super::backfit::Term;

@@ -4,6 +4,8 @@
 //! F = base + sharpness · (additive − base + trust · (start + cuts − additive))
 //! ```
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Sample, Task};
 
 use super::loss::{Loss, Residuals};

@@ -1,5 +1,7 @@
 //! One sensor: what its last two readings foretell, and how far it has strayed from that.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Writer};
 use linalg_core::kernels::dot;
 use linalg_core::{Anchor, LeastSquares};
@@ -26,7 +28,7 @@ const FIRST_EVIDENCE: f64 = 0.25;
 const MOST_EVIDENCE: f64 = 3.0;
 
 /// A sensor whose two lags weigh this much returns to its mean, but slowly enough to have been far from it.
-const RETURNS: std::ops::Range<f64> = 0.5..0.97;
+const RETURNS: core::ops::Range<f64> = 0.5..0.97;
 
 /// The limit of one sensor's own smoothed residual: at least this, and this many times as far as the normal rows went.
 /// Among hundreds of sensors, its fault would be lost in their length.
@@ -106,7 +108,7 @@ impl Channel {
             channel.update([window[1], window[0]], window[2])?;
             early = if at <= count * 3 / 4 { channel.weights } else { early };
         }
-        let latest = std::mem::replace(&mut channel.weights, early);
+        let latest = core::mem::replace(&mut channel.weights, early);
         let residuals = series.windows(3).map(|window| window[2] - dot(&early, &[1.0, window[1], window[0]]));
         let (squares, largest) = residuals
             .fold((0.0, 0.0), |(sum, most): (f64, f64), error| (sum + error * error, most.max(error.abs())));
@@ -188,7 +190,7 @@ impl Channel {
 
     /// Takes the state that [`Channel::assess`] gave, and learns its reading if it `is_normal`.
     pub fn advance(&mut self, next: Watch, is_normal: bool) -> Result<(), linalg_core::Error> {
-        let last = std::mem::replace(&mut self.watch, next);
+        let last = core::mem::replace(&mut self.watch, next);
         // The row after a spike has the spike for a lag.
         if is_normal && next.blanks == 0.0 && last.jump == 0.0 && last.blanks < 2.0 * self.usual_gap {
             self.fit.update(&[1.0, last.lags[0], last.lags[1]], &[next.lags[0]], 1.0)?;
@@ -218,9 +220,9 @@ impl Channel {
     pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
         let (sizes, watch, fit) =
             (from.positives("sizes", 5)?, from.reals("watch", 8)?, from.all_reals("fit")?);
-        let [scale, deviation, least_jump, limit, usual_gap] = std::array::from_fn(|at| sizes[at]);
+        let [scale, deviation, least_jump, limit, usual_gap] = core::array::from_fn(|at| sizes[at]);
         let [newer, older, blanks, residual, smoothed, jump, before, evidence] =
-            std::array::from_fn(|at| watch[at]);
+            core::array::from_fn(|at| watch[at]);
         let watch = Watch { lags: [newer, older], blanks, residual, smoothed, jump, before, evidence };
         let restore = |mut channel: Self| channel.fit.import(3, 1, &fit).map(|()| channel);
         let mut channel = Self::blank().and_then(restore).map_err(|error| from.damaged("fit", error))?;

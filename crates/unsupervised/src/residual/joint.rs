@@ -1,5 +1,7 @@
 //! The sensors taken together: how far their smoothed residuals lie from 0.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Writer};
 use linalg_core::dense::{Cholesky, Matrix};
 use linalg_core::kernels::dot;

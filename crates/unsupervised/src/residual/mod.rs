@@ -13,6 +13,8 @@
 mod channel;
 mod joint;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::{Error, Reader, Writer, require};
 use metacog::rows::Rows;
 
@@ -174,7 +176,7 @@ impl Detector {
     ///
     /// Its rows so far count among the normal ones. If those are too few, the next rows make up the number.
     pub fn accept(&mut self) -> Result<bool, Error> {
-        if !std::mem::take(&mut self.is_alarmed) {
+        if !core::mem::take(&mut self.is_alarmed) {
             return Ok(false);
         }
         self.keep_latest(self.kept.len().saturating_sub(TRANSIENT).min(self.normal_rows));

@@ -1,5 +1,7 @@
 //! Moving ramps: narrowing them until a rule is true as read, and Levenberg–Marquardt steps on all of them with the points.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Test};
 use linalg_core::dense::Matrix;
 use linalg_core::kernels::dot;
@@ -54,7 +56,7 @@ impl Search<'_> {
         let is_several = tests.len() > 1;
         for test in tests.iter_mut().filter(|test| is_several && is_free(test)) {
             for _ in 0..12 {
-                if self.truth(std::slice::from_ref(test)) >= OWN_TRUTH {
+                if self.truth(core::slice::from_ref(test)) >= OWN_TRUTH {
                     break;
                 }
                 narrow(test, 0.8);
@@ -192,7 +194,7 @@ impl Search<'_> {
         }
         for at in ramps.chunk_by(|a, b| a.0 == b.0).map(|own| own[0].0) {
             let rule = &mut rules[at];
-            rule.tests = self.narrowed(std::mem::take(&mut rule.tests), rule.given);
+            rule.tests = self.narrowed(core::mem::take(&mut rule.tests), rule.given);
             rule.seen = self.rows.see(&rule.tests);
             if !self.is_wide(rule) {
                 *rule = self.card.rules[at].clone();

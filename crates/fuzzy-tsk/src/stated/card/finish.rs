@@ -1,6 +1,8 @@
 //! From a fitted card to the one that is printed. The rounded numbers are the model.
 
 use learner::cells::rounded_beside;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Form, Origin, Statement, Test, Theory};
 
 use super::super::ranked;
@@ -92,7 +94,7 @@ impl Search<'_> {
         for _ in 0..30 {
             let said: Vec<_> = tests.iter().map(say).collect();
             let is_idle = |test: &Test| {
-                table.firings(std::slice::from_ref(test), true, self.rows.span)[..table.rows]
+                table.firings(core::slice::from_ref(test), true, self.rows.span)[..table.rows]
                     .iter()
                     .all(|&holds| holds > 0.0)
             };

@@ -12,6 +12,8 @@ mod moves;
 mod points;
 mod scan;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Form, Origin, Statement, Test, Theory};
 use learner::{Error, Random, Task, best_class, require};
 use metacog::revision::{Evidence, Revise};

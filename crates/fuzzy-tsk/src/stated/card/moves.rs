@@ -1,5 +1,7 @@
 //! Changes of structure. Many are guessed at once from the loss's curvature, and the best is then fitted in earnest.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::Test;
 use linalg_core::dense::Matrix;
 use linalg_core::kernels::dot;
@@ -159,7 +161,7 @@ impl Search<'_> {
         let roots = self.roots();
         let mut parents: Vec<Move> = Vec::new();
         let mut rules: Vec<_> = self.card.rules[1..].iter().collect();
-        rules.sort_by_key(|rule| std::cmp::Reverse(rule.id));
+        rules.sort_by_key(|rule| core::cmp::Reverse(rule.id));
         let mut urgent = 0;
         let mut offer = |replaces, tests: Vec<Test>| {
             if tests.len() < LONGEST_RULE && parents.iter().all(|known| known.tests != tests) {

@@ -3,8 +3,10 @@
 //! With B the rules' firings and W their points, the scores are `z = W B`. The loss, in nats, is the log loss of
 //! `softmax(z)`, or `(n/2) ln v` for a mean squared error v. Each point adds `pull (w − centre)² / 2`.
 
-use std::rc::Rc;
+use alloc::rc::Rc;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::Test;
 use linalg_core::dense::{Cholesky, Matrix, View};
 use linalg_core::kernels::{dot, exp};
@@ -258,7 +260,7 @@ impl<'a> Rows<'a> {
                 self.with_points(card.rules.clone(), card.basis.clone(), &points)
             });
             let Some(better) = { tried }.find(|new| new.loss < card.loss) else { break };
-            if std::mem::replace(&mut card, better).loss - card.loss < CONVERGED {
+            if core::mem::replace(&mut card, better).loss - card.loss < CONVERGED {
                 break;
             }
         }

@@ -2,6 +2,8 @@
 //!
 //! A test with fits u, under a parent that fires p, gains `(Σ p g (u − ū))² / 2 (Σ p² h (u − ū)² + ridge)` for each score.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Side, Test};
 use linalg_core::dense::Matrix;
 use linalg_core::per_row::vectorised;

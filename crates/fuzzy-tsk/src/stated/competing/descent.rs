@@ -10,6 +10,8 @@
 //! and its floors down. A small price on the rows that it covers and does not decide draws them in.
 //! λ rises and falls to hold the rule's truth at its goal, as a Lagrange multiplier does.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, LEAST_FIT, SHOULDER};
 use linalg_core::per_row::{LANES, PerRow, vectorised};
 

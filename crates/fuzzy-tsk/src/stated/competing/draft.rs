@@ -1,5 +1,7 @@
 //! A first set of rules: Gaussian [short rules](crate::short) are learnt on the rows, and then put into words.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, SHOULDER, Side, Test};
 use learner::{Learner, Model, Sample, Shape, Target, Task, best_class};
 use metacog::rehearsal::{Rehearsal, RehearsalConfig};

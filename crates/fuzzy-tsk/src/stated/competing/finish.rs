@@ -2,6 +2,8 @@
 
 use learner::best_class;
 use learner::cells::{decimal, rounded_beside};
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Form, LEAST_FIT, Origin, SURE, Statement, Test, Theory};
 
 use super::super::ranked;

@@ -1,6 +1,8 @@
 //! New tests and new rules, from histograms of the loss's slope on the rows where each rule has a say.
 
 use learner::best_class;
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Side, Test};
 use linalg_core::per_row::{LANES, PerRow};
 
@@ -149,14 +151,14 @@ impl Contest<'_> {
 /// The two tests that best part a rule's rows by their slopes, each with Newton's step for its half, and the nats that they promise.
 fn split(feature: &Feature, sums: &[[f64; 4]], least: f64) -> Option<(f64, [(Test, f64); 2])> {
     let marks = &feature.marks;
-    let add = |a: [f64; 4], b: &[f64; 4]| std::array::from_fn(|at| a[at] + b[at]);
+    let add = |a: [f64; 4], b: &[f64; 4]| core::array::from_fn(|at| a[at] + b[at]);
     let total = sums.iter().fold([0.0; 4], add);
     // The best first part of some bins, with its gain and both steps.
     let best_part = |order: &[usize], price: f64| {
         let mut own = [0.0; 4];
         let part = |(at, &bin): (usize, &usize)| {
             own = add(own, &sums[bin]);
-            let sides = [own, std::array::from_fn(|at| total[at] - own[at])];
+            let sides = [own, core::array::from_fn(|at| total[at] - own[at])];
             let gain = |[g, h, ..]: [f64; 4]| g * g / (2.0 * (h + 1.0));
             let gain = gain(sides[0]) + gain(sides[1]) - gain(total) - price * at as f64;
             (sides[0][2].min(sides[1][2]) >= least).then_some((

@@ -13,6 +13,8 @@ mod growth;
 mod pass;
 mod structure;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Conclusion, Form, Origin, Statement, Test, Theory};
 use learner::{Error, Shape, Task, require};
 use metacog::revision::{Evidence, Revise};
@@ -293,7 +295,7 @@ impl<'a> Contest<'a> {
                 }
             }
         }
-        let with = |rule: &Rule| -self.loss(&[&self.rules[..], std::slice::from_ref(rule)].concat());
+        let with = |rule: &Rule| -self.loss(&[&self.rules[..], core::slice::from_ref(rule)].concat());
         let best = super::ranked(drafted.iter().map(with))
             .into_iter()
             .take(drafted.len().saturating_sub(self.rules.len()).max(SPARE_RULES));

@@ -2,8 +2,10 @@
 //!
 //! The loss needs only the share of the true class, so a classifier has one *channel*. A regression has one for each target.
 
-use std::f64::consts::LN_2;
+use core::f64::consts::LN_2;
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, LEAST_FIT, SHOULDER, Test};
 use linalg_core::per_row::{LANES, Pack, PerRow};
 

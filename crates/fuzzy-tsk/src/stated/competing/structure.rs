@@ -1,5 +1,7 @@
 //! Dropping the tests and rules that do not pay.
 
+#[cfg(not(feature = "std"))]
+use learner::prelude::*;
 use learner::theory::{Check, Test};
 use linalg_core::per_row::{LANES, PerRow, vectorised};
 
@@ -57,7 +59,7 @@ pub(super) struct Appraisal {
 }
 
 impl Contest<'_> {
-    fn jury(&self) -> std::ops::Range<usize> {
+    fn jury(&self) -> core::ops::Range<usize> {
         0..self.table.span(JURY) / LANES
     }
 

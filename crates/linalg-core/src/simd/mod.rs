@@ -1,9 +1,6 @@
-//! The choice of instruction set, and eight-lane arithmetic on whichever was chosen.
+//! Eight-lane arithmetic, on whichever instruction set was chosen.
 //!
 //! Data is laid out in groups of eight whatever the register width, so one source serves every CPU.
-
-use std::cell::Cell;
-use std::sync::LazyLock;
 
 pub(crate) use pulp::Simd;
 use pulp::bytemuck::{self, Pod, Zeroable};
@@ -19,55 +16,18 @@ pub enum SimdLevel {
     Avx512,
 }
 
-static BEST: LazyLock<SimdLevel> = LazyLock::new(|| {
-    let allowed = match std::env::var("SEQCOG_SIMD").map(|name| name.to_lowercase()).as_deref() {
-        Ok("portable") => SimdLevel::Portable,
-        Ok("avx2") => SimdLevel::Avx2,
-        _ => SimdLevel::Avx512,
-    };
-    allowed.min(match pulp::Arch::new() {
-        pulp::Arch::Scalar => SimdLevel::Portable,
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        pulp::Arch::V4(_) => SimdLevel::Avx512,
-        _ => SimdLevel::Avx2,
-    })
-});
+#[cfg(feature = "std")]
+mod choice;
+#[cfg(feature = "std")]
+pub(crate) use choice::arch;
+#[cfg(feature = "std")]
+pub use choice::{simd_level, with_simd_level};
 
-thread_local! {
-    static ARCH: Cell<Option<pulp::Arch>> = const { Cell::new(None) };
-    static LIMIT: Cell<SimdLevel> = const { Cell::new(SimdLevel::Avx512) };
-}
-
-/// The instruction set in use: the best that the CPU has, unless the environment variable
-/// `SEQCOG_SIMD` is `portable` or `avx2`. The [`dense`](crate::dense) functions always use the best.
-pub fn simd_level() -> SimdLevel {
-    LIMIT.get().min(*BEST)
-}
-
-/// Runs `work` with this thread held to at most `level`, to compare the paths with each other.
-pub fn with_simd_level<T>(level: SimdLevel, work: impl FnOnce() -> T) -> T {
-    let outer = (LIMIT.replace(level), ARCH.take());
-    let result = work();
-    LIMIT.set(outer.0);
-    ARCH.set(outer.1);
-    result
-}
-
+/// The best that the program was compiled for.
+#[cfg(not(feature = "std"))]
 #[inline]
 pub(crate) fn arch() -> pulp::Arch {
-    ARCH.get().unwrap_or_else(choose_arch)
-}
-
-#[cold]
-fn choose_arch() -> pulp::Arch {
-    let arch = match simd_level() {
-        SimdLevel::Portable => pulp::Arch::Scalar,
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        SimdLevel::Avx2 => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
-        _ => pulp::Arch::new(),
-    };
-    ARCH.set(Some(arch));
-    arch
+    pulp::Arch::new()
 }
 
 /// `dispatch!(|simd| body)` compiles `body` once for each instruction set and runs the chosen one.
@@ -105,6 +65,7 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 /// Makes a closure `FnOnce`. Any other kind is called through a shim that need not be inlined, and
 /// then every vector instruction in it becomes a call.
 #[inline(always)]
+#[cfg(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64"))]
 pub(crate) fn once<T, F: FnOnce() -> T>(work: F) -> F {
     work
 }
@@ -117,6 +78,7 @@ pub(crate) fn outlined<T>(work: impl FnOnce() -> T) -> T {
 
 /// A loop of up to eight turns, written out. An array stays in registers only if every index into it
 /// is a constant, and the compiler does not unroll a long body by itself.
+#[cfg(not(target_arch = "arm"))]
 macro_rules! unrolled {
     ($index:ident < $end:expr, $body:block) => {
         $crate::simd::unrolled!($index < $end, $body, 0 1 2 3 4 5 6 7)
@@ -125,6 +87,12 @@ macro_rules! unrolled {
         let $index: usize = $turn;
         if $index < $end $body
     )*};
+}
+#[cfg(target_arch = "arm")]
+macro_rules! unrolled {
+    ($index:ident < $end:expr, $body:block) => {
+        for $index in 0..$end $body
+    };
 }
 pub(crate) use unrolled;
 
@@ -175,62 +143,62 @@ macro_rules! each_part {
     }};
 }
 
-/// Arithmetic on [`Lanes`].
+/// Arithmetic on [`Lanes`]. A microcontroller has no vectors and little flash, so there it is not inlined.
 pub(crate) trait Wide: Simd {
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn splat(self, value: f64) -> Lanes {
         each_part!(=> self.splat_f64s(value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn add(self, a: Lanes, b: Lanes) -> Lanes {
         each_part!(a, b => self.add_f64s(a, b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn sub(self, a: Lanes, b: Lanes) -> Lanes {
         each_part!(a, b => self.sub_f64s(a, b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn mul(self, a: Lanes, b: Lanes) -> Lanes {
         each_part!(a, b => self.mul_f64s(a, b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn div(self, a: Lanes, b: Lanes) -> Lanes {
         each_part!(a, b => self.div_f64s(a, b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn min(self, a: Lanes, b: Lanes) -> Lanes {
         each_part!(a, b => self.min_f64s(a, b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn max(self, a: Lanes, b: Lanes) -> Lanes {
         each_part!(a, b => self.max_f64s(a, b))
     }
 
     /// `a b + c`, fused where the CPU can.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn mul_add(self, a: Lanes, b: Lanes, c: Lanes) -> Lanes {
         each_part!(a, b, c => self.mul_add_e_f64s(a, b, c))
     }
 
     /// `c − a b`, fused where the CPU can.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn neg_mul_add(self, a: Lanes, b: Lanes, c: Lanes) -> Lanes {
         each_part!(a, b, c => self.negate_mul_add_e_f64s(a, b, c))
     }
 
     /// `value` where `a ≥ b`, and 0 elsewhere.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn keep_if_at_least(self, a: Lanes, b: Lanes, value: Lanes) -> Lanes {
         each_part!(a, b, value => self.select_f64s(self.less_than_or_equal_f64s(b, a), value, self.splat_f64s(0.0)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn sum(self, a: Lanes) -> f64 {
         let parts = parts::<Self>(&a);
         let mut total = parts[0];
@@ -241,7 +209,7 @@ pub(crate) trait Wide: Simd {
     }
 
     /// Up to eight values, then zeros.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn load(self, values: &[f64]) -> Lanes {
         let mut out = Lanes::ZERO;
         for (index, part) in Self::as_mut_simd_f64s(&mut out.0).0.iter_mut().enumerate() {
@@ -251,7 +219,7 @@ pub(crate) trait Wide: Simd {
     }
 
     /// Writes as many lanes as `values` has room for.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "arm"), inline(always))]
     fn store(self, values: &mut [f64], lanes: Lanes) {
         for (index, &part) in parts::<Self>(&lanes).iter().enumerate() {
             let start = values.len().min(index * Self::F64_LANES);

@@ -26,10 +26,22 @@ int main(void) {
     return 0;
 }
 """
-BOTH = (
-    "auto gain-trees gain-rbf scorecard rules gaussian-rules os-elm linear mlp ran mran ekf-rbf mcfis".split()
-)
-CLASSES = "tree mgm-boost perceptron mcnn pbl-mcrbfn pbl-mcfis srit2nfis".split()
+BOTH = [
+    "auto",
+    "gain-trees",
+    "gain-rbf",
+    "scorecard",
+    "rules",
+    "gaussian-rules",
+    "os-elm",
+    "linear",
+    "mlp",
+    "ran",
+    "mran",
+    "ekf-rbf",
+    "mcfis",
+]
+CLASSES = ["tree", "mgm-boost", "perceptron", "mcnn", "pbl-mcrbfn", "pbl-mcfis", "srit2nfis"]
 
 
 def field(rows, seed):

@@ -27,6 +27,7 @@ mod error;
 
 pub mod kernels;
 mod least_squares;
+pub mod parallel;
 pub mod per_row;
 mod scratch;
 mod simd;
@@ -42,7 +43,7 @@ mod prelude {
 
 pub use error::Error;
 pub use least_squares::{Anchor, LeastSquares, RidgeFit, RidgePath};
-pub use scratch::with_scratch;
+pub use scratch::{with_byte_scratch, with_scratch};
 pub use simd::{SimdLevel, vectorised};
 #[cfg(feature = "std")]
 pub use simd::{simd_level, with_simd_level};

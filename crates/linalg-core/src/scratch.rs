@@ -33,6 +33,12 @@ pub fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f64]) -> T) -> T {
     })
 }
 
+/// As [`with_scratch`], for bytes.
+#[inline]
+pub fn with_byte_scratch<T>(len: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
+    with_scratch(len.div_ceil(8), |reals| work(&mut pulp::bytemuck::cast_slice_mut(reals)[..len]))
+}
+
 /// As [`with_scratch`], but the buffer holds whatever its last user left.
 #[inline]
 pub(crate) fn with_dirty_lanes<T>(len: usize, work: impl FnOnce(&mut [Lanes]) -> T) -> T {

@@ -26,8 +26,6 @@ pub struct Options {
     pub clip: bool,
     /// Inputs to use even if they look like identifiers.
     pub not_identifiers: Vec<String>,
-    /// The most threads to work on, such as [`cores`](crate::parallel::cores). No result depends on it. With 1, none is started.
-    pub threads: usize,
 }
 
 impl Default for Options {
@@ -42,7 +40,6 @@ impl Default for Options {
             keep_case: false,
             clip: true,
             not_identifiers: Vec::new(),
-            threads: 1,
         }
     }
 }

@@ -219,7 +219,7 @@ pub fn select(data: &Dataset, options: &Options, progress: impl Fn(f64)) -> Resu
         _ => {}
     }
     let judge = Judge::new(data, &model, &usable, &mut random)?;
-    let mut search = Search { judge: &judge, scores: HashMap::new(), threads: options.threads };
+    let mut search = Search { judge: &judge, scores: HashMap::new(), threads: parallel::threads() };
     let mut masks = vec![search.forward(usable.len(), |share| progress(0.3 * share.min(1.0)))];
     for density in (1..POPULATION).map(|at| 0.05 + 0.45 * at as f64 / (POPULATION - 1) as f64) {
         masks.push(usable.iter().map(|_| random.unit() < density).collect());

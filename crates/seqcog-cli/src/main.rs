@@ -12,7 +12,6 @@ mod summary;
 mod text;
 
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
 use clap::Parser;
 
@@ -33,13 +32,6 @@ struct Arguments {
     /// The most threads to work on. No result depends on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-}
-
-static THREADS: OnceLock<usize> = OnceLock::new();
-
-/// The most threads that a command may work on.
-fn threads() -> usize {
-    *THREADS.get_or_init(seqcog::parallel::cores)
 }
 
 #[derive(clap::Subcommand)]
@@ -80,8 +72,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let Arguments { command, threads } = Arguments::parse();
-    THREADS.get_or_init(|| threads.map_or_else(seqcog::parallel::cores, usize::from));
-    let outcome = match command {
+    let threads = threads.map_or_else(seqcog::parallel::cores, usize::from);
+    let run = || match command {
         Command::Demo(args) => demo::run(&args),
         Command::Learners(args) => learners::run(&args),
         Command::Train(args) => train::run(&args),
@@ -99,7 +91,7 @@ fn main() -> ExitCode {
         Command::Merge(args) => merge::run(&args),
         Command::Eeg(args) => eeg::run(&args),
     };
-    match outcome {
+    match seqcog::parallel::with_threads(threads, run) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -2,6 +2,7 @@
 
 mod na;
 mod parser;
+mod run;
 mod units;
 
 use std::path::Path;
@@ -12,6 +13,7 @@ use seqcog::{Kind, Model, Options, Task, Trainer};
 use table::{Na, Row, Table};
 
 pub use self::parser::{ParsedRow, Parser};
+pub use self::run::{Reading, Run};
 pub use self::units::Units;
 use crate::args::{PlaceArgs, ReadArgs, TrainingArgs};
 use crate::layout::{Expected, Layout, names_in, one_column, select, select_names};
@@ -87,11 +89,8 @@ impl Source {
             names_in(columns.target.iter().chain(&columns.ignore).chain(&columns.weight).chain(aside))
                 .collect();
         let table = Table::open(path, &Purpose::learning(live).options(read, names))?;
-        let mut options = Options {
-            not_identifiers: select_names(&table, &columns.not_identifiers)?,
-            threads: crate::threads(),
-            ..learn.options()
-        };
+        let mut options =
+            Options { not_identifiers: select_names(&table, &columns.not_identifiers)?, ..learn.options() };
         let layout = Layout::choose(&table, columns, options.task, aside)?;
         if options.task.is_none()
             && layout.targets.iter().all(|(target, _)| target.kind == Kind::Text)
@@ -210,44 +209,54 @@ impl Source {
     /// Hands each row to `visit`, with the share of the file read. A row that was skipped is `Err`.
     pub fn for_each_row(
         &mut self,
-        mut visit: impl FnMut(Result<ParsedRow<'_>, &Row>, &Table) -> Result<()>,
+        mut visit: impl FnMut(Result<ParsedRow<'_>, &Row>, Reading) -> Result<()>,
     ) -> Result<()> {
-        let mut row = Row::default();
-        loop {
-            let used = match self.table.read_row(&mut row) {
-                Ok(false) => break,
-                Ok(true) => self.parser.parse(&row, |record| visit(Ok(record), &self.table))?,
-                Err(error) => {
-                    row = Row::default();
-                    self.parser.skip(error.is_bad_row(), error.into()).map(|()| false)?
+        let (Self { table, parser, .. }, mut run, mut next) = (&mut *self, Run::default(), Run::default());
+        let mut hand_over = |run: &mut Run| {
+            for row in run.rows() {
+                if !parser.parse(row, |record| visit(Ok(record), run.reading))? {
+                    visit(Err(row), run.reading)?;
                 }
-            };
-            if !used {
-                visit(Err(&row), &self.table)?;
+            }
+            run.error.take().map_or(Ok(()), |error| {
+                parser.skip(error.is_bad_row(), error.into())?;
+                visit(Err(&Row::default()), run.reading)
+            })
+        };
+        while !run.is_last {
+            if table.is_whole() {
+                seqcog::parallel::beside(|| next.refill(table), || hand_over(&mut run))?;
+                std::mem::swap(&mut run, &mut next);
+            } else {
+                hand_over(&mut run)?;
+                run.refill(table);
             }
         }
+        hand_over(&mut run)?;
         self.show_notes();
         self.parser.check_na(true)
     }
 
-    /// Every row that has a target.
-    pub fn read_all(&mut self) -> Result<seqcog::evaluation::Dataset> {
+    /// Every row that has a target, and the number of the others.
+    pub fn read_all(&mut self) -> Result<(seqcog::evaluation::Dataset, u64)> {
+        let mut left_out = 0;
         let mut data = seqcog::evaluation::Dataset::new(
             self.parser.layout.input_columns(),
             self.parser.layout.target_names(),
         );
         self.for_each_record(|record, _| {
-            Ok(data.push_with(record.inputs, record.targets, record.weight, "").map(drop)?)
+            left_out += u64::from(!data.push_with(record.inputs, record.targets, record.weight, "")?);
+            Ok(())
         })?;
-        Ok(data)
+        Ok((data, left_out))
     }
 
     /// As [`Source::for_each_row`], for a caller with no use for skipped rows.
     pub fn for_each_record(
         &mut self,
-        mut visit: impl FnMut(ParsedRow<'_>, &Table) -> Result<()>,
+        mut visit: impl FnMut(ParsedRow<'_>, Reading) -> Result<()>,
     ) -> Result<()> {
-        self.for_each_row(|record, table| record.map_or(Ok(()), |record| visit(record, table)))?;
+        self.for_each_row(|record, reading| record.map_or(Ok(()), |record| visit(record, reading)))?;
         self.parser.report_skipped();
         Ok(())
     }

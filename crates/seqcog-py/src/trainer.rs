@@ -43,18 +43,8 @@ impl Plan {
             serde_json::from_str(json)?;
         // To Python, "a" and "A" are different values.
         let (task, keep_case) = (Some(task), true);
-        let options = Options {
-            learner,
-            settings,
-            task,
-            seed,
-            order,
-            balance,
-            keep_case,
-            clip,
-            not_identifiers,
-            threads: 1,
-        };
+        let options =
+            Options { learner, settings, task, seed, order, balance, keep_case, clip, not_identifiers };
         Ok(seqcog::Trainer::new(
             inputs.into_iter().map(|(name, kind)| Column { name, kind }),
             targets,

@@ -243,6 +243,30 @@ def test_what_cannot_be_exported_is_refused(command, tmp_path, flags, reason):
         command("export", tmp_path / "model", "--format", "c", "-o", tmp_path / "model.h")
 
 
+def test_a_smooth_target_with_little_noise_agrees(command, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(400, 2)).round(2), columns=["a", "b"])
+    y = frame.a * frame.b + 0.01 * random.normal(size=400)
+    frame.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
+    command("train", tmp_path / "rows.csv", "-o", tmp_path / "model")
+    check(command, tmp_path, frame, y.std())
+    assert "static const double" in (tmp_path / "model.h").read_text()
+
+
+@pytest.mark.parametrize("learner", ["auto", "tree", "scorecard"])
+def test_detail_that_a_float_would_lose_is_refused(command, tmp_path, learner):
+    codes = np.tile([10000001, 10000002, 50000001, 50000002], 100)
+    for is_short, rows in [(False, codes), (True, codes // 10000000 * 1000 + codes % 10)]:
+        frame = pd.DataFrame({"sku": rows})
+        frame.assign(y=np.where(codes % 2, "odd", "even")).to_csv(tmp_path / "rows.csv", index=False)
+        command("train", tmp_path / "rows.csv", "--learner", learner, "-o", tmp_path / "model")
+        if is_short:
+            check(command, tmp_path, frame)
+        else:
+            with pytest.raises(AssertionError, match="a float cannot"):
+                check(command, tmp_path, frame)
+
+
 def test_a_model_fits_the_bytes_that_it_is_given(command, tmp_path):
     data = ROOT / "benches/data/classification/vehicle.csv"
     command("train", data, "--max-bytes", "6kB", "-o", tmp_path / "model")

@@ -163,6 +163,11 @@ impl Table {
         Ok(true)
     }
 
+    /// Whether no row will ever have to be waited for, as on a pipe.
+    pub fn is_whole(&self) -> bool {
+        self.progress().is_some()
+    }
+
     /// The columns, in the file's order.
     pub fn columns(&self) -> &[Column] {
         &self.columns

@@ -1,7 +1,11 @@
 //! One row's cells as text, whatever the format that they came from.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use crate::Problem;
 use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
+use crate::value::number::spelt;
 use crate::value::trim;
 
 #[derive(Debug, Clone, Default)]
@@ -10,6 +14,10 @@ pub(crate) struct Record {
     /// Every span lies in here. Offsets fit in 32 bits because a row's length is limited.
     pub text: String,
     pub spans: Vec<Span>,
+    /// The values of the cells that are known to be numbers.
+    pub numbers: Vec<f64>,
+    /// For those that a format gave as numbers, the text, once it is asked for.
+    pub spellings: Vec<OnceLock<Box<str>>>,
     /// It may be a comment, a row of totals or a spacer, and is here only because every row was asked for.
     pub is_doubtful: bool,
 }
@@ -19,6 +27,8 @@ pub(crate) struct Span {
     start: u32,
     end: u32,
     pub form: Form,
+    /// Its place among the record's numbers, counted from 1; or 0.
+    number: u16,
 }
 
 /// What the format says of a cell, besides its text.
@@ -40,7 +50,7 @@ pub(crate) enum Form {
 
 impl Span {
     pub fn new(start: usize, end: usize, form: Form) -> Self {
-        Self { start: start as u32, end: end as u32, form }
+        Self { start: start as u32, end: end as u32, form, number: 0 }
     }
 }
 
@@ -49,6 +59,8 @@ impl Record {
         self.line = line;
         self.text.clear();
         self.spans.clear();
+        self.numbers.clear();
+        self.spellings.clear();
         self.is_doubtful = false;
     }
 
@@ -75,6 +87,32 @@ impl Record {
         self.spans.push(span);
     }
 
+    /// Appends a finite number, which is spelt only if its text is asked for.
+    #[cfg(feature = "parquet")]
+    #[inline]
+    pub fn push_value(&mut self, value: f64) {
+        self.numbers.push(value);
+        self.spellings.push(OnceLock::new());
+        self.spans.push(Span { number: self.numbers.len() as u16, ..Span::new(0, 0, Form::Number) });
+    }
+
+    /// The cell's number, if that is known without reading its text.
+    #[inline]
+    pub fn value(&self, column: usize) -> Option<f64> {
+        self.numbers.get(usize::from(self.spans.get(column)?.number).wrapping_sub(1)).copied()
+    }
+
+    /// Keeps the number that `read` finds in each cell's text, given its column and form, the row's text and its place in that.
+    #[inline]
+    pub fn find_values(&mut self, read: impl Fn(usize, Form, &str, Range<usize>) -> Option<f64>) {
+        for (column, span) in self.spans.iter_mut().enumerate().filter(|(_, span)| span.number == 0) {
+            if let Some(value) = read(column, span.form, &self.text, span.start as usize..span.end as usize) {
+                self.numbers.push(value);
+                span.number = self.numbers.len() as u16;
+            }
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.spans.len()
     }
@@ -82,7 +120,12 @@ impl Record {
     /// A cell as written; empty past the row's end.
     #[inline]
     pub fn raw(&self, column: usize) -> &str {
-        self.spans.get(column).map_or("", |span| &self.text[span.start as usize..span.end as usize])
+        let Some(span) = self.spans.get(column) else { return "" };
+        let at = usize::from(span.number).wrapping_sub(1);
+        match self.spellings.get(at) {
+            Some(spelling) => spelling.get_or_init(|| spelt(self.numbers[at]).into()),
+            None => &self.text[span.start as usize..span.end as usize],
+        }
     }
 
     #[inline]
@@ -115,7 +158,11 @@ impl Record {
 
     /// The memory that a copy takes.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.text.len() + size_of_val(self.spans.as_slice())
+        size_of::<Self>()
+            + self.text.len()
+            + size_of_val(&*self.spans)
+            + size_of_val(&*self.numbers)
+            + size_of_val(&*self.spellings)
     }
 
     pub fn check_limits(&self) -> Result<(), Problem> {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::error::excerpt;
 use crate::record::{Form, Record};
 use crate::value::is_missing;
-use crate::value::number::{Numeral, read_plain, shift_point};
+use crate::value::number::{Numeral, read_plain, read_short, shift_point};
 use crate::value::time::Stamp;
 use crate::{DateOrder, Decimal, Error, Na, Problem, TimeFormat};
 
@@ -35,6 +35,30 @@ pub(crate) struct Style {
     pub shows_percent: bool,
 }
 
+impl Style {
+    /// The decimal mark of a cell, if that is known; `None` for one that may be a percentage.
+    #[inline]
+    fn decimal_of(&self, form: Form) -> Option<Option<Decimal>> {
+        match form {
+            Form::Number if !self.shows_percent => Some(Some(Decimal::Point)),
+            Form::Number | Form::Percent => None,
+            _ => Some(self.decimal),
+        }
+    }
+}
+
+fn mark_of(decimal: Decimal) -> u8 {
+    if decimal == Decimal::Point { b'.' } else { b',' }
+}
+
+/// A number with no unit, spaces or groups.
+#[inline]
+fn read_bare(cell: &str, decimal: Option<Decimal>) -> Option<f64> {
+    let read_long =
+        || cell.parse::<f64>().ok().filter(|value| decimal == Some(Decimal::Point) && value.is_finite());
+    read_plain(cell.as_bytes(), decimal.map(mark_of)).or_else(read_long)
+}
+
 impl Row {
     /// The line on which the row starts, counted from 1. In a workbook or a Parquet file, the row's number.
     pub fn line(&self) -> u64 {
@@ -45,6 +69,11 @@ impl Row {
     /// learn or to score. Only [`Options::every_row`](crate::Options::every_row) lets such rows through.
     pub fn is_doubtful(&self) -> bool {
         self.record.is_doubtful
+    }
+
+    /// About the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.record.bytes()
     }
 
     /// Whether the cell stood within quotes in delimited text.
@@ -81,19 +110,31 @@ impl Row {
     /// An infinity or a word is a bad row. A value such as `1,234` that nothing has settled is a fatal error.
     #[inline]
     pub fn number(&self, column: usize) -> Result<Option<f64>, Error> {
-        let style = self.style(column);
-        let decimal = match self.record.form(column) {
-            Form::Number if !style.shows_percent => Some(Decimal::Point),
-            Form::Number | Form::Percent => return self.number_near_percentages(column),
-            _ => style.decimal,
-        };
-        let mark = decimal.map(|decimal| if decimal == Decimal::Point { b'.' } else { b',' });
-        let raw = self.raw(column);
-        let read_long = || raw.parse::<f64>().ok().filter(|value| mark == Some(b'.') && value.is_finite());
-        if let Some(value) = read_plain(raw.as_bytes(), mark).or_else(read_long) {
-            return Ok(Some(value));
+        match self.record.value(column) {
+            None => self.read_number(column),
+            known => Ok(known),
         }
-        self.parse(column, |cell| read_number(cell, decimal, style.unit))
+    }
+
+    /// Reads the plain numbers now, so that [`Row::number`] only has to look them up. One thread can so work ahead of another.
+    pub fn read_numbers(&mut self) {
+        let styles = &self.dialect.styles;
+        self.record.find_values(|column, form, text, cell| {
+            let decimal = styles.get(column)?.decimal_of(form)?;
+            let mark = decimal.map_or(b'0', mark_of);
+            read_short(text.as_bytes(), cell.clone(), mark).or_else(|| read_bare(&text[cell], decimal))
+        });
+    }
+
+    fn read_number(&self, column: usize) -> Result<Option<f64>, Error> {
+        let style = self.style(column);
+        let Some(decimal) = style.decimal_of(self.record.form(column)) else {
+            return self.number_near_percentages(column);
+        };
+        match read_bare(self.raw(column), decimal) {
+            None => self.parse(column, |cell| read_number(cell, decimal, style.unit)),
+            found => Ok(found),
+        }
     }
 
     /// As [`Row::number`], but a sheet's column of percentages gives the fractions that it stores: 0.73 for 73%.

@@ -1,5 +1,6 @@
 //! Recurrent networks, decision trees and the self-organising map.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -89,7 +90,8 @@ fn recalls(folder: &Path) -> Result<()> {
         "classification/pima",
         "streams/shuttle",
     ] {
-        let Ok(set) = Set::table(&folder.join(format!("{file}.csv")), Task::Classify) else { continue };
+        let Ok(mut set) = Set::table(&folder.join(format!("{file}.csv")), Task::Classify) else { continue };
+        thin_large_classes(&mut set);
         print!("| {} |", set.name);
         for outcome in
             evaluation::evaluate(&set.dataset()?, Protocol::CrossValidation(5), &candidates, |_| ())?
@@ -101,6 +103,17 @@ fn recalls(folder: &Path) -> Result<()> {
         println!();
     }
     Ok(())
+}
+
+/// Keeps a tenth of each class of over a thousand rows, so that the table fits the learners' memory with all its rare rows.
+fn thin_large_classes(set: &mut Set) {
+    let mut sizes = HashMap::new();
+    set.rows.iter().for_each(|row| *sizes.entry(row.last().cloned()).or_insert(0) += 1);
+    let mut place = 0;
+    set.rows.retain(|row| {
+        place += 1;
+        sizes[&row.last().cloned()] <= 1000 || place % 10 == 0
+    });
 }
 
 /// Errors on held-out rows. The topographic error is the share whose two nearest nodes do not touch.

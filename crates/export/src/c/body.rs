@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::tables::{Tables, literal};
-use crate::graph::{Fold, Forest, Function, Step, Vector};
+use crate::graph::{Fold, Forest, Function, Gaussians, Step, Vector};
 
 /// The most bytes of code for each piece, as GCC 12 compiles it with `-Os` for a Cortex-M4.
-const FUNCTION_BYTES: usize = 80;
-const LOOP_BYTES: usize = 22;
-const TERM_BYTES: usize = 7;
-const TABLE_BYTES: usize = 10;
+const FUNCTION_BYTES: usize = 180;
+const LOOP_BYTES: usize = 30;
+const TERM_BYTES: usize = 3;
+const TABLE_BYTES: usize = 4;
 
 #[derive(Default)]
 pub struct Body {
@@ -243,12 +243,41 @@ for (int i = 0; i < {count}; i++) {{
 }}"
                 )
             }
-            Step::Forest(Forest { sizes, forks, leaves }) => {
+            Step::Gaussians(Gaussians { metric, centres, factors, weights, linear, bias }) => {
+                let (x, rank, units) = (self.array(read), metric.len(), factors.len());
+                let [metric, centres, weights, linear] =
+                    [metric, centres, weights, linear].map(|rows| self.tables.of_doubles(&rows.concat()));
+                let [factors, bias] = [factors, bias].map(|list| self.tables.of_doubles(list));
+                self.terms += 80;
+                self.stack += 8 * (rank + width);
+                format!(
+                    "{{
+    double z[{rank}] = {{0}}, sums[{width}];
+    for (int i = 0; i < {rank}; i++)
+        for (int j = 0; j < {count}; j++) z[i] += {metric}[i * {count} + j] * (double){x}[j];
+    for (int i = 0; i < {width}; i++) {{
+        sums[i] = {bias}[i];
+        for (int j = 0; j < {count}; j++) sums[i] += {linear}[i * {count} + j] * (double){x}[j];
+    }}
+    for (int i = 0; i < {units}; i++) {{
+        double square = 0.0;
+        for (int j = 0; j < {rank}; j++) {{ double gap = z[j] - {centres}[i * {rank} + j]; square += gap * gap; }}
+        double firing = exp({factors}[i] * square);
+        for (int j = 0; j < {width}; j++) sums[j] += firing * {weights}[i * {width} + j];
+    }}
+    for (int i = 0; i < {width}; i++) {out}[i] = (float)sums[i];
+}}"
+                )
+            }
+            Step::Forest(Forest { sizes, forks, leaves, says }) => {
                 let (bins, size) = (self.array(read), self.tables.count(sizes.iter().copied(), "i"));
                 let place = self.tables.count(forks.iter().map(|fork| fork.place), "fork");
                 let bin = self.tables.count(forks.iter().map(|fork| fork.bin), "fork");
                 let first = self.tables.count(forks.iter().map(|fork| fork.first), "fork");
-                let entry = self.tables.of_reals(leaves).at(&format!("leaf * {width} + j"));
+                let mut entry = self.tables.of_reals(leaves).at(&format!("leaf * {width} + j"));
+                if !says.is_empty() {
+                    entry = format!("{} * {entry}", self.tables.of_reals(says).at("i"));
+                }
                 self.terms += 8;
                 format!(
                     "for (int j = 0; j < {width}; j++) {out}[j] = 0.0f;

@@ -51,6 +51,13 @@ pub fn header(formula: &Formula<'_>, name: &str) -> String {
     };
 
     let (mut inputs, mut constants, mut outputs) = (String::new(), String::new(), String::new());
+    // The outputs are named first, so that no level can take their names.
+    let (names, what) =
+        (formula.names(), if model.task() == Task::Classify { "the probability of " } else { "" });
+    for (at, output) in names.iter().enumerate() {
+        outputs += &define(format!("output {output}"), at.to_string(), &format!("{what}`{output}`"));
+    }
+
     for ((at, column), (role, &origin)) in
         model.inputs().iter().enumerate().zip(model.roles().into_iter().zip(&formula.origins))
     {
@@ -78,11 +85,6 @@ pub fn header(formula: &Formula<'_>, name: &str) -> String {
                 &format!("`{}` is `{level}`", column.name),
             );
         }
-    }
-    let (names, what) =
-        (formula.names(), if model.task() == Task::Classify { "the probability of " } else { "" });
-    for (at, output) in names.iter().enumerate() {
-        outputs += &define(format!("output {output}"), at.to_string(), &format!("{what}`{output}`"));
     }
 
     let mut text = String::from("/*\n");

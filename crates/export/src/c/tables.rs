@@ -68,6 +68,11 @@ impl Tables {
         }
     }
 
+    /// The name of a table of doubles.
+    pub fn of_doubles(&mut self, values: &[f64]) -> String {
+        self.add("double", 8, values.iter().map(|value| format!("{value:?}")))
+    }
+
     /// The one of some `counts` at a `place`, as an `int`.
     pub fn count(&mut self, counts: impl IntoIterator<Item = usize>, place: &str) -> String {
         let counts = Vec::from_iter(counts);
@@ -87,8 +92,7 @@ impl Tables {
     fn add(&mut self, kind: &str, bytes: usize, entries: impl Iterator<Item = String>) -> String {
         let entries = Vec::from_iter(entries);
         let lines =
-            Vec::from_iter(entries.chunks(if kind == "float" { 8 } else { 20 }).map(|line| line.join(", ")))
-                .join(",\n    ");
+            Vec::from_iter(entries.chunks((32 / bytes).min(20)).map(|line| line.join(", "))).join(",\n    ");
         let name = format!("{}_table{}", self.prefix, self.names.len());
         let add = || {
             _ = writeln!(self.text, "static const {kind} {name}[{}] = {{\n    {lines}\n}};", entries.len());

@@ -57,7 +57,7 @@ pub struct Cells<'a> {
 }
 
 /// The number that someone most likely wrote, to get this float.
-fn decimal(value: f32) -> f64 {
+pub fn decimal(value: f32) -> f64 {
     value.to_string().parse().unwrap_or(value.into())
 }
 

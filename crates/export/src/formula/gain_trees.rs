@@ -13,6 +13,7 @@ const BLANK: f64 = -FAR / 2.0;
 
 /// The values or probabilities, and [`Ensemble::beyond_reach`].
 pub fn outputs(trees: &Ensemble, cells: &Cells<'_>) -> Result<(Vector, Vector), Error> {
+    super::detail::check_curves(trees, cells)?;
     let width = trees.additive.base.len();
     let (curves, factors) =
         (Curves::of(&trees.additive.curves, cells), Factors::of(&trees.additive.factors, cells)?);

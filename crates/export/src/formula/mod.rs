@@ -1,6 +1,7 @@
 //! What [`Model::predict`] does, as a [graph](crate::graph).
 
 mod cells;
+mod detail;
 mod gain_trees;
 mod network;
 mod stated;

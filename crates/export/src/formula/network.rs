@@ -3,7 +3,7 @@
 use learner::{Activation, Condition, Description, Hidden, Rule};
 
 use super::TOLERANCE;
-use crate::graph::{Fold, Vector, each};
+use crate::graph::{Fold, Gaussians, Vector, each};
 use crate::{Error, refuse};
 
 pub fn outputs(network: &dyn learner::Model, scaled: &Vector) -> Result<Vector, Error> {
@@ -24,16 +24,26 @@ pub fn outputs(network: &dyn learner::Model, scaled: &Vector) -> Result<Vector, 
                     .map(|row| row.iter().map(|&(input, entry)| entry * centre[input]).sum())
                     .collect(),
             };
+            let weights = Vec::from_iter(units.iter().map(|unit| &*unit.weights));
+            let (centres, factors) =
+                units.iter().map(|unit| (placed(&unit.centre), -unit.width.powi(-2))).unzip();
+            if !units.is_empty() && cancels(&weights, &linear) {
+                let metric = match metric.is_empty() {
+                    true => (0..x.width).map(|input| dense(&vec![(input, 1.0)])).collect(),
+                    false => metric.iter().map(dense).collect(),
+                };
+                let (weights, mut linear, mut bias) =
+                    (weights.into_iter().map(Vec::from).collect(), linear, bias);
+                linear.resize(shape.outputs, vec![0.0; x.width]);
+                bias.resize(shape.outputs, 0.0);
+                return Ok(x.in_doubles(Gaussians { metric, centres, factors, weights, linear, bias }));
+            }
             let z = if metric.is_empty() {
                 x.clone()
             } else {
                 x.through(&Vec::from_iter(metric.iter().map(dense)))
             };
-            let squares = z.distances(&Vec::from_iter(units.iter().map(|unit| placed(&unit.centre))));
-            (
-                (squares * each(units, |unit| -unit.width.powi(-2))).exp(),
-                units.iter().map(|unit| &*unit.weights).collect(),
-            )
+            ((z.distances(&centres) * each(factors, |factor| factor)).exp(), weights)
         }
         Hidden::Rules(rules) => (firings(rules, &x), rules.iter().map(|rule| &*rule.weights).collect()),
         Hidden::Neurons { activation, units } => {
@@ -46,14 +56,7 @@ pub fn outputs(network: &dyn learner::Model, scaled: &Vector) -> Result<Vector, 
             (firings, units.iter().map(|unit| &*unit.weights).collect())
         }
     };
-    let size = |output: usize| {
-        weights
-            .iter()
-            .map(|weights| weights[output])
-            .chain(linear.get(output).into_iter().flatten().copied())
-            .fold(0.0, f64::hypot)
-    };
-    if (0..shape.outputs).any(|output| size(output) * f64::from(f32::EPSILON) > TOLERANCE) {
+    if cancels(&weights, &linear) {
         return refuse(
             "its weights are too large, and cancel too finely, for single precision; train it with a larger ridge, or fewer units",
         );
@@ -62,6 +65,16 @@ pub fn outputs(network: &dyn learner::Model, scaled: &Vector) -> Result<Vector, 
     Ok(firings.weighing(shape.outputs, weights.into_iter())
         + x.through(&linear).padded(shape.outputs)
         + constant)
+}
+
+/// Whether rounding the units' `weights` to floats would show in an output.
+fn cancels(weights: &[&[f64]], linear: &[Vec<f64>]) -> bool {
+    let size = |output: usize| {
+        let own = weights.iter().map(|weights| weights[output]);
+        own.chain(linear.get(output).into_iter().flatten().copied()).fold(0.0, f64::hypot)
+    };
+    let outputs = weights.first().map_or(linear.len(), |weights| weights.len());
+    (0..outputs).any(|output| size(output) * f64::from(f32::EPSILON) > TOLERANCE / 2.0)
 }
 
 /// They sum to 1.

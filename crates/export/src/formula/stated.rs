@@ -15,9 +15,9 @@ use crate::{Error, refuse};
 pub fn outputs(cells: &Cells<'_>) -> Result<Vector, Error> {
     let (model, network) = (cells.model, cells.model.network() as &dyn Any);
     let (known, outputs) = if let Some(book) = network.downcast_ref::<Revised<Rulebook>>().map(Revised::fit) {
-        (book.outputs(), book.theory().map(|theory| rules(theory, cells)))
+        (book.outputs(), book.theory().map(|theory| rules(theory, cells)).transpose()?)
     } else if let Some(forest) = network.downcast_ref::<Revised<decision::Forest>>().map(Revised::fit) {
-        (forest.outputs(), Some(trees(forest, cells)))
+        (forest.outputs(), Some(trees(forest, cells)?))
     } else {
         let links = if model.learner().name == "mlp" { " with lateral links" } else { "" };
         return refuse(format!(
@@ -31,11 +31,11 @@ pub fn outputs(cells: &Cells<'_>) -> Result<Vector, Error> {
     }
 }
 
-fn rules(theory: &Theory, cells: &Cells<'_>) -> Vector {
+fn rules(theory: &Theory, cells: &Cells<'_>) -> Result<Vector, Error> {
     let (model, is_card) = (cells.model, theory.form == Form::Scorecard);
     let (width, lengths) =
         (model.network().shape().outputs, theory.rules.iter().map(|rule| rule.items.len()));
-    let fits = fits(&Vec::from_iter(theory.rules.iter().flat_map(Statement::tests)), theory.form, cells);
+    let fits = fits(&Vec::from_iter(theory.rules.iter().flat_map(Statement::tests)), theory.form, cells)?;
     let firings = match is_card {
         true => fits.fold(Fold::Product, lengths),
         false => (fits.fold(Fold::Sum, lengths) + each(&theory.rules, |rule| rule.weight.ln())).softmax(),
@@ -50,13 +50,14 @@ fn rules(theory: &Theory, cells: &Cells<'_>) -> Vector {
     };
     let outputs = firings
         .weighing(width, Vec::from_iter(theory.rules.iter().map(conclusion)).iter().map(Vec::as_slice));
-    if model.task() == Task::Classify && !is_card { outputs.max(1e-30).ln() } else { outputs }
+    Ok(if model.task() == Task::Classify && !is_card { outputs.max(1e-30).ln() } else { outputs })
 }
 
-fn trees(own: &decision::Forest, cells: &Cells<'_>) -> Vector {
+fn trees(own: &decision::Forest, cells: &Cells<'_>) -> Result<Vector, Error> {
     let (mut forest, mut tests, width) = (Forest::default(), Vec::<&Test>::new(), own.outputs());
     for (say, tree) in &own.trees {
         forest.sizes.push(tree.nodes.len() / 2);
+        forest.says.extend(own.theory().is_none().then_some(single(*say)));
         for (at, node) in tree.nodes.iter().enumerate() {
             match node {
                 Node::Fork([test, _], second) => {
@@ -74,16 +75,16 @@ fn trees(own: &decision::Forest, cells: &Cells<'_>) -> Vector {
                 }
                 Node::Leaf(leaf) => {
                     let class = tree.leaves[*leaf].pairs().first().map_or(0, |vote| vote.0);
-                    forest.leaves.extend((0..width).map(|own| if own == class { single(*say) } else { 0.0 }));
+                    forest.leaves.extend((0..width).map(|own| f32::from(own == class)));
                 }
             }
         }
     }
-    (1.0 - fits(&tests, Form::Tree, cells)).walk(forest, width)
+    Ok((1.0 - fits(&tests, Form::Tree, cells)?).walk(forest, width))
 }
 
 /// Each test's fit: its logarithm if rules compete, and in a tree whether it holds.
-fn fits(tests: &[&Test], form: Form, cells: &Cells<'_>) -> Vector {
+fn fits(tests: &[&Test], form: Form, cells: &Cells<'_>) -> Result<Vector, Error> {
     #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
     enum Sort {
         Crisp,
@@ -98,7 +99,8 @@ fn fits(tests: &[&Test], form: Form, cells: &Cells<'_>) -> Vector {
         Check::About { .. } => Sort::Bell,
     };
     let (reading, competes) = (|test: &Test| (test.input, test.part.into()), form == Form::Competing);
-    Vector::by_kind(tests, sort, |sort, alike| {
+    super::detail::check_tests(tests, cells)?;
+    Ok(Vector::by_kind(tests, sort, |sort, alike| {
         let readings = cells.readings(&Vec::from_iter(alike.iter().map(|test| reading(test))));
         let values = readings.or_if_blank(0.0);
         // Which way each faces, and where its middle is.
@@ -154,5 +156,5 @@ fn fits(tests: &[&Test], form: Form, cells: &Cells<'_>) -> Vector {
             _ => (shape, |test| test.holds(f64::NAN).into()),
         };
         readings.is_blank().choose(each(alike, |test| of_blank(test)), fit)
-    })
+    }))
 }

@@ -45,6 +45,24 @@ pub enum Step {
     Softmax,
     /// The sum of one leaf of each tree.
     Forest(Forest),
+    /// The only step in double precision.
+    Gaussians(Gaussians),
+}
+
+/// A whole network, whose weights are too large, and cancel too finely, for floats.
+///
+/// ```text
+/// outputs = bias + linear · x + Σ weights · exp(factor · ‖metric · x − centre‖²)
+/// ```
+pub struct Gaussians {
+    pub metric: Vec<Vec<f64>>,
+    /// One of each for each unit.
+    pub centres: Vec<Vec<f64>>,
+    pub factors: Vec<f64>,
+    pub weights: Vec<Vec<f64>>,
+    /// One of each for each output.
+    pub linear: Vec<Vec<f64>>,
+    pub bias: Vec<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +88,16 @@ pub struct Forest {
     pub forks: Vec<Fork>,
     /// The scores of each leaf, in the same order.
     pub leaves: Vec<f32>,
+    /// What each tree's scores are multiplied by, if they are. Votes can then be stored as bytes.
+    pub says: Vec<f32>,
+}
+
+impl Forest {
+    /// The leaves' scores, each times its tree's say.
+    pub fn scores(&self, width: usize) -> Vec<f32> {
+        let says = self.sizes.iter().zip(&self.says).flat_map(|(forks, &say)| vec![say; (forks + 1) * width]);
+        self.leaves.iter().zip(says.chain(std::iter::repeat(1.0))).map(|(leaf, say)| leaf * say).collect()
+    }
 }
 
 /// A row goes to the second side if the number at this `place` is over `bin`.
@@ -214,6 +242,10 @@ impl Vector {
         self.sum_over(centres.len(), Step::Distances(singles(centres.concat())))
     }
 
+    pub fn in_doubles(&self, network: Gaussians) -> Self {
+        Self::new(network.bias.len(), Step::Gaussians(network), [self])
+    }
+
     pub fn search(&self, lists: &[Vec<f64>]) -> Self {
         match singles(lists.concat()) {
             all if all.is_empty() => each(lists, |_| 0.0),
@@ -240,7 +272,7 @@ impl Vector {
     pub fn walk(&self, forest: Forest, width: usize) -> Self {
         if forest.forks.is_empty() {
             return each(0..width, |at| {
-                forest.leaves.iter().skip(at).step_by(width).map(|&leaf| f64::from(leaf)).sum()
+                forest.scores(width).into_iter().skip(at).step_by(width).map(f64::from).sum()
             });
         }
         Self::new(width, Step::Forest(forest), [self])

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::messages::{Attribute, BOOL, DOUBLE, FLOAT, Graph, INT64, Node, Tensor};
-use crate::graph::{Fold, Forest, Function, Step, Vector, starts};
+use crate::graph::{Fold, Forest, Function, Gaussians, Step, Vector, starts};
 
 #[derive(Default)]
 pub struct Writer {
@@ -207,8 +207,39 @@ impl Writer {
             }
             Step::Softmax => self.across("Softmax", &[x]),
             Step::Forest(forest) => self.forest(x, forest, width),
+            Step::Gaussians(network) => self.gaussians(x, network),
             _ => self.concat(reads),
         }
+    }
+
+    fn gaussians(&mut self, x: &str, network: &Gaussians) -> String {
+        let Gaussians { metric, centres, factors, weights, linear, bias } = network;
+        let transposed = |rows: &[Vec<f64>]| {
+            Vec::from_iter((0..rows[0].len()).map(|at| Vec::from_iter(rows.iter().map(|row| row[at]))))
+        };
+        let tables = [
+            transposed(metric),
+            centres.clone(),
+            vec![factors.clone()],
+            weights.clone(),
+            transposed(linear),
+            vec![bias.clone()],
+        ];
+        let [metric, centres, factors, weights, linear, bias] = tables.map(|rows| {
+            let tensor = Tensor { data_type: DOUBLE, double_data: rows.concat(), ..Tensor::default() };
+            self.tensor(tensor, &[rows.len(), rows[0].len()])
+        });
+        let (x, middle) = (self.cast(x, DOUBLE), self.counts([1], None));
+        let z = self.node("MatMul", &[&x, &metric]);
+        let z = self.node("Unsqueeze", &[&z, &middle]);
+        let gaps = self.node("Sub", &[&z, &centres]);
+        let squares = self.node("Mul", &[&gaps, &gaps]);
+        let squares = self.sum(&squares, 2);
+        let exponents = self.node("Mul", &[&squares, &factors]);
+        let firings = self.node("Exp", &[&exponents]);
+        let (bumps, line) = (self.node("MatMul", &[&firings, &weights]), self.node("MatMul", &[&x, &linear]));
+        let sums = self.node("Sum", &[&bumps, &line, &bias]);
+        self.cast(&sums, FLOAT)
     }
 
     /// The runs are filled out to one length with a neutral number.
@@ -270,7 +301,8 @@ impl Writer {
     }
 
     /// All trees are walked a level at a time. The leaves are numbered first, and each leads to itself.
-    fn forest(&mut self, bins: &str, Forest { sizes, forks, leaves }: &Forest, width: usize) -> String {
+    fn forest(&mut self, bins: &str, forest: &Forest, width: usize) -> String {
+        let (Forest { sizes, forks, .. }, leaves) = (forest, &forest.scores(width));
         let count = leaves.len() / width;
         let node = |(fork, leaf, size): (usize, usize, usize)| if size > 0 { count + fork } else { leaf };
         let roots = starts(sizes.iter().copied())

@@ -84,7 +84,11 @@ impl Rows {
 
     /// Exchanges two rows.
     pub fn swap(&mut self, a: usize, b: usize) {
-        (0..self.width).for_each(|at| self.cells.swap(a * self.width + at, b * self.width + at));
+        if let Ok([a, b]) =
+            self.cells.get_disjoint_mut([a, b].map(|row| row * self.width..(row + 1) * self.width))
+        {
+            a.swap_with_slice(b);
+        }
     }
 
     /// Moves the first `count` rows to the end.

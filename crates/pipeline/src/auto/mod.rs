@@ -14,6 +14,7 @@ use learner::{
 use linalg_core::with_scratch;
 use metacog::gain::{ByteSize, GainConfig};
 use metacog::predictions::Predictions;
+use tree::gain::LeftOut;
 use tree::{GainTrees, GainTreesConfig};
 
 pub use self::model::{AutoModel, FADE, SHARPNESS, Weighted};
@@ -37,6 +38,10 @@ const TRIAL_ROWS: (u64, u64) = (3000, 20_000);
 const VERDICT_ROWS: u64 = 1000;
 /// They are tried again when the rows have grown by this factor.
 const RETRY: u64 = 4;
+
+/// Of a table, the Gaussians learn every row up to this many, then every second one of as many again, and so on.
+/// They cost many times what the trees do, and have stopped growing by then.
+const FULL_ROWS: u64 = 200_000;
 
 /// The settings of `auto`: those of `gain-rbf`, with room for both parts.
 pub fn default_config() -> GainConfig {
@@ -155,10 +160,16 @@ impl Auto {
     }
 
     fn check(&self, rows: &[Sample<'_>]) -> Result<(), Error> {
-        rows.iter().try_for_each(|&row| {
+        let check = |&row: &Sample<'_>| {
             self.trees.check(&[self.for_trees(row)?])?;
             Shape { inputs: self.scaled, ..self.shape() }.check(Sample { x: &row.x[..self.scaled], ..row })
-        })
+        };
+        match rows {
+            [row] => check(row),
+            _ => linalg_core::parallel::map(rows.chunks(4096), |rows| rows.iter().try_for_each(check))
+                .into_iter()
+                .collect(),
+        }
     }
 
     /// Has the last of the `steps` report the change since there were so many `units`, and the others none.
@@ -182,35 +193,77 @@ impl Auto {
     fn take(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
         let (units, shape, own) = (self.units(), self.shape(), self.for_trees(sample)?);
         self.wake_if_due(1);
-        let targets = if let Target::Values(values) = sample.y { values } else { &[] };
-        let error = with_scratch(shape.outputs + targets.len(), |scratch| {
+        let error = with_scratch(shape.outputs + self.targets(), |scratch| {
             let (outputs, spreads) = scratch.split_at_mut(shape.outputs);
             self.trees.learn_predicting(own, outputs, spreads)?;
             to_probabilities(shape.task, outputs);
-            self.with_smooth(|smooth| smooth.learn(sample, outputs, spreads));
-            let error = sample.y.error(outputs);
-            if shape.task == Task::Regress {
-                self.record(outputs, targets, spreads);
-                // The older half came from a learner that knew much less than this one.
-                self.record
-                    .keep_latest(self.trees.rows_seen().div_ceil(2).min(MOST_RECORDED as u64) as usize);
-            }
-            Ok::<_, Error>(error)
+            Ok::<_, Error>(self.follow_trees(sample, outputs, spreads))
         })?;
+        let mut step = [Step::new(Action::Updated, error)];
+        self.report(units, &mut step);
+        Ok(step[0])
+    }
+
+    fn targets(&self) -> usize {
+        if self.shape().task == Task::Regress { self.shape().outputs } else { 0 }
+    }
+
+    /// Does the rest for a row that the trees gave these probabilities or values for, and returns the error of the mix.
+    fn follow_trees(&mut self, sample: Sample<'_>, outputs: &mut [f64], spreads: &mut [f64]) -> f64 {
+        self.with_smooth(|smooth| smooth.learn(sample, outputs, spreads));
+        let error = sample.y.error(outputs);
+        if let Target::Values(targets) = sample.y {
+            self.record(outputs, targets, spreads);
+            // The older half came from a learner that knew much less than this one.
+            self.record.keep_latest(self.trees.rows_seen().div_ceil(2).min(MOST_RECORDED as u64) as usize);
+        }
         let trial = self.changed_at.clamp(TRIAL_ROWS.0, TRIAL_ROWS.1);
         if self.smooth.as_ref().is_some_and(|smooth| {
             smooth.weight == 0.0 && smooth.rows >= trial && smooth.rows.is_multiple_of(VERDICT_ROWS)
         }) {
             self.sleep();
         }
-        let mut step = [Step::new(Action::Updated, error)];
-        self.report(units, &mut step);
-        Ok(step[0])
+        error
     }
 
-    /// Fits the trees to any deferred rows, and weighs the Gaussians on those that both have held out.
-    fn weigh_deferred(&mut self, steps: &mut Vec<Step>) -> bool {
-        let (Some(mut left_out), shape) = (self.trees.catch_up(steps), self.shape()) else { return false };
+    /// Learns checked rows that the trees have no room to defer, in blocks where they can.
+    fn take_many(&mut self, mut rows: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
+        self.catch_up(steps);
+        let mut spreads = vec![0.0; self.targets()];
+        while let Some(&first) = rows.first() {
+            let count = self.trees.would_absorb(rows);
+            let Some(block) = rows.split_off(..count.max(1)).filter(|_| count > 0) else {
+                steps.push(self.take(first)?);
+                continue;
+            };
+            let (units, shape, start, seen) =
+                (self.units(), self.shape(), steps.len(), self.trees.rows_seen());
+            let own = block.iter().map(|&row| self.for_trees(row)).collect::<Result<Vec<_>, _>>()?;
+            let mut all = self.trees.absorb(&own)?;
+            to_probabilities(shape.task, &mut all);
+            let stride = 1 + (seen / FULL_ROWS) as usize;
+            for (at, outputs) in all.chunks_mut(shape.outputs).enumerate() {
+                let is_recorded = rows.len() + block.len() - at <= self.most_recorded;
+                let error = if is_recorded || (self.smooth.is_some() && at % stride == 0) {
+                    self.trees.spreads(own[at].x, outputs, &mut spreads)?;
+                    self.follow_trees(block[at], outputs, &mut spreads)
+                } else {
+                    block[at].y.error(outputs)
+                };
+                steps.push(Step::new(Action::Updated, error));
+            }
+            // More rows of the table that they failed on are no reason to try them again.
+            if self.smooth.is_none() {
+                self.sleep();
+            }
+            self.report(units, &mut steps[start..]);
+        }
+        Ok(())
+    }
+
+    /// Weighs the Gaussians on the rows that both parts have held out.
+    fn weigh(&mut self, mut left_out: LeftOut) {
+        let shape = self.shape();
         to_probabilities(shape.task, &mut left_out.outputs);
         self.with_smooth(|smooth| smooth.weigh(&mut left_out));
         if self.smooth.as_ref().is_some_and(|smooth| smooth.weight == 0.0) {
@@ -220,40 +273,73 @@ impl Auto {
         let rows = left_out.outputs.chunks_mut(shape.outputs).zip(left_out.targets.chunks(shape.outputs));
         rows.zip(left_out.spreads.chunks_mut(shape.outputs))
             .for_each(|((outputs, targets), spreads)| self.record(outputs, targets, spreads));
-        true
     }
 
     /// Learns any deferred rows, and says whether there were some.
     fn catch_up(&mut self, steps: &mut Vec<Step>) -> bool {
         let (units, first) = (self.units(), steps.len());
-        let had_any = self.weigh_deferred(steps);
-        if had_any {
-            self.with_smooth(Smooth::finish);
-            self.report(units, &mut steps[first..]);
-        }
-        had_any
+        self.trees
+            .catch_up(steps)
+            .map(|left_out| self.conclude(left_out, units, &mut steps[first..]))
+            .is_some()
     }
 
-    /// Takes checked rows that the trees have room to defer.
-    fn put_off(&mut self, rows: &[Sample<'_>]) -> Result<(), Error> {
+    /// Follows a fit of the trees, before which there were so many `units`.
+    fn conclude(&mut self, left_out: LeftOut, units: usize, steps: &mut [Step]) {
+        self.weigh(left_out);
+        self.with_smooth(Smooth::finish);
+        self.report(units, steps);
+    }
+
+    /// Takes checked rows that the trees have room to defer. Given a place for the `steps`, the trees are fitted
+    /// while the Gaussians learn.
+    fn put_off(
+        &mut self,
+        rows: &[Sample<'_>],
+        steps: Option<&mut Vec<Step>>,
+    ) -> Result<Option<LeftOut>, Error> {
         let first = self.trees.rows_seen();
         self.wake_if_due(rows.len());
         if first == 0 && rows.len() > 2 * PILOT_ROWS && self.smooth.is_some() {
-            let mut pilot = self.clone();
-            pilot.put_off(&Vec::from_iter((0..PILOT_ROWS).map(|row| rows[row * rows.len() / PILOT_ROWS])))?;
-            pilot.weigh_deferred(&mut Vec::new());
+            let (mut pilot, few) =
+                (self.clone(), (0..PILOT_ROWS).map(|row| rows[row * rows.len() / PILOT_ROWS]));
+            pilot
+                .put_off(&Vec::from_iter(few), Some(&mut Vec::new()))?
+                .into_iter()
+                .for_each(|left_out| pilot.weigh(left_out));
             self.smooth.take_if(|_| pilot.smooth.is_none());
         }
         self.trees.defer(
             &rows.iter().map(|&row| self.for_trees(row)).collect::<Result<Vec<_>, _>>()?,
             &mut Vec::new(),
         )?;
-        match self.smooth {
-            Some(_) => self.with_smooth(|smooth| smooth.defer(rows, first)),
-            // More rows of the batch that it failed on are no reason to try it again.
-            None => self.sleep(),
+        let (left_out, outcome) = linalg_core::parallel::join(
+            self.smooth.is_some(),
+            || steps.and_then(|steps| self.trees.catch_up(steps)),
+            || self.smooth.as_mut().map(|smooth| smooth.defer(rows, first)),
+        );
+        // More rows of the batch that they failed on are no reason to try them again.
+        if !matches!(outcome, Some(Ok(()))) {
+            self.sleep();
         }
-        Ok(())
+        Ok(left_out)
+    }
+
+    /// As [`Learner::defer`], and says whether it ended with a fit, which it does only if the rows are the `last`.
+    fn take_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>, last: bool) -> Result<bool, Error> {
+        self.check(chunk)?;
+        let (deferred, rest) = chunk.split_at(self.trees.would_defer(chunk.len()));
+        let (units, first, fits) = (self.units(), steps.len(), last || !rest.is_empty());
+        if !deferred.is_empty()
+            && let Some(left_out) = self.put_off(deferred, fits.then_some(&mut *steps))?
+        {
+            self.conclude(left_out, units, &mut steps[first..]);
+        }
+        if rest.is_empty() {
+            Ok(fits && !deferred.is_empty())
+        } else {
+            self.take_many(rest, steps).map(|()| false)
+        }
     }
 }
 
@@ -308,12 +394,7 @@ impl Learner for Auto {
     }
 
     fn defer(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
-        self.check(chunk)?;
-        let (deferred, rest) = chunk.split_at(self.trees.would_defer(chunk.len()));
-        if !deferred.is_empty() {
-            self.put_off(deferred)?;
-        }
-        if rest.is_empty() { Ok(()) } else { self.learn_chunk(rest, steps) }
+        self.take_chunk(chunk, steps, false).map(drop)
     }
 
     /// As many as the Gaussians remember, or as are worth deferring.
@@ -331,8 +412,7 @@ impl Learner for Auto {
     }
 
     fn finish_with(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
-        self.defer(chunk, steps)?;
-        if !self.catch_up(steps) {
+        if !self.take_chunk(chunk, steps, true)? && !self.catch_up(steps) {
             self.finish();
         }
         Ok(())

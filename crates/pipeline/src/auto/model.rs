@@ -103,10 +103,8 @@ pub(super) fn predict<N: Predictor>(
     if outputs.len() != rows * shape.outputs {
         return Err(Error::OutputLength { expected: rows * shape.outputs, found: outputs.len() });
     }
-    for (row, x) in xs.chunks(inputs).enumerate() {
-        trees
-            .predict(cells(x, inputs, shape.inputs)?, &mut outputs[row * shape.outputs..][..shape.outputs])?;
-    }
+    xs.chunks(inputs).last().map(|x| cells(x, inputs, shape.inputs)).transpose()?;
+    trees.predict_each(xs.chunks(inputs).map(|x| &x[inputs - shape.inputs..]), outputs)?;
     to_probabilities(shape.task, outputs);
     if let Some(gaussians) = gaussians.filter(|gaussians| gaussians.network.shape().outputs > 0) {
         let Shape { inputs: first, outputs: known, .. } = gaussians.network.shape();

@@ -70,6 +70,15 @@ pub fn train(
     rows: impl IntoIterator<Item = usize>,
     options: Options,
 ) -> Result<Model, Error> {
+    train_with_notes(data, rows, options).map(|(model, _)| model)
+}
+
+/// The same, with the trainer's [notes](Trainer::take_notes).
+pub fn train_with_notes(
+    data: &Dataset,
+    rows: impl IntoIterator<Item = usize>,
+    options: Options,
+) -> Result<(Model, Vec<String>), Error> {
     let mut trainer = Trainer::new(data.inputs().iter().cloned(), data.targets(), options)?;
     let mut disk = DiskShuffle::default();
     for row in rows {
@@ -77,7 +86,7 @@ pub fn train(
         data.visit([row], |inputs, targets| disk.learn(&mut trainer, inputs, targets))?;
     }
     disk.deal(&mut trainer, |_| true)?;
-    trainer.finish()
+    Ok((trainer.finish()?, trainer.take_notes()))
 }
 
 /// A model that is good only for [encoding](Model::encode) rows: it knows their columns, error codes and scales, and costs little more.

@@ -194,7 +194,6 @@ impl File {
                 keep_case: header.keep_case,
                 clip: header.clip,
                 not_identifiers: header.not_identifiers,
-                threads: 1,
             },
         })
     }

@@ -1,5 +1,6 @@
 //! A frozen model that predicts named rows.
 
+mod batch;
 pub mod blend;
 pub mod calibration;
 pub mod context;
@@ -18,10 +19,11 @@ mod storage;
 use std::path::Path;
 use std::sync::Arc;
 
-use learner::theory::{Check, Form, Test};
+use learner::theory::{Check, Test};
 use learner::{Archive, HeldOut, Predictor, Tally, Task};
 use metacog::rows::Rows;
 
+pub use self::batch::Batch;
 pub use self::blend::Blend;
 use self::profile::Profile;
 pub use self::profile::Support;
@@ -33,8 +35,8 @@ use crate::model::calibration::Calibration;
 use crate::model::context::Context;
 use crate::model::file::{Contents, File};
 use crate::model::history::{History, Stretch};
-use crate::model::novelty::{Familiarity, beyond_range, ranges};
-use crate::model::prediction::{Interpreter, spreads};
+use crate::model::novelty::{Familiarity, ranges};
+
 use crate::quantile::{around, check_level};
 use crate::registry::{Entry, InputRange, Settings};
 use crate::{Column, Error, Kind, Prediction, Value};
@@ -142,7 +144,7 @@ impl Model {
 
     /// A way to predict many rows at once, which is faster. A few hundred at a time is enough.
     pub fn batch(&self) -> Batch<'_> {
-        Batch { model: self, row: Vec::new(), xs: Vec::new(), rows: Vec::new(), state: Vec::new() }
+        Batch::new(self)
     }
 
     /// An interval for each target of `prediction` that should hold the truth a share `level` of the time.
@@ -438,8 +440,11 @@ impl Model {
 
     /// The network's inputs for a row: its [features](Model::features), and then its cells if the learner reads those.
     pub fn encode(&self, inputs: &[Value<'_>]) -> Result<Vec<f64>, Error> {
-        let mut batch = self.batch();
-        batch.push(inputs).map(|()| batch.xs)
+        let (mut row, mut x) = (Vec::new(), Vec::new());
+        self.context.schema.read_inputs(inputs, &mut row)?;
+        self.blank_codes(&mut row);
+        self.encoder.encode(&row, &mut x);
+        Ok(x)
     }
 
     /// The network's inputs at the middles of a few clusters of training rows.
@@ -468,74 +473,6 @@ impl Model {
     /// For each rule, how it fared on a sample of the training rows. Empty for other kinds of unit.
     pub fn support(&self) -> &[Support] {
         &self.profile.support
-    }
-}
-
-/// Rows waiting to be predicted together.
-pub struct Batch<'a> {
-    model: &'a Model,
-
-    row: Vec<f64>,
-    xs: Vec<f64>,
-    rows: Vec<(f64, Repairs)>,
-    /// What a recurrent network carries from row to row.
-    state: Vec<f64>,
-}
-
-impl Batch<'_> {
-    /// Adds a row. After an error the batch is as it was.
-    pub fn push(&mut self, inputs: &[Value<'_>]) -> Result<(), Error> {
-        let Model { context, encoder, profile, .. } = self.model;
-        context.schema.read_inputs(inputs, &mut self.row)?;
-        self.model.blank_codes(&mut self.row);
-        let start = self.xs.len();
-        let repairs = encoder.encode(&self.row, &mut self.xs);
-        let novelty = profile
-            .novelty(&self.xs[start..][..encoder.width()], beyond_range(&self.row, encoder, &context.census));
-        self.rows.push((novelty, repairs));
-        Ok(())
-    }
-
-    /// Predicts the waiting rows, in order, and empties the batch. To a recurrent network, all the rows that it is ever given are one record.
-    pub fn predict(&mut self) -> Result<Vec<Prediction>, Error> {
-        self.answer(true)
-    }
-
-    /// The same, but a recurrent network takes each row as if it had held for long.
-    pub fn predict_apart(&mut self) -> Result<Vec<Prediction>, Error> {
-        self.answer(false)
-    }
-
-    fn answer(&mut self, is_record: bool) -> Result<Vec<Prediction>, Error> {
-        let Model { context, encoder, blend, calibration, .. } = self.model;
-        let width = blend.main().shape().outputs;
-        let mut outputs = vec![0.0; self.rows.len() * width];
-        if is_record {
-            blend.advance_batch(&self.xs, &mut self.state, &mut outputs)?;
-        } else {
-            blend.predict_batch(&self.xs, &mut outputs)?;
-        }
-        let interpreter = Interpreter {
-            context,
-            encoder,
-            balances: self.model.balances_labels(),
-            withheld: &[],
-            sharpness: calibration.sharpness,
-        };
-        // A card's chances are those of its printed points, whatever the row.
-        let is_card = blend.main().theory().is_some_and(|theory| theory.form == Form::Scorecard);
-        let decode = |(at, ((novelty, repairs), x))| {
-            let outputs = &outputs[at * width..][..width];
-            Ok(Prediction {
-                spreads: spreads(blend.main(), encoder, x, outputs)?,
-                novelty,
-                ..interpreter.decode(outputs, if is_card { 0.0 } else { novelty }, repairs)
-            })
-        };
-        let predictions =
-            self.rows.drain(..).zip(self.xs.chunks(encoder.length())).enumerate().map(decode).collect();
-        self.xs.clear();
-        predictions
     }
 }
 

@@ -57,6 +57,7 @@ impl Clusters {
                 .flat_map(mean)
                 .map(|mean| f64::from(((mean / STEP).round() * STEP) as f32))
                 .collect();
+            clusters.widths.truncate(clusters.means.len() / width);
         }
         let mut distances = vec![Vec::new(); clusters.means().count()];
         xs.chunks(width)
@@ -86,11 +87,12 @@ impl Clusters {
     }
 
     fn nearest(&self, x: &[f64]) -> Option<(usize, f64)> {
-        let squares = self
-            .means()
-            .zip(&self.widths)
-            .map(|(mean, width)| linalg_core::kernels::squared_distance(x, mean) / (width * width));
-        squares.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(mean, square)| (mean, square.sqrt()))
+        linalg_core::with_scratch(self.widths.len(), |squares| {
+            linalg_core::kernels::squared_distances(x, &self.means, squares);
+            squares.iter_mut().zip(&self.widths).for_each(|(square, width)| *square /= width * width);
+            let least = squares.iter().copied().fold(f64::INFINITY, f64::min);
+            squares.iter().position(|&square| square == least).map(|mean| (mean, least.sqrt()))
+        })
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {

@@ -89,7 +89,7 @@ impl DiskShuffle {
         };
         trainer.deck.shuffle();
         let mut writer = BufWriter::with_capacity(1 << 16, file);
-        trainer.deck.rows.iter().flatten().try_for_each(|cell| writer.write_all(&cell.to_ne_bytes()))?;
+        trainer.deck.rows.iter().try_for_each(|row| writer.write_all(bytemuck::cast_slice(row)))?;
         writer.flush()?;
         self.runs.push(trainer.deck.rows.len() as u64);
         self.width = trainer.context.schema.width();
@@ -116,7 +116,6 @@ impl DiskShuffle {
                 read_rows(
                     &mut io::BufReader::with_capacity(1 << 16, &mut file),
                     (end - first) as usize,
-                    width,
                     &mut trainer.deck.rows,
                 )?;
                 run_start += rows;

@@ -24,7 +24,7 @@ impl Spool {
     /// Says whether the row could be kept.
     pub fn push(&mut self, row: &[f64]) -> bool {
         self.rows += 1;
-        row.len() == self.width && row.iter().all(|cell| self.file.write_all(&cell.to_ne_bytes()).is_ok())
+        row.len() == self.width && self.file.write_all(bytemuck::cast_slice(row)).is_ok()
     }
 
     /// Shows `visit` all the rows, some at a time.
@@ -37,7 +37,7 @@ impl Spool {
             (BufReader::with_capacity(1 << 16, self.file.get_mut()), Rows::new(self.width));
         for first in (0..self.rows).step_by(BLOCK as usize) {
             rows.clear();
-            read_rows(&mut reader, BLOCK.min(self.rows - first) as usize, self.width, &mut rows)?;
+            read_rows(&mut reader, BLOCK.min(self.rows - first) as usize, &mut rows)?;
             visit(&rows)?;
         }
         Ok(())
@@ -45,17 +45,7 @@ impl Spool {
 }
 
 /// Appends so many rows, which were written as native doubles.
-pub(super) fn read_rows(
-    reader: &mut impl Read,
-    count: usize,
-    width: usize,
-    rows: &mut Rows,
-) -> io::Result<()> {
-    let mut bytes = vec![0; 8 * width];
-    for _ in 0..count {
-        reader.read_exact(&mut bytes)?;
-        let row = rows.place(rows.len(), usize::MAX);
-        row.iter_mut().zip(bytes.as_chunks().0).for_each(|(cell, &bytes)| *cell = f64::from_ne_bytes(bytes));
-    }
-    Ok(())
+pub(super) fn read_rows(reader: &mut impl Read, count: usize, rows: &mut Rows) -> io::Result<()> {
+    (0..count)
+        .try_for_each(|_| reader.read_exact(bytemuck::cast_slice_mut(rows.place(rows.len(), usize::MAX))))
 }

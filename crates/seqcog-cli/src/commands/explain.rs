@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (columns, names) = (select(&source.table, &args.keep)?, select_names(&source.table, &args.keep)?);
     let (mut explainers, mut output, mut row) = (HashMap::new(), BufWriter::new(io::stdout().lock()), 0);
     let (mut gap, mut repairs, mut sequence) = ("", Repairs::default(), model.sequence());
-    source.for_each_row(|record, table| {
+    source.for_each_row(|record, reading| {
         row += 1;
         let Ok(record) = record else { return Ok(()) };
         if args.no_lags {
@@ -74,7 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
             write!(output, "{gap}Row {row}{}: {why}", escape_controls(&kept))?;
             gap = "\n";
         }
-        Ok(if table.is_ready() { Ok(()) } else { output.flush() }?)
+        Ok(if reading.is_ready { Ok(()) } else { output.flush() }?)
     })?;
     source.parser.report_skipped();
     repairs.note().into_iter().for_each(note);

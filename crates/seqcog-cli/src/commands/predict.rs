@@ -109,8 +109,8 @@ pub fn run(args: &Args) -> Result<()> {
         writer,
         doubts: Doubts::default(),
     };
-    let mut sequence = model.sequence();
-    let outcome = source.for_each_row(|record, table| {
+    let (mut sequence, rows_together) = (model.sequence(), model.batch().rows_wanted());
+    let outcome = source.for_each_row(|record, reading| {
         if args.no_lags {
             sequence = model.sequence();
         }
@@ -128,11 +128,11 @@ pub fn run(args: &Args) -> Result<()> {
         answers
             .waiting
             .push((record.is_ok(), kept.iter().map(|&column| row.raw(column).to_owned()).collect()));
-        if !table.is_ready() {
+        if !reading.is_ready {
             answers.write()?;
             answers.writer.flush()?;
         }
-        if answers.waiting.len() >= 256 { answers.write() } else { Ok(()) }
+        if answers.waiting.len() >= rows_together { answers.write() } else { Ok(()) }
     });
     // The rows before a bad one are still answered.
     answers.write()?;

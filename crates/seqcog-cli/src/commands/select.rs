@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
         read: args.read.clone(),
     };
     let (mut source, options) = Source::to_learn(&args.data, &training, false)?;
-    let data = source.read_all()?;
+    let data = source.read_all()?.0;
     let progress = Progress::new();
     let selection = select(&data, &Options { seed: args.seed, ..options }, |share| {
         progress.show(Some(share), "searching")

@@ -9,7 +9,7 @@ use table::Cell;
 use crate::args::TrainingArgs;
 use crate::checkpoint::CheckpointArgs;
 use crate::layout::Layout;
-use crate::output::{Product, Progress, check_destination, say, sheet, write_file};
+use crate::output::{Product, Progress, check_destination, note, say, sheet, write_file};
 use crate::source::{Source, name_of};
 use crate::{seen, summary, text};
 
@@ -91,7 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (progress, mut disk) =
         (Progress::new(), (args.data.is_file() || args.data.is_dir()).then(DiskShuffle::default));
     let layout = source.parser.layout.clone();
-    source.for_each_row(|record, table| {
+    source.for_each_row(|record, reading| {
         if let Ok(record) = &record {
             trainer.at_line(record.row.line());
             trainer.weigh(record.weight);
@@ -105,7 +105,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         if trainer.rows_taken() % 1024 == 0 {
             progress
-                .show(table.progress(), format_args!("{} read", text::counted(trainer.rows_taken(), "row")));
+                .show(reading.progress, format_args!("{} read", text::counted(trainer.rows_taken(), "row")));
             progress.notes(trainer.take_notes());
         }
         Ok(())
@@ -141,11 +141,15 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn train_within(args: &Args, order: Order, bytes: usize) -> Result<()> {
     let (mut source, options) = Source::to_learn(&args.data, &args.training, false)?;
-    let (data, progress) = (source.read_all()?, Progress::new());
+    let ((data, left_out), progress) = (source.read_all()?, Progress::new());
     let trying = |learner: &str| progress.show(None, format_args!("trying {learner}"));
     let model = seqcog::export::train_within(&data, &Options { order, ..options }, bytes, trying);
     drop(progress);
-    let model = model.map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
+    let (model, notes) = model.map_err(|error| anyhow!("{}: {error}", name_of(&args.data)))?;
+    notes.into_iter().for_each(note);
+    if left_out > 0 {
+        note(format_args!("{} without a target or a weight, not learnt", text::counted(left_out, "row")));
+    }
     save(&model, Some(&source.parser.layout), args.output.as_deref())?;
     let size = text::bytes(seqcog::export::compiled_size(&model)? as f64);
     summary::lined_up(vec![("as C", format!("about {size}"))]).into_iter().for_each(say);

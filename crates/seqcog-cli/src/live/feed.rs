@@ -9,12 +9,14 @@ use std::time::Duration;
 use table::{Row, Table};
 
 use crate::output::note;
+use crate::source::Run;
 
-/// Rows that are read ahead. They are taken all at once, so that the reader is not woken for each.
-const AHEAD: usize = 128;
+/// Rows, or runs of a file's rows, that are read ahead. They are taken all at once, so that the reader is not woken for each.
+const ROWS_AHEAD: usize = 128;
+const RUNS_AHEAD: usize = 2;
 
 pub struct Feed {
-    rows: Receiver<Result<Row, table::Error>>,
+    runs: Receiver<Vec<Result<Row, table::Error>>>,
     taken: VecDeque<Result<Row, table::Error>>,
     stopped: Arc<AtomicBool>,
     /// Whether the last call found nothing waiting.
@@ -31,20 +33,20 @@ pub enum Event {
 
 impl Feed {
     pub fn start(mut table: Table, stopped: Arc<AtomicBool>) -> Self {
-        let (sender, rows) = sync_channel(AHEAD);
+        let (sender, runs) = sync_channel(if table.is_whole() { RUNS_AHEAD } else { ROWS_AHEAD });
         std::thread::spawn(move || {
-            let (mut row, mut notes_shown) = (Row::default(), table.notes().len());
-            loop {
-                let read = table.read_row(&mut row);
+            let (mut run, mut notes_shown) = (Run::default(), table.notes().len());
+            while !run.is_last {
+                run.refill(&mut table);
                 table.notes().iter().skip(notes_shown).for_each(note);
                 notes_shown = table.notes().len();
-                let goes_on = read.as_ref().map_or_else(table::Error::is_bad_row, |&more| more);
-                if matches!(read, Ok(false)) || sender.send(read.map(|_| row.clone())).is_err() || !goes_on {
+                let error = run.error.take().map(Err);
+                if sender.send(run.rows().iter().cloned().map(Ok).chain(error).collect()).is_err() {
                     break;
                 }
             }
         });
-        Self { rows, taken: VecDeque::new(), stopped, quiet: false }
+        Self { runs, taken: VecDeque::new(), stopped, quiet: false }
     }
 
     /// Reports a lull as soon as no row is waiting, and then ten times a second.
@@ -52,19 +54,20 @@ impl Feed {
         if self.stopped.load(Ordering::Relaxed) {
             return Event::End;
         }
-        if self.taken.is_empty() {
-            self.taken.extend(self.rows.try_iter().take(AHEAD));
+        while self.taken.is_empty() {
+            match self.runs.recv_timeout(Duration::from_millis(if self.quiet { 100 } else { 0 })) {
+                Ok(run) if run.len() > 1 => self.taken = run.into(),
+                Ok(row) => {
+                    self.taken.extend(row.into_iter().chain(self.runs.try_iter().take(ROWS_AHEAD).flatten()))
+                }
+                Err(RecvTimeoutError::Disconnected) => return Event::End,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.quiet = true;
+                    return Event::Lull;
+                }
+            }
         }
-        if let Some(row) = self.taken.pop_front() {
-            self.quiet = false;
-            return Event::Row(row);
-        }
-        let received = self.rows.recv_timeout(Duration::from_millis(if self.quiet { 100 } else { 0 }));
-        self.quiet = received.is_err();
-        match received {
-            Ok(row) => Event::Row(row),
-            Err(RecvTimeoutError::Timeout) => Event::Lull,
-            Err(RecvTimeoutError::Disconnected) => Event::End,
-        }
+        self.quiet = false;
+        self.taken.pop_front().map_or(Event::Lull, Event::Row)
     }
 }

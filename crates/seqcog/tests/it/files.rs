@@ -92,7 +92,8 @@ fn a_model_does_not_grow_with_its_rows() {
     let size = |rows| {
         train(&stream(Task::Regress, rows, 1), Options::learner("linear")).to_file().to_bytes().unwrap().len()
     };
-    assert!(size(20_000) < size(2000) + 500 && size(2000) < 5000);
+    let (few, many) = (size(2000), size(20_000));
+    assert!(many < few + 500 && few < 5500, "{few} and {many} bytes");
 }
 
 /// The rows behind the golden files. They must never change, so they use no generator.

@@ -170,3 +170,59 @@ fn is_grouped(whole: &str, separator: char) -> bool {
         && last == Some(3)
         && (all(3) || separator == ',' && all(2))
 }
+
+/// As [`read_plain`] for the `cell` of a row's `text`, but only up to eight characters after any minus. Those are
+/// read as one word, with no branch on their number.
+#[inline]
+pub(crate) fn read_short(text: &[u8], cell: std::ops::Range<usize>, mark: u8) -> Option<f64> {
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    const POWERS_OF_TEN: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+    let is_negative = text.get(cell.start) == Some(&b'-');
+    let length = cell.len().checked_sub(is_negative.into()).filter(|length| (1..=8).contains(length))?;
+    // Each byte is now a digit's value, with zeros before the first.
+    let word = u64::from_le_bytes(*text[..cell.end].last_chunk()?) ^ (EACH * 0x30);
+    let word = word & (u64::MAX << (8 * (8 - length)));
+    let others = (((word & (EACH * 0x7f)) + EACH * 0x76) | word) & (EACH * 0x80);
+    let (mut digits, mut decimals) = (word, 0);
+    if others != 0 {
+        let at = others.trailing_zeros() as usize / 8;
+        if !others.is_power_of_two() || (word >> (8 * at)) as u8 != mark ^ 0x30 || length == 1 {
+            return None;
+        }
+        let before = (1 << (8 * at)) - 1;
+        (digits, decimals) = ((word & before) << 8 | word & !(before << 8 | 0xff), 7 - at);
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let size = f64::from((fours as u32) * 10_000 + (fours >> 32) as u32) / POWERS_OF_TEN[decimals];
+    Some(f64::from_bits(size.to_bits() | u64::from(is_negative) << 63))
+}
+
+/// A number in its shortest form.
+pub(crate) fn spelt(number: f64) -> String {
+    if number == 0.0 || (1e-7..1e21).contains(&number.abs()) {
+        number.to_string()
+    } else {
+        format!("{number:e}")
+    }
+}
+
+#[test]
+fn short_cells_read_as_they_do_byte_by_byte() {
+    let mut found = 0;
+    for length in 0..=10 {
+        for mut code in (0..6_usize.pow(length)).step_by(1 + 6_usize.pow(length) / 20_011) {
+            let mut text = b"-1,2.3;x".to_vec();
+            for _ in 0..length {
+                text.push(b"097.-:"[code % 6]);
+                code /= 6;
+            }
+            let (cell, short) = (&text[8..], read_short(&text, 8..text.len(), b'.'));
+            let plain =
+                read_plain(cell, Some(b'.')).filter(|_| cell.strip_prefix(b"-").unwrap_or(cell).len() <= 8);
+            assert_eq!(short.map(f64::to_bits), plain.map(f64::to_bits), "{:?}", str::from_utf8(cell));
+            found += usize::from(short.is_some());
+        }
+    }
+    assert!(found > 1000);
+}

@@ -87,7 +87,12 @@ impl Curve {
     /// The number for a row.
     #[inline]
     pub(super) fn read(&self, x: &[f64]) -> f64 {
-        let value = self.measure.read(x[self.input]);
+        self.read_cell(x[self.input])
+    }
+
+    #[inline]
+    pub(super) fn read_cell(&self, cell: f64) -> f64 {
+        let value = self.measure.read(cell);
         if value.is_nan() { self.knots[self.blank] } else { value }
     }
 

@@ -4,7 +4,7 @@
 use learner::prelude::*;
 use learner::{Random, Task};
 use linalg_core::kernels::dot;
-use linalg_core::vectorised;
+use linalg_core::{parallel, vectorised};
 
 use super::features::Column;
 use super::forest::{Cut, Forest, MOST_LEAVES};
@@ -23,6 +23,9 @@ const FEWEST_TO_STOP: usize = 15;
 const MOST_SEARCHED: f64 = 30_000.0;
 const ROW_SHARE: f64 = 0.75;
 const FEATURE_SHARE: f64 = 0.65;
+
+/// With fewer scores in all, a round is over before another thread could help.
+const FEWEST_TO_SHARE: usize = 20_000;
 
 /// A cut must gain this many times what noise would, while none of the loss has gone. The price falls with the loss.
 const PRICE: f64 = 8.5;
@@ -90,6 +93,9 @@ pub(super) fn boost(
         (Search::new(columns), Vec::from_iter(0..columns.len()), vec![0; rows]);
     let (mut bytes, mut empty_rounds) = (0, 0);
     let mut best = (f64::MAX, 0);
+    let is_large = rows * width >= FEWEST_TO_SHARE;
+    residuals.refresh();
+    shadow.refresh();
     for round in 0..MOST_ROUNDS {
         let room = budget
             .cuts
@@ -98,8 +104,6 @@ pub(super) fn boost(
         if room == 0 || bytes >= budget.bytes || empty_rounds == MOST_EMPTY_ROUNDS {
             break;
         }
-        residuals.refresh();
-        shadow.refresh();
         let unseen: f64 = shadow.g.chunks(rows).map(|g| dot(&g[searched..], &g[searched..])).sum();
         best = if unseen < best.0 { (unseen, round) } else { best };
         if rows - searched >= FEWEST_TO_STOP && round - best.1 >= PATIENCE {
@@ -112,12 +116,15 @@ pub(super) fn boost(
 
         let leader = draw(&squares, random);
         let (g, h, _) = residuals.of(leader);
-        search.take(
-            &g[..searched],
-            &h[..searched],
-            [(squares[leader] * rows as f64).sqrt(), weights[leader]],
+        let (mut picked, lots) =
+            (core::mem::take(&mut search.rows), &lots[random.below(searched)..][..searched]);
+        let bounds = [(squares[leader] * rows as f64).sqrt(), weights[leader]];
+        parallel::join(
+            is_large,
+            || search.take(&g[..searched], &h[..searched], bounds),
+            || pick(lots, &mut picked),
         );
-        pick(&lots[random.below(searched)..][..searched], &mut search.rows);
+        search.rows = picked;
         random.shuffle(&mut features);
         features[..offers].sort_unstable();
         let discount = SEARCH_DISCOUNT * search.rows.len() as f64 / rows as f64;
@@ -130,25 +137,36 @@ pub(super) fn boost(
 
         route(columns, &cuts, &mut leaves);
         let (mut values, mut curvatures, mut is_kept) = (Vec::new(), Vec::new(), [false; MOST_LEAVES]);
-        for score in 0..width {
-            let test = Test {
-                price: price(score),
-                floor: ridge * variance(score),
-                ridge,
-                rate,
-                longest: residuals.longest_step(score),
-            };
-            let (g, h, scores) = shadow.of(score);
-            let without = test.values(&cuts, add_up(&leaves[..searched], g, h), &mut [false; MOST_LEAVES]).0;
-            add_values(&without, &leaves, scores);
-            let (g, h, scores) = residuals.of(score);
-            let sums = add_up(&leaves, g, h);
-            let (with, weighted) = test.values(&cuts, sums, &mut is_kept);
-            add_values(&with, &leaves, scores);
-            bytes += weighted * if width > 1 { 2 } else { 1 };
-            values.push(with);
-            curvatures.push(sums.map(|sums| sums[1]));
-        }
+        let test = |score: usize, longest: f64| Test {
+            price: price(score),
+            floor: ridge * variance(score),
+            ridge,
+            rate,
+            longest,
+        };
+        let move_shadow = || {
+            for score in 0..width {
+                let (test, (g, h, scores)) = (test(score, shadow.longest_step(score)), shadow.of(score));
+                let without =
+                    test.values(&cuts, add_up(&leaves[..searched], g, h), &mut [false; MOST_LEAVES]).0;
+                add_values(&without, &leaves, scores);
+            }
+            shadow.refresh();
+        };
+        let move_scores = || {
+            for score in 0..width {
+                let (test, (g, h, scores)) =
+                    (test(score, residuals.longest_step(score)), residuals.of(score));
+                let sums = add_up(&leaves, g, h);
+                let (with, weighted) = test.values(&cuts, sums, &mut is_kept);
+                add_values(&with, &leaves, scores);
+                bytes += weighted * if width > 1 { 2 } else { 1 };
+                values.push(with);
+                curvatures.push(sums.map(|sums| sums[1]));
+            }
+            residuals.refresh();
+        };
+        parallel::join(is_large, move_scores, move_shadow);
         let kept = boosted.keep(&cuts, &is_kept, &values, &curvatures);
         (bytes, empty_rounds) =
             (bytes + size_of::<[u8; 3]>() * kept, if kept == 0 { empty_rounds + 1 } else { 0 });
@@ -180,19 +198,21 @@ fn pick(lots: &[u8], rows: &mut Vec<u32>) {
 fn route(columns: &[Column], cuts: &[Cut], leaves: &mut [u8]) {
     /// Rows whose leaves stay in the cache from one cut to the next.
     const BLOCK: usize = 8192;
-    leaves.fill(0);
-    vectorised(
-        #[inline(always)]
-        || {
-            for (start, leaves) in (0..).step_by(BLOCK).zip(leaves.chunks_mut(BLOCK)) {
+    parallel::map(leaves.chunks_mut(BLOCK).enumerate(), |(block, leaves)| {
+        leaves.fill(0);
+        vectorised(
+            #[inline(always)]
+            || {
                 for (new, &Cut { leaf: old, feature, bin }) in (1..).zip(cuts) {
-                    for (leaf, &own) in leaves.iter_mut().zip(&columns[usize::from(feature)].bins[start..]) {
+                    for (leaf, &own) in
+                        leaves.iter_mut().zip(&columns[usize::from(feature)].bins[block * BLOCK..])
+                    {
                         *leaf = if (*leaf == old) & (own > bin) { new } else { *leaf };
                     }
                 }
-            }
-        },
-    );
+            },
+        )
+    });
 }
 
 fn add_up(leaves: &[u8], g: &[f64], h: &[f64]) -> Sums {

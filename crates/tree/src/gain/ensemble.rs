@@ -4,10 +4,10 @@ use learner::cells::is_rare_level;
 #[cfg(not(feature = "std"))]
 use learner::prelude::*;
 use learner::{Description, Error, Model, Predictor, Sample, Shape, Task, Writer};
-use linalg_core::with_scratch;
+use linalg_core::{vectorised, with_byte_scratch, with_scratch};
 
 use super::additive::{Additive, Curve, Factor, Grouping, REACH_STEP};
-use super::forest::{Bins, Feature, Forest, MOST_FEATURES};
+use super::forest::{Bins, Feature, Forest, LANES, Lanes, MOST_FEATURES, add_leaves};
 use super::loss::{Link, Loss, Residuals};
 
 /// Weights are rounded to this share of the errors' deviation, and at most to this much of a logarithm. Most then take a
@@ -261,6 +261,76 @@ impl Ensemble {
         }
     }
 
+    /// As [`Ensemble::score`] for up to [`LANES`] rows, of at least one score. It hands over each row's places, and each tree's leaves.
+    pub(super) fn score_together<'a>(
+        &self,
+        rows: impl Iterator<Item = &'a [f64]>,
+        scores: &mut [f64],
+        mut visit_places: impl FnMut(&[f64]),
+        mut visit_leaves: impl FnMut(&Lanes),
+    ) {
+        let width = self.width();
+        with_scratch(self.additive.terms() + scores.len(), |scratch| {
+            with_byte_scratch(LANES * self.features.len(), |bins| {
+                let ((places, sums), bins) =
+                    (scratch.split_at_mut(self.additive.terms()), bins.as_chunks_mut().0);
+                for (lane, (x, scores)) in rows.zip(scores.chunks_mut(width)).enumerate() {
+                    self.additive.score(x, scores, places);
+                    for (bins, feature) in bins.iter_mut().zip(&self.features) {
+                        bins[lane] = feature.bin(&self.additive, x, places);
+                    }
+                    visit_places(places);
+                }
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        self.forest.route(
+                            bins,
+                            #[inline(always)]
+                            |first, leaves| {
+                                add_leaves(&self.forest.values[first * width..], leaves, width, sums);
+                                visit_leaves(leaves);
+                            },
+                        )
+                    },
+                );
+                scores.iter_mut().zip(sums).for_each(|(score, sum)| *score += *sum);
+            })
+        });
+    }
+
+    /// As [`Predictor::predict_batch`], for rows that lie anywhere.
+    pub fn predict_each<'a>(
+        &self,
+        mut rows: impl ExactSizeIterator<Item = &'a [f64]> + Clone,
+        outputs: &mut [f64],
+    ) -> Result<(), Error> {
+        /// Fewer rows are walked one by one.
+        const FEWEST_TOGETHER: usize = 16;
+        let (width, each) = (self.width(), self.shape.outputs.max(1));
+        Shape { inputs: 0, outputs: rows.len() * self.shape.outputs, ..self.shape }
+            .check_query(&[], outputs)?;
+        for outputs in outputs.chunks_mut(LANES * each) {
+            let count = outputs.len() / each;
+            if count < FEWEST_TOGETHER || width == 0 {
+                outputs
+                    .chunks_mut(each)
+                    .zip(&mut rows)
+                    .try_for_each(|(outputs, x)| self.predict(x, outputs))?;
+                continue;
+            }
+            rows.clone().take(count).try_for_each(|x| self.check_inputs(x, f64::MAX))?;
+            with_scratch(count * width, |scores| {
+                self.score_together(rows.by_ref().take(count), scores, |_| {}, |_| {});
+                scores
+                    .chunks(width)
+                    .zip(outputs.chunks_mut(each))
+                    .for_each(|(scores, outputs)| self.loss.outputs(scores, outputs));
+            });
+        }
+        Ok(())
+    }
+
     /// Drops each curve, and then each factor, that is not `kept`. No feature may read one of those.
     pub(super) fn retain(&mut self, kept: &[bool]) {
         let (curves, factors) = kept.split_at(self.additive.curves.len());
@@ -339,11 +409,7 @@ impl Predictor for Ensemble {
     }
 
     fn predict_batch(&self, xs: &[f64], outputs: &mut [f64]) -> Result<(), Error> {
-        let rows = xs.chunks(self.shape.inputs);
-        Shape { inputs: 0, outputs: rows.len() * self.shape.outputs, ..self.shape }
-            .check_query(&[], outputs)?;
-        rows.zip(outputs.chunks_mut(self.shape.outputs.max(1)))
-            .try_for_each(|(x, outputs)| self.predict(x, outputs))
+        self.predict_each(xs.chunks(self.shape.inputs), outputs)
     }
 
     fn sharpness(&self) -> Option<f64> {

@@ -15,6 +15,29 @@ pub(super) const MOST_DEPTH: usize = 8;
 /// A row's bin of each feature.
 pub(super) type Bins = [u8; MOST_FEATURES];
 
+/// A byte for each of the rows that are routed together.
+pub(super) const LANES: usize = 128;
+pub(super) type Lanes = [u8; LANES];
+
+/// Adds the `values` of some rows' `leaves` in one tree to their `scores`, which are so wide.
+#[inline(always)]
+pub(super) fn add_leaves(values: &[f32], leaves: &Lanes, width: usize, scores: &mut [f64]) {
+    if let (1, Some(values)) = (width, values.first_chunk::<64>()) {
+        // No tree has so many leaves, so this needs no check.
+        scores
+            .iter_mut()
+            .zip(leaves)
+            .for_each(|(score, &leaf)| *score += f64::from(values[usize::from(leaf) % 64]));
+        return;
+    }
+    for (scores, &leaf) in scores.chunks_exact_mut(width).zip(leaves) {
+        scores
+            .iter_mut()
+            .zip(&values[usize::from(leaf) * width..])
+            .for_each(|(score, &value)| *score += f64::from(value));
+    }
+}
+
 /// What a cut can ask of a row. Each gives a bin, from 0 to 254.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -159,6 +182,23 @@ impl Forest {
             for ((&start, tree), at) in starts.iter().zip(trees).zip(at) {
                 visit(start as usize + usize::from(tree[usize::from(at)].feature));
             }
+        }
+    }
+
+    /// Hands `visit` each tree's first leaf, counting those of all trees, and the leaves of some rows within it.
+    /// Each cut is made on all the rows at once, which suits vectors better than a walk does.
+    #[inline(always)]
+    pub(super) fn route(&self, bins: &[Lanes], mut visit: impl FnMut(usize, &Lanes)) {
+        let ends = self.starts.iter().skip(1).map(|&end| end as usize).chain([self.leaves()]);
+        for (tree, (&start, end)) in self.starts.iter().zip(ends).enumerate() {
+            let mut leaves = [0; LANES];
+            for (new, cut) in (1..).zip(&self.cuts[start as usize - tree..end - tree - 1]) {
+                for (leaf, &own) in leaves.iter_mut().zip(&bins[usize::from(cut.feature)]) {
+                    // A new leaf's number is the highest so far.
+                    *leaf = (*leaf).max(if (*leaf == cut.leaf) & (own > cut.bin) { new } else { 0 });
+                }
+            }
+            visit(start as usize, &leaves);
         }
     }
 

@@ -6,7 +6,7 @@ use learner::{
     Action, CellKind, Error, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Target, Task,
     Writer, require,
 };
-use linalg_core::with_scratch;
+use linalg_core::{parallel, with_scratch};
 use metacog::rows::Rows;
 
 use super::boost::Budget;
@@ -23,6 +23,13 @@ const GROWTH: f64 = 0.45;
 const SOONEST: f64 = 1.0 / 16.0;
 const SOON: f64 = 0.25;
 const SURPRISE: f64 = 1.5;
+
+/// Beyond the memory, a fit has no more rows than the last had. So within a table it is held only for a loss this many times the expected.
+const UNSTEADY: f64 = 1.1;
+
+/// A block has this share of a fit's rows, so that it moves the weights little. It has between so many.
+const BLOCK_SHARE: usize = 16;
+const BLOCK_ROWS: (usize, usize) = (64, 8192);
 
 /// A fit between rows will soon be replaced, so it has at most this many cuts for each row, but may have the second number.
 const PASSING_CUTS: (usize, usize) = (2, 100);
@@ -173,6 +180,47 @@ impl GainTrees {
         steps.extend((0..rows - 1).map(|row| Step::new(Action::Updated, error(row))));
         steps.push(self.step(units, error(rows - 1)));
         Some(left_out)
+    }
+
+    /// How many of the first of these `rows` it would [absorb](GainTrees::absorb) at once. While it remembers every row, none.
+    pub fn would_absorb(&self, rows: &[Sample<'_>]) -> usize {
+        let (shape, most) = (self.shape(), self.limits.rows.min(self.limits.fitted));
+        if self.seen < most as u64
+            || self.fitted < most as u64 / 2
+            || self.deferred > 0
+            || self.ensemble.width() == 0
+        {
+            return 0;
+        }
+        let block = rows.iter().take((most / BLOCK_SHARE).min(BLOCK_ROWS.1));
+        let count = block.take_while(|row| shape.outputs_after(row.y) == shape.outputs).count();
+        if count < BLOCK_ROWS.0 { 0 } else { count }
+    }
+
+    /// Learns rows together, and returns the outputs that it gave them before that, row after row.
+    pub fn absorb(&mut self, rows: &[Sample<'_>]) -> Result<Vec<f64>, Error> {
+        let is_block = !rows.is_empty() && self.would_absorb(rows) == rows.len();
+        require::that("rows", rows.len(), is_block, "as many as it would absorb")?;
+        parallel::map(rows.chunks(BLOCK_ROWS.0), |rows| self.check(rows))
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        let outputs = self.online.absorb(&mut self.ensemble, rows);
+        for (&row, outputs) in rows.iter().zip(outputs.chunks(self.shape().outputs)) {
+            let loss = self.ensemble.loss.of(outputs, row.y).min(1e200);
+            self.debt += loss;
+            self.remember(row, loss);
+        }
+        if self.fit_is_due() && self.is_steady() {
+            self.expected_loss = self.expected_loss.min(self.debt / (self.seen - self.fitted) as f64);
+            (self.fitted, self.debt) = (self.seen, 0.0);
+        } else if self.fit_is_due() {
+            self.refit(usize::MAX);
+        }
+        Ok(outputs)
+    }
+
+    fn is_steady(&self) -> bool {
+        self.debt < UNSTEADY * (self.seen - self.fitted) as f64 * self.expected_loss
     }
 
     /// Learns a row, and writes the `outputs` and `spreads` that it gave before that, for the classes known by then.
@@ -395,13 +443,28 @@ impl Learner for GainTrees {
 
     fn defer(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
         self.check(chunk)?;
-        let (deferred, rest) = chunk.split_at(self.would_defer(chunk.len()));
+        let (deferred, mut rest) = chunk.split_at(self.would_defer(chunk.len()));
         for &sample in deferred {
             self.make_room(sample.y);
             self.remember(sample, 0.0);
         }
         self.deferred += deferred.len();
-        if rest.is_empty() { Ok(()) } else { self.learn_chunk(rest, steps) }
+        while let Some(&first) = rest.first() {
+            self.catch_up(steps);
+            let (count, units) = (self.would_absorb(rest), self.units());
+            let Some(block) = rest.split_off(..count.max(1)).filter(|_| count > 0) else {
+                steps.push(self.learn(first)?);
+                continue;
+            };
+            let outputs = self.absorb(block)?;
+            let errors = block
+                .iter()
+                .zip(outputs.chunks(self.shape().outputs))
+                .map(|(row, outputs)| row.y.error(outputs));
+            steps.extend(errors.map(|error| Step::new(Action::Updated, error)));
+            steps.last_mut().into_iter().for_each(|last| *last = self.step(units, last.error));
+        }
+        Ok(())
     }
 
     fn chunk_size(&self) -> usize {
@@ -412,7 +475,8 @@ impl Learner for GainTrees {
         // Beyond the memory, a few more rows would not change the verdict on a fit.
         let is_due = self.remembers_all()
             || (self.seen - self.fitted) as f64
-                > SOONEST * self.fitted.min(TURNOVER * self.limits.rows as u64) as f64;
+                > SOONEST * self.fitted.min(TURNOVER * self.limits.rows as u64) as f64
+                && !(self.is_steady() && self.fitted >= self.limits.rows.min(self.limits.fitted) as u64);
         if self.catch_up(&mut Vec::new()).is_none() && self.fitted < self.seen && is_due {
             self.refit(usize::MAX);
         }

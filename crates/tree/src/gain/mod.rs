@@ -42,6 +42,7 @@ mod trend;
 mod trust;
 
 // Row by row, and shard by shard.
+mod absorb;
 mod config;
 mod learning;
 mod online;

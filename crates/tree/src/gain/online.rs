@@ -22,7 +22,7 @@ use super::loss::Residuals;
 use super::table::{Groups, Table};
 
 /// A leaf's variance is this share of what its own rows would leave, since many trees share the work.
-const LEAF_RATE: f64 = 0.025;
+pub(super) const LEAF_RATE: f64 = 0.025;
 /// A new level among a few has at least this prior variance, however alike those few were.
 const NEW_LEVEL_VARIANCE: f64 = 0.1;
 /// The curves are tilted after this many rows, which spreads the cost of moving every knot.
@@ -32,13 +32,13 @@ const TILT_ROWS: usize = 8;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Online {
     /// The mean weight of the rows that were fitted, and for each score their `Σ h`.
-    mean_weight: f64,
-    curvatures: Vec<f64>,
+    pub mean_weight: f64,
+    pub curvatures: Vec<f64>,
     /// `Σ h` for each weight of the forest.
-    leaves: Vec<f32>,
-    levels: Vec<Levels>,
+    pub leaves: Vec<f32>,
+    pub levels: Vec<Levels>,
     /// For each curve, the mean and deviation that make its number z.
-    standards: Vec<f64>,
+    pub standards: Vec<f64>,
     /// `Σ g z` for each curve and score, over the rows since the last tilt.
     tilts: Vec<f64>,
     waiting: usize,
@@ -48,12 +48,12 @@ pub(super) struct Online {
 
 /// For one factor.
 #[derive(Debug, Clone, PartialEq)]
-struct Levels {
+pub(super) struct Levels {
     /// 1/p for each weight, and for each score of a new slot.
-    precisions: Vec<f32>,
+    pub precisions: Vec<f32>,
     prior: Vec<f32>,
     /// The rows of each slot.
-    sizes: Vec<u32>,
+    pub sizes: Vec<u32>,
 }
 
 impl Online {
@@ -208,7 +208,7 @@ impl Online {
     }
 
     /// Gives each new level of a row a slot, which starts as the pooled one is.
-    fn admit_levels(&mut self, ensemble: &mut Ensemble, x: &[f64]) {
+    pub fn admit_levels(&mut self, ensemble: &mut Ensemble, x: &[f64]) {
         for (factor, levels) in ensemble.additive.factors.iter_mut().zip(&mut self.levels) {
             if let Some(key) = factor.grouping.key(x[factor.input]).filter(|_| self.spare_slots > 0)
                 && let Err(at) = factor.slots.binary_search_by_key(&key, |&(key, _)| key)
@@ -225,9 +225,7 @@ impl Online {
     /// Moves each curve's slope, as a linear model would be.
     fn tilt(&mut self, ensemble: &mut Ensemble, x: &[f64], g: &[f64], h: &[f64]) {
         let (curves, standards) = (&mut ensemble.additive.curves, self.standards.as_chunks().0);
-        let standard = |value: f64, &[mean, deviation]: &[f64; 2]| {
-            ((value - mean) / deviation).clamp(-super::table::FAR, super::table::FAR)
-        };
+
         for ((curve, standards), tilts) in
             curves.iter_mut().zip(standards).zip(self.tilts.chunks_mut(g.len()))
         {
@@ -345,8 +343,14 @@ impl Online {
     }
 }
 
+/// A curve's z.
+#[inline]
+pub(super) fn standard(value: f64, &[mean, deviation]: &[f64; 2]) -> f64 {
+    ((value - mean) / deviation).clamp(-super::table::FAR, super::table::FAR)
+}
+
 /// No g or h of one row counts as more than this, which keeps every weight within single precision.
-const HEAVIEST: f64 = 1e6;
+pub(super) const HEAVIEST: f64 = 1e6;
 
 /// Keeps the items whose entry in `kept` is true.
 pub(super) fn retain<T>(items: &mut Vec<T>, kept: &[bool]) {

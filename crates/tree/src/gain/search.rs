@@ -5,7 +5,7 @@ use core::ops::Range;
 
 #[cfg(not(feature = "std"))]
 use learner::prelude::*;
-use linalg_core::vectorised;
+use linalg_core::{parallel, vectorised};
 
 use super::bundle::{Bundle, MOST_COMBINATIONS};
 use super::features::Column;
@@ -22,6 +22,9 @@ const FEWEST_ROWS: usize = 4;
 
 /// A leaf with fewer rows is counted feature by feature.
 const FEWEST_TO_BUNDLE: usize = 64;
+
+/// Fewer bins than this are counted before another thread could help.
+const FEWEST_TO_SHARE: usize = 24_000;
 
 /// Room for a search, which is kept from one to the next.
 pub(super) struct Search<'a> {
@@ -181,7 +184,27 @@ impl<'a> Search<'a> {
 
     /// Fills a leaf's histogram from its `rows`.
     fn count(&mut self, leaf: usize, rows: Range<usize>) {
-        let (histogram, rows, pairs) = (&mut self.histograms[leaf], &self.rows[rows], &self.pairs[..]);
+        let (mut histogram, rows) = (core::mem::take(&mut self.histograms[leaf]), &self.rows[rows]);
+        self.share_out(&mut histogram, rows, parallel::threads());
+        self.histograms[leaf] = histogram;
+    }
+
+    /// The sums are whole numbers, so they do not depend on how the rows are shared among `threads`.
+    fn share_out(&self, histogram: &mut Vec<Pair>, rows: &[u32], threads: usize) {
+        if threads < 2 || rows.len() * self.offered.len() < FEWEST_TO_SHARE {
+            return self.count_into(histogram, rows);
+        }
+        let ((first, second), mut other) = (rows.split_at(rows.len() / 2), Vec::new());
+        parallel::join(
+            true,
+            || self.share_out(histogram, first, threads / 2),
+            || self.share_out(&mut other, second, threads / 2),
+        );
+        histogram.iter_mut().zip(other).for_each(|(sum, part)| *sum = sum.wrapping_add(part));
+    }
+
+    fn count_into(&self, histogram: &mut Vec<Pair>, rows: &[u32]) {
+        let pairs = &self.pairs[..];
         let (end, bundled) = (
             self.starts[self.offered.len()],
             if rows.len() < FEWEST_TO_BUNDLE { &[] } else { &self.bundled[..] },

@@ -4,6 +4,7 @@ use learner::cells::{FEWEST_TO_SHOW, is_rare_level};
 #[cfg(not(feature = "std"))]
 use learner::prelude::*;
 use learner::{CellKind, Sample};
+use linalg_core::parallel;
 
 use super::additive::{Curve, Factor, Grouping, Measure, place};
 use super::knots;
@@ -51,23 +52,19 @@ pub(super) struct Groups {
 impl Table {
     /// Up to about `most_knots` for each number, and `most_slots` in all the factors.
     pub fn of(rows: &[Sample<'_>], kinds: &[CellKind], most_knots: usize, mut most_slots: usize) -> Self {
-        let (mut numbers, mut groups) = (Vec::new(), Vec::new());
-        for (input, &kind) in kinds.iter().enumerate() {
+        let read = |(input, &kind): (usize, &CellKind)| {
             let cells: Vec<_> = rows.iter().map(|row| row.x[input]).collect();
-            let (mut sorted, mut span) = (Vec::new(), 0.0);
+            let (mut numbers, mut sorted, mut span) = (Vec::new(), Vec::new(), 0.0);
             for &measure in Measure::of(kind) {
-                sorted = cells
-                    .iter()
-                    .map(|&cell| measure.read(cell) + 0.0)
-                    .filter(|value| !value.is_nan())
-                    .collect();
-                sorted.sort_unstable_by(f64::total_cmp);
+                sorted = ascending(
+                    cells.iter().map(|&cell| measure.read(cell) + 0.0).filter(|value| !value.is_nan()),
+                );
                 if let (Measure::Value, [first, .., last]) = (measure, &sorted[..]) {
                     span = last - first;
                 }
                 if measure != Measure::DayOfYear || span > OVER_A_YEAR {
                     numbers.extend(Numbers::of(
-                        rows,
+                        &cells,
                         &sorted,
                         input,
                         measure,
@@ -81,14 +78,33 @@ impl Table {
                 (Grouping::Code, kind == CellKind::Number && may_be_codes(&sorted, most_knots)),
                 (Grouping::Blank, (1..cells.len()).contains(&sorted.len())),
             ];
+            (numbers, groupings)
+        };
+        let (mut numbers, mut groups) = (Vec::new(), Vec::new());
+        for (input, (own, groupings)) in parallel::map(kinds.iter().enumerate(), read).into_iter().enumerate()
+        {
+            numbers.extend(own);
             for (grouping, _) in groupings.into_iter().filter(|(_, holds)| *holds) {
-                let group = Groups::of(&cells, input, grouping, most_slots);
+                let group = Groups::of(
+                    &Vec::from_iter(rows.iter().map(|row| row.x[input])),
+                    input,
+                    grouping,
+                    most_slots,
+                );
                 most_slots -= group.factor.slots.len();
                 groups.push(group);
             }
         }
         Self { numbers, groups }
     }
+}
+
+/// Sorts as integers, which compare faster than [`f64::total_cmp`] does.
+fn ascending(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let flipped = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let mut keys = Vec::from_iter(values.map(|value| flipped(value.to_bits() as i64)));
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f64::from_bits(flipped(key) as u64)).collect()
 }
 
 /// Whether the values are whole numbers that mostly repeat, and are too many for a knot each.
@@ -107,7 +123,7 @@ fn normal_score(rank: f64) -> f64 {
 
 impl Numbers {
     fn of(
-        rows: &[Sample<'_>],
+        cells: &[f64],
         sorted: &[f64],
         input: usize,
         measure: Measure,
@@ -136,9 +152,8 @@ impl Numbers {
         let mixed = standard.iter().zip(&ranks).map(|(z, &rank)| z.midpoint(normal_score(rank))).collect();
         let curve =
             Curve { input, measure, knots, blank, values: Vec::new(), trends: Vec::new(), reach: [0; 2] };
-        let places = rows.iter().map(|row| place(&curve.knots, curve.read(row.x)) as f32).collect();
-        let blanks =
-            (0..rows.len()).filter(|&row| sorted.len() < rows.len() && rows[row].x[input].is_nan()).collect();
+        let places = cells.iter().map(|&cell| place(&curve.knots, curve.read_cell(cell)) as f32).collect();
+        let blanks = (0..cells.len()).filter(|&row| cells[row].is_nan()).collect();
         deviation.is_normal().then_some(Self {
             blanks,
             curve,

@@ -139,7 +139,7 @@ pub fn run(args: &Args) -> Result<()> {
                 repeats: args.repeats,
                 share,
                 positive: args.positive.asked(),
-                threads: crate::threads(),
+                threads: seqcog::parallel::threads(),
             },
             Progress::new(),
         );

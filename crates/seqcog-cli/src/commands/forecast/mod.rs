@@ -107,7 +107,7 @@ pub fn run(args: &Args) -> Result<()> {
         let is_plotted = args.plot.is_some() && group < MOST_PLOTTED;
         Outcome::of(NamedSeries::of(&sheet, &sheet.groups[group])?, args, &options, is_plotted)
     };
-    seqcog::parallel::in_order(count, crate::threads(), work, |group, outcome| {
+    seqcog::parallel::in_order(count, seqcog::parallel::threads(), work, |group, outcome| {
         let Outcome { named, horizon, next, backtest } = match outcome {
             Err(error) if is_many => {
                 notes(vec![format!("{error}; this series is left out")]);

@@ -216,7 +216,7 @@ fn hold(
     let (mut source, progress) = (Source::new(table, layout, file.into(), read), Progress::new());
     let most =
         MAX_DATASET_CELLS / columns.len().max(4) * if chosen.by.is_empty() { 1 } else { ROOM_FOR_MANY };
-    source.for_each_row(|record, table| {
+    source.for_each_row(|record, reading| {
         ensure!(
             lines.len() < most,
             "{file}: over {} rows are too many to hold; give the latest rows only",
@@ -241,7 +241,7 @@ fn hold(
             });
         }
         if lines.len() % 4096 == 0 {
-            progress.show(table.progress(), format_args!("{} read", counted(lines.len(), "row")));
+            progress.show(reading.progress, format_args!("{} read", counted(lines.len(), "row")));
         }
         Ok(())
     })?;

@@ -112,6 +112,7 @@ impl Meaning {
             }
             Self::Duration(tick) => push_real(record, value as f64 / (SECOND / tick) as f64),
             Self::Period(period) if let Some(text) = period.spell(value) => record.push(&text),
+            Self::Number if value.abs() < 1 << f64::MANTISSA_DIGITS => record.push_value(value as i64 as f64),
             _ => push_number(record, value),
         }
     }
@@ -148,7 +149,9 @@ pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning:
     match stored {
         Type::BOOLEAN => batch::<BoolType>(chunk, |row, truth| push_text(row, truth)),
         Type::FLOAT => batch::<FloatType>(chunk, |row, &real| push_real(row, real)),
-        Type::DOUBLE => batch::<DoubleType>(chunk, |row, &real| push_real(row, real)),
+        Type::DOUBLE => batch::<DoubleType>(chunk, |row, &real| {
+            if real.is_finite() { row.push_value(real) } else { push_real(row, real) }
+        }),
         Type::INT32 if is_unsigned => batch::<Int32Type>(chunk, |row, n| push_number(row, n.cast_unsigned())),
         Type::INT64 if is_unsigned => batch::<Int64Type>(chunk, |row, n| push_number(row, n.cast_unsigned())),
         Type::INT32 => batch::<Int32Type>(chunk, move |row, &n| meaning.push_integer(row, n.into())),

@@ -33,9 +33,10 @@ pub fn join<A: Send, B: Send>(
 
 /// The result of `work` on each of the `parts`, in their order.
 pub fn map<T: Send, R: Send>(parts: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    match threads() > 1 {
+    let parts = parts.into_iter();
+    match parts.size_hint().0 > 1 && threads() > 1 {
         #[cfg(feature = "threads")]
         true => Vec::from_iter(parts).into_par_iter().map(&work).collect(),
-        _ => parts.into_iter().map(work).collect(),
+        _ => parts.map(work).collect(),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::Problem;
 use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
-use crate::value::number::spelt;
+use crate::value::number::spell;
 use crate::value::trim;
 
 #[derive(Debug, Clone, Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Record {
     /// The values of the cells that are known to be numbers.
     pub numbers: Vec<f64>,
     /// For those that a format gave as numbers, the text, once it is asked for.
-    pub spellings: Vec<OnceLock<Box<str>>>,
+    pub spellings: Vec<OnceLock<String>>,
     /// It may be a comment, a row of totals or a spacer, and is here only because every row was asked for.
     pub is_doubtful: bool,
 }
@@ -123,7 +123,11 @@ impl Record {
         let Some(span) = self.spans.get(column) else { return "" };
         let at = usize::from(span.number).wrapping_sub(1);
         match self.spellings.get(at) {
-            Some(spelling) => spelling.get_or_init(|| spelt(self.numbers[at]).into()),
+            Some(spelling) => spelling.get_or_init(|| {
+                let mut text = String::new();
+                _ = spell(&mut text, self.numbers[at]);
+                text
+            }),
             None => &self.text[span.start as usize..span.end as usize],
         }
     }

@@ -84,7 +84,7 @@ impl Row {
     /// The unit of the column's numbers in its usual spelling, such as `lb` for `5 lbs`; empty if they have none.
     #[inline]
     pub fn unit(&self, column: usize) -> &'static str {
-        self.style(column).unit
+        self.dialect.styles.get(column).map_or("", |style| style.unit)
     }
 
     /// The cell as written, without its quotes.
@@ -114,6 +114,12 @@ impl Row {
             None => self.read_number(column),
             known => Ok(known),
         }
+    }
+
+    /// The cell's number, if the format or [`Row::read_numbers`] has given that already.
+    #[inline]
+    pub fn known_number(&self, column: usize) -> Option<f64> {
+        self.record.value(column)
     }
 
     /// Reads the plain numbers now, so that [`Row::number`] only has to look them up. One thread can so work ahead of another.

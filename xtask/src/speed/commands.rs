@@ -25,11 +25,11 @@ pub fn stream(bench: &Bench) -> Result<()> {
     let data = Dataset::read(&path, Task::Classify)?;
     let mut command = Command::new(release_binary()?);
     command.arg("stream").arg(&path);
-    let ours = data.y.len() as f64 / least_seconds(|| output(&mut command).map(drop))?;
+    let ours = data.y.len() as f64 / seconds(&mut command)?;
     let rows = Rows::of(&[&standardised(&data, &data)]);
     for (peer, driver, goal) in [("river ARF", "river_arf", 3.0), ("MOA ARF", "moa_arf", 1.0)] {
         let theirs = bench.peer(|peers| peers.in_python(driver, &rows, &[]))?;
-        bench.print(&Line {
+        bench.record(&Line {
             work: "`seqcog stream`, electricity",
             ours,
             flops: None,
@@ -48,22 +48,22 @@ pub fn train(bench: &Bench) -> Result<()> {
     write_csv(&testkit::synthetic::blobs(ROWS, 19, 7, 2.0, 0), &data)?;
     let mut command = Command::new(release_binary()?);
     command.arg("train").arg(&data).args(["--learner", "os-elm", "-o"]).arg(&model);
-    let ours = ROWS as f64 / least_seconds(|| output(&mut command).map(drop))?;
+    let ours = ROWS as f64 / seconds(&mut command)?;
 
     let (threads, mut after_imports) = (std::thread::available_parallelism()?.get(), f64::INFINITY);
     let whole = bench.peer(|peers| {
         let mut script = peers.script("train_csv.py", threads);
         script.arg(&data).arg(folder.path().join("peer-model"));
-        least_seconds(|| {
-            printed_number(&mut script).map(|seconds| after_imports = after_imports.min(seconds))
-        })
+        let start = Instant::now();
+        after_imports = printed_number(&mut script)?;
+        Ok(start.elapsed().as_secs_f64())
     })?;
     let work = &format!("`seqcog train --learner os-elm`, 300,000 × 19, {threads} cores");
     for (peer, seconds, goal) in [
         ("pandas + hpelm", whole, Some(1.5)),
         ("the same, after its imports", whole.and(Some(after_imports)), None),
     ] {
-        bench.print(&Line {
+        bench.record(&Line {
             work,
             ours,
             flops: None,
@@ -75,20 +75,19 @@ pub fn train(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn least_seconds(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    (0..3).try_fold(f64::INFINITY, |least, _| {
-        let start = Instant::now();
-        work().map(|()| least.min(start.elapsed().as_secs_f64()))
-    })
+/// By the wall clock.
+pub fn seconds(command: &mut Command) -> Result<f64> {
+    let start = Instant::now();
+    output(command).map(|_| start.elapsed().as_secs_f64())
 }
 
-fn write_csv(data: &Dataset, path: &Path) -> Result<()> {
+pub fn write_csv(data: &Dataset, path: &Path) -> Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     (0..data.shape().inputs).try_for_each(|input| write!(file, "x{input},"))?;
-    writeln!(file, "class")?;
-    for (x, class) in data.x.iter().zip(&data.y) {
+    writeln!(file, "y")?;
+    for (x, y) in data.x.iter().zip(&data.y) {
         x.iter().try_for_each(|value| write!(file, "{value:.5},"))?;
-        writeln!(file, "c{class}")?;
+        writeln!(file, "{}{y}", if data.task == Task::Classify { "c" } else { "" })?;
     }
     Ok(file.flush()?)
 }

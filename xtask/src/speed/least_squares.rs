@@ -90,7 +90,7 @@ fn race(
         }
     }
     for (theirs, (peer, goal, _)) in theirs.into_iter().zip(rivals) {
-        bench.print(&Line { work, ours, flops: Some(flops), peer, theirs, goal });
+        bench.record(&Line { work, ours, flops: Some(flops), peer, theirs, goal });
     }
     Ok(())
 }

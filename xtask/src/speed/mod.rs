@@ -2,11 +2,13 @@
 
 mod commands;
 mod growth;
+mod large;
 mod least_squares;
 pub mod peers;
 pub mod rows;
 pub mod tables;
 
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -26,6 +28,9 @@ pub struct Args {
     /// Run only these parts
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
+    /// Run each part this often, and give the medians
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -37,6 +42,12 @@ enum Part {
     Rules,
     Stream,
     Train,
+    /// The default `train`, on the sets of 2,000 rows or more
+    Command,
+    /// Whole commands on 2 million rows
+    Large,
+    /// Time and memory at 20 million rows, which need 7 GB in the temporary folder
+    Huge,
     /// How cost grows with rows, inputs and units
     Growth,
 }
@@ -47,6 +58,17 @@ pub struct Bench {
     peers: Option<Peers>,
     /// Floating-point operations per second.
     peak: f64,
+    /// What each line has had in each run of the present part.
+    results: RefCell<Vec<Measured>>,
+    large: OnceCell<large::Files>,
+}
+
+struct Measured {
+    work: String,
+    peer: String,
+    flops: Option<f64>,
+    goal: Option<f64>,
+    rates: Vec<(f64, Option<f64>)>,
 }
 
 /// One line of the table.
@@ -67,13 +89,21 @@ pub fn run(args: &Args) -> Result<()> {
         data: args.data.clone().unwrap_or_else(testkit::data::shipped),
         peers: args.peers.then(Peers::new).transpose()?,
         peak: peak()?,
+        results: RefCell::default(),
+        large: OnceCell::new(),
     };
     let wanted = |part| args.only.is_empty() || args.only.contains(&part);
     let level = linalg_core::simd_level();
-    println!("{level:?} kernels. One core peaks at {:.0} GFLOP/s in a matrix product.\n", bench.peak / 1e9);
-    println!("| Work | Rows/s | Of peak | Peer | Its rows/s | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|");
+    let (cores, peak) = (seqcog::parallel::cores(), bench.peak / 1e9);
+    println!(
+        "{}, {cores} cores, {level:?} kernels. One core peaks at {peak:.0} GFLOP/s in a matrix product.\n",
+        processor()
+    );
+    println!(
+        "| Work | Rows/s | Of peak | Peer | Its rows/s | Ratio | Range | Goal |\n|---|--:|--:|---|--:|--:|--:|--:|"
+    );
     type Timing = fn(&Bench) -> Result<()>;
-    let parts: [(Part, Timing); 8] = [
+    let parts: [(Part, Timing); 9] = [
         (Part::OsElm, least_squares::os_elm),
         (Part::LeastSquares, least_squares::bare),
         (Part::GainTrain, tables::gain_training),
@@ -81,9 +111,21 @@ pub fn run(args: &Args) -> Result<()> {
         (Part::Rules, tables::rules_training),
         (Part::Stream, commands::stream),
         (Part::Train, commands::train),
-        (Part::Growth, |_| growth::run()),
+        (Part::Command, tables::whole_command),
+        (Part::Large, large::commands),
     ];
-    parts.into_iter().filter(|(part, _)| wanted(*part)).try_for_each(|(_, time)| time(&bench))
+    for (_, time) in parts.into_iter().filter(|(part, _)| wanted(*part)) {
+        (0..args.runs).try_for_each(|_| time(&bench))?;
+        bench.results.take().iter().for_each(|line| line.print(bench.peak));
+    }
+    wanted(Part::Huge).then(large::scaling).transpose()?;
+    wanted(Part::Growth).then(growth::run).transpose().map(drop)
+}
+
+fn processor() -> String {
+    let about = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let name = about.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    name.map_or(std::env::consts::ARCH, |name| name.1).into()
 }
 
 impl Bench {
@@ -92,21 +134,42 @@ impl Bench {
         self.peers.as_ref().map(time).transpose()
     }
 
-    fn print(&self, line: &Line<'_>) {
-        let Line { work, ours, flops, peer, theirs, goal } = *line;
-        let share =
-            flops.map_or_else(String::new, |flops| format!("{:.0}%", 100.0 * flops * ours / self.peak));
-        let (their_rate, ratio) = match theirs {
-            Some(theirs) => (rounded(theirs), format!("{}×", rounded(ours / theirs))),
-            None => Default::default(),
-        };
-        let goal = goal.map_or_else(String::new, |goal| {
-            format!(
-                "{goal}×{}",
-                if theirs.is_some_and(|theirs| ours < goal * theirs) { ", missed" } else { "" }
-            )
-        });
-        println!("| {work} | {} | {share} | {peer} | {their_rate} | {ratio} | {goal} |", rounded(ours));
+    fn record(&self, &Line { work, ours, flops, peer, theirs, goal }: &Line<'_>) {
+        let mut results = self.results.borrow_mut();
+        match results.iter_mut().find(|known| known.work == work && known.peer == peer) {
+            Some(known) => known.rates.push((ours, theirs)),
+            None => results.push(Measured {
+                work: work.into(),
+                peer: peer.into(),
+                flops,
+                goal,
+                rates: vec![(ours, theirs)],
+            }),
+        }
+    }
+}
+
+/// The least, the median and the greatest.
+fn spread(values: impl Iterator<Item = f64>) -> Option<[f64; 3]> {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    Some([*values.first()?, values[values.len() / 2], *values.last()?])
+}
+
+impl Measured {
+    fn print(&self, peak: f64) {
+        let Self { work, peer, flops, goal, rates } = self;
+        let ours = spread(rates.iter().map(|rates| rates.0)).unwrap_or_default()[1];
+        let theirs = spread(rates.iter().filter_map(|rates| rates.1))
+            .map_or_else(String::new, |rates| rounded(rates[1]));
+        let ratios = spread(rates.iter().filter_map(|&(ours, theirs)| Some(ours / theirs?)));
+        let share = flops.map_or_else(String::new, |flops| format!("{:.0}%", 100.0 * flops * ours / peak));
+        let ratio = ratios
+            .map(|ratios| ratios.map(rounded))
+            .map_or(" | ".into(), |[low, median, high]| format!("{median}× | {low}–{high}"));
+        let verdict = |goal: f64| if ratios.is_some_and(|ratios| ratios[1] < goal) { ", missed" } else { "" };
+        let goal = goal.map_or_else(String::new, |goal| format!("{goal}×{}", verdict(goal)));
+        println!("| {work} | {} | {share} | {peer} | {theirs} | {ratio} | {goal} |", rounded(ours));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The growing learners on real tables, from standardised rows in memory.
 
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use learner::{Learner, Task};
@@ -8,9 +9,11 @@ use seqcog::registry::{self, Settings};
 use testkit::data::Dataset;
 use testkit::scaling::standardised;
 
+use super::commands::{seconds, write_csv};
 use super::peers::Peers;
 use super::rows::Rows;
 use super::{Bench, Line, steady_rate};
+use crate::cli::release_binary;
 
 const BOTH: [Task; 2] = [Task::Classify, Task::Regress];
 
@@ -21,25 +24,54 @@ type Rates = (f64, Option<f64>);
 const GAIN_LEARNERS: [&str; 2] = ["auto", "gain-rbf"];
 
 pub fn gain_training(bench: &Bench) -> Result<()> {
-    compare(bench, &GAIN_LEARNERS, "training", &BOTH, ("river AMF", 3.0), training_rate, |peers, train, _| {
-        peers.in_python("river_amf", &Rows::of(&[train]), &[usize::from(train.task == Task::Classify)])
-    })
+    compare(bench, &GAIN_LEARNERS, "training", &BOTH, ("river AMF", None), training_rate, mondrian_forest)
+}
+
+pub fn whole_command(bench: &Bench) -> Result<()> {
+    let rate = |_: &str, train: &Dataset, _: &Dataset| {
+        let folder = tempfile::tempdir()?;
+        write_csv(train, &folder.path().join("rows.csv"))?;
+        let mut command = Command::new(release_binary()?);
+        Ok(train.y.len() as f64
+            / seconds(command.current_dir(&folder).args(["train", "rows.csv", "-o", "model"]))?)
+    };
+    compare(
+        bench,
+        &["seqcog train"],
+        "by the wall clock",
+        &BOTH,
+        ("river AMF", Some(3.0)),
+        rate,
+        mondrian_forest,
+    )
+}
+
+fn mondrian_forest(peers: &Peers, train: &Dataset, _test: &Dataset) -> Result<f64> {
+    peers.in_python("river_amf", &Rows::of(&[train]), &[usize::from(train.task == Task::Classify)])
 }
 
 pub fn gain_prediction(bench: &Bench) -> Result<()> {
     let svc = |peers: &Peers, train: &Dataset, test: &Dataset| {
         peers.in_python("sklearn_svc", &Rows::of(&[train, test]), &[train.y.len()])
     };
-    compare(bench, &GAIN_LEARNERS, "prediction", &[Task::Classify], ("tuned SVC", 10.0), prediction_rate, svc)
+    compare(
+        bench,
+        &GAIN_LEARNERS,
+        "prediction",
+        &[Task::Classify],
+        ("tuned SVC", Some(10.0)),
+        prediction_rate,
+        svc,
+    )
 }
 
 pub fn rules_training(bench: &Bench) -> Result<()> {
     compare(
         bench,
-        &["rules"],
+        &["gaussian-rules", "rules"],
         "training",
         &[Task::Regress],
-        ("exTS", 100.0),
+        ("exTS", Some(100.0)),
         training_rate,
         |peers, train, _| peers.in_python("exts", &Rows::of(&[train]), &[]),
     )
@@ -68,7 +100,7 @@ fn compare(
     learners: &[&str],
     work: &str,
     tasks: &[Task],
-    (peer, goal): (&str, f64),
+    (peer, goal): (&str, Option<f64>),
     our_rate: fn(&str, &Dataset, &Dataset) -> Result<f64>,
     their_rate: impl Fn(&Peers, &Dataset, &Dataset) -> Result<f64>,
 ) -> Result<()> {
@@ -91,7 +123,7 @@ fn compare(
             for (name, rates) in learners.iter().zip(&mut all) {
                 let ours = our_rate(name, &train, &test)?;
                 let work = &format!("`{name}` {work}, {}", path.file_stem().unwrap_or_default().display());
-                bench.print(&Line { work, ours, flops: None, peer, theirs, goal: None });
+                bench.record(&Line { work, ours, flops: None, peer, theirs, goal: None });
                 rates.push((ours, theirs));
             }
         }
@@ -101,7 +133,7 @@ fn compare(
         let (ours, theirs): (Vec<f64>, Vec<Option<f64>>) = rates.into_iter().unzip();
         let (ours, theirs) = (mean(ours), theirs.into_iter().collect::<Option<_>>().map(mean));
         let work = &format!("`{name}` {work}, geometric mean");
-        bench.print(&Line { work, ours, flops: None, peer, theirs, goal: Some(goal) });
+        bench.record(&Line { work, ours, flops: None, peer, theirs, goal });
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! far a number lies outside the range of its column, if that is over 1 and more. Each is 1 at the edge of what is familiar.
 
 use learner::{Error, Reader, Writer};
+use linalg_core::kernels::FARTHEST;
 
 use crate::columns::census::Census;
 use crate::columns::encoder::{Code, Encoder};
@@ -22,6 +23,9 @@ const STEP: f64 = 1.0 / 256.0;
 /// The share of a cluster's width that goes by its own rows, which are few. The rest goes by all.
 const OWN_WIDTH: f64 = 0.3;
 
+/// As many sums as stay in registers.
+const BLOCK: usize = 16;
+
 /// Room left beyond the learnt rows, since fresh rows of the same kind reach a little farther.
 const MARGIN: f64 = 1.5;
 
@@ -29,6 +33,8 @@ const MARGIN: f64 = 1.5;
 pub(crate) struct Clusters {
     width: usize,
     means: Vec<f64>,
+    /// The same in blocks, input after input, so that a row is compared with a whole block at once.
+    blocks: Vec<[f64; BLOCK]>,
     /// How wide each cluster is, beside the usual one. Distances from its mean are divided by that.
     pub widths: Vec<f64>,
     /// The distance from a mean at which a row becomes novel; 0 if there were too few rows to tell.
@@ -36,13 +42,24 @@ pub(crate) struct Clusters {
 }
 
 impl Clusters {
+    fn at(width: usize, means: Vec<f64>) -> Self {
+        let block = |means: &[f64], input| {
+            std::array::from_fn(|mean| means.get(mean * width + input).copied().unwrap_or(0.0))
+        };
+        let blocks = means
+            .chunks(BLOCK * width)
+            .flat_map(|means| (0..width).map(move |input| block(means, input)))
+            .collect();
+        Self { width, widths: vec![1.0; means.len() / width], means, blocks, radius: 0.0 }
+    }
+
     /// A few rounds of k-means on encoded rows. Small clusters are dropped: their means would give rows away.
     pub fn fit(xs: &[f64], width: usize, (most_means, most_numbers): (usize, usize)) -> Self {
         let rows = xs.len() / width;
         let count = (2 * rows / (3 * FEWEST_ROWS)).min(most_means).min((most_numbers / width).max(1));
         let means =
             (0..count).flat_map(|mean| &xs[mean * rows / count * width..][..width]).copied().collect();
-        let mut clusters = Self { width, means, widths: vec![1.0; count], radius: 0.0 };
+        let mut clusters = Self::at(width, means);
         for fewest in ROUNDS {
             let mut sums = vec![(vec![0.0; width], 0); clusters.means.len() / width];
             for (x, (mean, _)) in xs.chunks(width).filter_map(|x| Some((x, clusters.nearest(x)?))) {
@@ -52,12 +69,12 @@ impl Clusters {
             sums.retain(|&(_, members)| members >= fewest);
             let mean =
                 |(sum, members): (Vec<f64>, usize)| sum.into_iter().map(move |sum| sum / members as f64);
-            clusters.means = sums
+            let means = sums
                 .into_iter()
                 .flat_map(mean)
                 .map(|mean| f64::from(((mean / STEP).round() * STEP) as f32))
                 .collect();
-            clusters.widths.truncate(clusters.means.len() / width);
+            clusters = Self::at(width, means);
         }
         let mut distances = vec![Vec::new(); clusters.means().count()];
         xs.chunks(width)
@@ -87,12 +104,30 @@ impl Clusters {
     }
 
     fn nearest(&self, x: &[f64]) -> Option<(usize, f64)> {
-        linalg_core::with_scratch(self.widths.len(), |squares| {
-            linalg_core::kernels::squared_distances(x, &self.means, squares);
-            squares.iter_mut().zip(&self.widths).for_each(|(square, width)| *square /= width * width);
-            let least = squares.iter().copied().fold(f64::INFINITY, f64::min);
-            squares.iter().position(|&square| square == least).map(|mean| (mean, least.sqrt()))
-        })
+        let (mut nearest, mut least) = (None, f64::INFINITY);
+        linalg_core::vectorised(
+            #[inline(always)]
+            || {
+                for (block, (means, widths)) in
+                    self.blocks.chunks(self.width).zip(self.widths.chunks(BLOCK)).enumerate()
+                {
+                    let mut squares = [0.0; BLOCK];
+                    for (x, means) in x.iter().zip(means) {
+                        squares
+                            .iter_mut()
+                            .zip(means)
+                            .for_each(|(square, mean)| *square += (x - mean) * (x - mean));
+                    }
+                    for (mean, (square, width)) in squares.into_iter().zip(widths).enumerate() {
+                        if square.min(FARTHEST) < least * (width * width) {
+                            (nearest, least) =
+                                (Some(block * BLOCK + mean), square.min(FARTHEST) / (width * width));
+                        }
+                    }
+                }
+            },
+        );
+        nearest.map(|mean| (mean, least.sqrt()))
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
@@ -106,7 +141,7 @@ impl Clusters {
         from.ensure("means", means.len().is_multiple_of(width), "has the wrong length")?;
         let count = means.len() / width;
         let widths = if from.has("widths") { from.positives("widths", count)? } else { vec![1.0; count] };
-        Ok(Self { width, means, widths, radius: from.real("radius")? })
+        Ok(Self { widths, radius: from.real("radius")?, ..Self::at(width, means) })
     }
 }
 

@@ -6,15 +6,17 @@ use learner::{Reader, Sample, Step, Target, Task, Writer, best_class};
 use metacog::rows::Rows;
 
 use super::memory::RECENT;
-use crate::Error;
 use crate::columns::encoder::{Change, Encoder, Growth, Repairs, Survey};
 use crate::columns::schema::Schema;
 use crate::model::calibration::Evidence;
 use crate::model::context::Context;
 use crate::tracking::{Advice, Then, Tracker};
+use crate::{Error, parallel};
 
 /// The most bytes of stored or encoded rows in one chunk.
 const CHUNK_BYTES: usize = 24_000_000;
+/// The rows that one thread encodes at a time.
+const PART_ROWS: usize = 1024;
 
 pub(crate) struct Contender {
     pub encoder: Encoder,
@@ -35,9 +37,34 @@ pub(crate) struct Contender {
     pub numbers: VecDeque<u64>,
     /// Whether the learner gives [`learner::Learner::held_out`] predictions.
     judges_itself: bool,
-    /// Room for encoded inputs and targets.
+    /// Room for one encoded row, and for the parts of a chunk.
+    one: Encoded,
+    parts: Vec<Encoded>,
+}
+
+/// Inputs and targets as a learner takes them, row after row.
+#[derive(Default)]
+struct Encoded {
     xs: Vec<f64>,
     ys: Vec<f64>,
+}
+
+impl Encoded {
+    fn fill(&mut self, encoder: &Encoder, rows: &[&[f64]]) -> Repairs {
+        let mut repairs = Repairs::default();
+        self.xs.clear();
+        self.ys.clear();
+        self.xs.reserve_exact(rows.len() * encoder.length());
+        for row in rows {
+            repairs += encoder.encode(row, &mut self.xs);
+            encoder.encode_targets(row, &mut self.ys);
+        }
+        repairs
+    }
+
+    fn sample(&self, encoder: &Encoder, context: &Context, at: usize, row: &[f64]) -> Sample<'_> {
+        sample(encoder, context, (&self.xs, &self.ys), at, row)
+    }
 }
 
 impl Contender {
@@ -58,8 +85,8 @@ impl Contender {
             numbers: VecDeque::new(),
             repairs: Repairs::default(),
             judges_itself: tracker.learner().held_out().is_some(),
-            xs: Vec::new(),
-            ys: Vec::new(),
+            one: Encoded::default(),
+            parts: Vec::new(),
             encoder,
             tracker,
         })
@@ -129,17 +156,17 @@ impl Contender {
         advice: Option<&Advice>,
     ) -> Result<(), Error> {
         self.flush_if_waiting(context)?;
-        self.encode([row]);
-        let sample = sample(&self.encoder, context, (&self.xs, &self.ys), 0, row);
+        self.repairs += self.one.fill(&self.encoder, &[row]);
+        let sample = self.one.sample(&self.encoder, context, 0, row);
         self.steps.push(self.tracker.learn_advised(sample, advice)?);
         self.numbers.extend(context.decisions.is_some().then(|| Schema::number(row)));
         if let Some(advice) = advice {
-            let mut spreads = vec![1.0; if self.encoder.gives_cells { self.ys.len() } else { 0 }];
+            let mut spreads = vec![1.0; if self.encoder.gives_cells { self.one.ys.len() } else { 0 }];
             if spreads.is_empty() || advice.own().len() != spreads.len() {
                 self.evidence.record_row(advice.steady(), sample.y, &context.census, row);
             } else {
                 self.tracker.learner().spreads(sample.x, advice.own(), &mut spreads)?;
-                let [outputs, targets] = [advice.steady(), &self.ys].map(|values| {
+                let [outputs, targets] = [advice.steady(), &self.one.ys].map(|values| {
                     Vec::from_iter(values.iter().zip(&spreads).map(|(value, spread)| value / spread))
                 });
                 self.evidence.record_row(&outputs, Target::Values(&targets), &context.census, row);
@@ -156,9 +183,16 @@ impl Contender {
     /// Hands over the rows that are waiting.
     pub fn flush(&mut self, context: &Context, then: Then) -> Result<(), Error> {
         let mut rows = self.pending.take();
-        self.encode(rows.iter());
-        let sample = |(at, row)| sample(&self.encoder, context, (&self.xs, &self.ys), at, row);
-        let samples: Vec<_> = rows.iter().enumerate().map(sample).collect();
+        let (all, encoder) = (Vec::from_iter(rows.iter()), &self.encoder);
+        self.parts.resize_with(all.len().div_ceil(PART_ROWS), Encoded::default);
+        let repairs = parallel::map(self.parts.iter_mut().zip(all.chunks(PART_ROWS)), |(part, rows)| {
+            part.fill(encoder, rows)
+        });
+        repairs.into_iter().for_each(|repairs| self.repairs += repairs);
+        let sample = |(at, row): (usize, &&[f64])| {
+            self.parts[at / PART_ROWS].sample(encoder, context, at % PART_ROWS, row)
+        };
+        let samples: Vec<_> = all.iter().enumerate().map(sample).collect();
         if !self.is_own_judge(context) {
             // Only the latest thousand are kept, so a long run needs to predict few of its rows.
             let stride = (self.learnt / 2000).clamp(1, 128);
@@ -182,13 +216,12 @@ impl Contender {
 
     /// Teaches new experts rows that the learner already knows.
     pub fn brief_experts(&mut self, context: &Context, rows: &Rows) -> Result<(), Error> {
-        let repairs = self.repairs;
         self.has_new_experts = false;
         for row in rows.iter() {
-            self.encode([row]);
-            self.tracker.brief_experts(sample(&self.encoder, context, (&self.xs, &self.ys), 0, row))?;
+            self.one.fill(&self.encoder, &[row]);
+            self.tracker.brief_experts(self.one.sample(&self.encoder, context, 0, row))?;
         }
-        self.repairs = repairs;
+
         Ok(())
     }
 
@@ -231,15 +264,6 @@ impl Contender {
         // Predictions before a chunk calibrate the model, so they must come from nearly as good a one.
         let rows = if self.is_own_judge(context) { most } else { most.min(1 + (self.learnt / 8) as usize) };
         if rows > RECENT { rows.min(CHUNK_BYTES / (8 * self.encoder.length())) } else { rows }
-    }
-
-    fn encode<'a>(&mut self, rows: impl IntoIterator<Item = &'a [f64]>) {
-        self.xs.clear();
-        self.ys.clear();
-        for row in rows {
-            self.repairs += self.encoder.encode(row, &mut self.xs);
-            self.encoder.encode_targets(row, &mut self.ys);
-        }
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {

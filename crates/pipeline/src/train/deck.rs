@@ -15,6 +15,9 @@ use crate::limits::{SHUFFLE_BYTES, SHUFFLE_ROWS};
 const COMPARED: usize = 2000;
 const SORTED: f64 = 0.12;
 
+/// The most rows, and bytes, that are gathered at a time.
+const GATHERED: (usize, usize) = (1024, 200_000);
+
 pub(crate) struct Deck {
     pub rows: Rows,
     pub capacity: usize,
@@ -54,7 +57,14 @@ impl Deck {
         self.displaced += 1;
     }
 
-    pub fn shuffle(&mut self) {
+    /// The positions of its rows, in a random order.
+    pub fn mixed(&mut self) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.rows.len());
+        self.random.shuffle(&mut order);
+        order
+    }
+
+    fn shuffle(&mut self) {
         (1..self.rows.len()).rev().for_each(|last| self.rows.swap(last, self.random.below(last + 1)));
     }
 
@@ -109,4 +119,21 @@ impl Deck {
         let (rows, random) = (schema.load_rows(from, "buffer")?, Random::load(&from.section("random"))?);
         Ok(Self { rows, random, displaced: from.total("displaced")?, ..Self::new(schema.width(), 0) })
     }
+}
+
+/// Hands `visit` copies of the `rows` at these `positions`, some at a time, each after the number before it. The next
+/// are fetched meanwhile, since rows in a random order are slow to come from memory.
+pub(super) fn gather<E>(
+    rows: &Rows,
+    positions: &[usize],
+    mut visit: impl FnMut(usize, &mut Rows) -> Result<(), E>,
+) -> Result<(), E> {
+    let step = rows.fitting(GATHERED.1, GATHERED.0).max(1);
+    let mut parts = positions.chunks(step);
+    let mut fetch = || rows.select(parts.next().unwrap_or_default());
+    let mut next = fetch();
+    (0..positions.len()).step_by(step).try_for_each(|done| {
+        let mut part = next.take();
+        crate::parallel::beside(|| next = fetch(), || visit(done, &mut part))
+    })
 }

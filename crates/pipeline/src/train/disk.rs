@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 
+use super::deck::gather;
 use super::spool::{Spool, read_rows};
 
 use crate::{Error, Order, Trainer, Value};
@@ -87,9 +88,11 @@ impl DiskShuffle {
             Some(file) => file,
             None => self.file.insert(tempfile::tempfile()?),
         };
-        trainer.deck.shuffle();
+        let order = trainer.deck.mixed();
         let mut writer = BufWriter::with_capacity(1 << 16, file);
-        trainer.deck.rows.iter().try_for_each(|row| writer.write_all(bytemuck::cast_slice(row)))?;
+        gather(&trainer.deck.rows, &order, |_, rows| {
+            rows.iter().try_for_each(|row| writer.write_all(bytemuck::cast_slice(row)))
+        })?;
         writer.flush()?;
         self.runs.push(trainer.deck.rows.len() as u64);
         self.width = trainer.context.schema.width();

@@ -3,7 +3,7 @@
 use learner::{Archive, Task};
 use metacog::rows::Rows;
 
-use super::deck::Deck;
+use super::deck::{Deck, gather};
 use super::engine::{Engine, Timing};
 use super::spool::Spool;
 use crate::columns::census::Census;
@@ -196,15 +196,17 @@ impl Trainer {
                 "the rows seem to be sorted by `{name}`, and one pass could mix them only in part; a whole table, such as a file, is mixed in full"
             ));
         }
-        let (mut rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
-        for (done, &row) in order.iter().enumerate() {
-            if done % 64 == 63 && !go_on(done as f64 / order.len() as f64) {
-                self.deck.rows = rows.select(&order[done..]);
-                return Err(Error::Interrupted);
+        let (rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
+        gather(&rows, &order, |first, next| {
+            for (row, done) in (0..next.len()).zip(first..) {
+                if done % 64 == 63 && !go_on(done as f64 / order.len() as f64) {
+                    self.deck.rows = rows.select(&order[done..]);
+                    return Err(Error::Interrupted);
+                }
+                engine.take(&mut self.context, next.place(row, 0), Timing::Later)?;
             }
-            engine.take(&mut self.context, rows.place(row, 0), Timing::Later)?;
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Learns the rows still in the buffer, lets the learner finish, and returns the model.

@@ -128,6 +128,12 @@ impl Parser {
                 values.push(Value::Missing);
                 continue;
             };
+            if let (false, Kind::Number, Some(number)) = (is_target, column.kind, row.known_number(position))
+                && units.is_as_learnt(index, row.unit(position))
+            {
+                values.push(Value::Number(number));
+                continue;
+            }
             match task {
                 Some(Task::Classify) if is_target => column.kind = Kind::Text,
                 Some(Task::Regress) if is_target => column.kind = Kind::Number,

@@ -2,11 +2,11 @@
 
 use table::{Error, Row, Table};
 
-/// A run ends at so many rows or bytes. Two of them stay in a core's cache.
-const MOST_ROWS: usize = 512;
-const MOST_BYTES: usize = 1 << 18;
+/// A run ends at so many rows or bytes. Threads wait for each other once in each.
+const MOST_ROWS: usize = 2048;
+const MOST_BYTES: usize = 1 << 20;
 /// The rows whose numbers one thread reads at a time.
-const SHARE: usize = 64;
+const SHARE: usize = 128;
 
 /// How reading stands after a run.
 #[derive(Clone, Copy, Default)]

@@ -14,6 +14,7 @@ mod reading;
 mod refusals;
 mod rules;
 mod stream;
+mod threads;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt::{Display, LowerExp, Write};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
+
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
@@ -95,23 +95,12 @@ pub(super) fn push_number(record: &mut Record, number: impl Display) {
     push_with(record, Form::Number, |text| write!(text, "{number}"));
 }
 
-/// Appends a real number in its shortest form, so that an `f32` of 0.1 stays 0.1.
+/// Appends a real number in its shortest form.
 pub(super) fn push_real<T: Display + LowerExp + zmij::Float + Into<f64> + Copy>(
     record: &mut Record,
     real: T,
 ) {
-    // Here `zmij` writes no exponent, and is several times as fast as `Display`.
-    const USUAL: Range<f64> = 1e-4..1e7;
-    let size = real.into().abs();
-    if USUAL.contains(&size) {
-        let mut buffer = zmij::Buffer::new();
-        let text = buffer.format_finite(real);
-        record.push_as(text.strip_suffix(".0").unwrap_or(text), Form::Number);
-    } else if size == 0.0 || (1e-7..1e21).contains(&size) {
-        push_number(record, real);
-    } else {
-        push_number(record, format_args!("{real:e}"));
-    }
+    push_with(record, Form::Number, |text| crate::value::number::spell(text, real));
 }
 
 pub(super) fn push_text(record: &mut Record, text: impl Display) {

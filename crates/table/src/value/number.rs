@@ -1,5 +1,8 @@
 //! Numbers as people and spreadsheets write them.
 
+use std::fmt::{Display, LowerExp, Write};
+use std::ops::Range;
+
 use std::borrow::Cow;
 
 use super::Readings;
@@ -174,7 +177,7 @@ fn is_grouped(whole: &str, separator: char) -> bool {
 /// As [`read_plain`] for the `cell` of a row's `text`, but only up to eight characters after any minus. Those are
 /// read as one word, with no branch on their number.
 #[inline]
-pub(crate) fn read_short(text: &[u8], cell: std::ops::Range<usize>, mark: u8) -> Option<f64> {
+pub(crate) fn read_short(text: &[u8], cell: Range<usize>, mark: u8) -> Option<f64> {
     const EACH: u64 = u64::from_ne_bytes([1; 8]);
     const POWERS_OF_TEN: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
     let is_negative = text.get(cell.start) == Some(&b'-');
@@ -198,12 +201,22 @@ pub(crate) fn read_short(text: &[u8], cell: std::ops::Range<usize>, mark: u8) ->
     Some(f64::from_bits(size.to_bits() | u64::from(is_negative) << 63))
 }
 
-/// A number in its shortest form.
-pub(crate) fn spelt(number: f64) -> String {
-    if number == 0.0 || (1e-7..1e21).contains(&number.abs()) {
-        number.to_string()
+/// Appends a real number in its shortest form, so that an `f32` of 0.1 stays 0.1.
+pub(crate) fn spell<T: Display + LowerExp + zmij::Float + Into<f64> + Copy>(
+    text: &mut String,
+    real: T,
+) -> std::fmt::Result {
+    // Here `zmij` writes no exponent, and is several times as fast as `Display`.
+    const USUAL: Range<f64> = 1e-4..1e7;
+    let size = real.into().abs();
+    if USUAL.contains(&size) {
+        let mut buffer = zmij::Buffer::new();
+        let digits = buffer.format_finite(real);
+        text.write_str(digits.strip_suffix(".0").unwrap_or(digits))
+    } else if size == 0.0 || (1e-7..1e21).contains(&size) {
+        write!(text, "{real}")
     } else {
-        format!("{number:e}")
+        write!(text, "{real:e}")
     }
 }
 

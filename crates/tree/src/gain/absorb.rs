@@ -72,14 +72,16 @@ impl Online {
 
     fn read(&self, ensemble: &Ensemble, rows: &[Sample<'_>]) -> Part {
         let (width, count, curves) = (ensemble.width(), rows.len(), &ensemble.additive.curves);
-        let (mut scores, mut slots) = (vec![0.0; count * width], Vec::new());
+        let (mut scores, mut places) =
+            (vec![0.0; count * width], vec![0.0; count * ensemble.additive.terms()]);
         let mut leaves = Vec::with_capacity(ensemble.forest.leaves() - ensemble.forest.cuts());
-        ensemble.score_together(
-            rows.iter().map(|row| row.x),
-            &mut scores,
-            |places| slots.extend(places[curves.len()..].iter().map(|&slot| slot as usize)),
-            |own| leaves.push(*own),
-        );
+        let xs = Vec::from_iter(rows.iter().map(|row| row.x));
+        ensemble.score_together(&xs, &mut scores, &mut places, |own| leaves.push(*own));
+        let factors = curves.len()..ensemble.additive.terms();
+        let slots = (0..count)
+            .flat_map(|row| factors.clone().map(move |term| term * count + row))
+            .map(|at| places[at] as usize)
+            .collect();
         let mut outputs = vec![0.0; count * ensemble.shape.outputs];
         for (scores, outputs) in scores.chunks(width).zip(outputs.chunks_mut(ensemble.shape.outputs)) {
             ensemble.loss.outputs(scores, outputs);
@@ -145,26 +147,26 @@ impl Online {
         let width = ensemble.width();
         let sizes = Vec::from_iter(ensemble.forest.trees().map(|(_, values)| values.len()).enumerate());
         let sums = parallel::map(sizes.chunks(TREES_TOGETHER), |trees| {
-            // With room for any byte, a leaf of one score needs no check.
-            let mut all = vec![[0.0; 2]; trees.iter().map(|tree| tree.1).sum::<usize>() + 256];
+            let starts = Vec::from_iter(
+                trees.iter().scan(0, |end, tree| Some(core::mem::replace(end, *end + tree.1))),
+            );
+            let mut all = vec![[0.0; 2]; trees.iter().map(|tree| tree.1).sum()];
             for part in parts {
-                let mut start = 0;
-                for &(tree, size) in trees {
-                    let leaves = part.leaves[tree].iter().map(|&leaf| usize::from(leaf));
-                    if let (1, Some(sums)) = (width, all[start..].first_chunk_mut::<256>()) {
-                        leaves.zip(&part.pairs).for_each(|(leaf, &pair)| add(&mut sums[leaf], pair));
-                    } else {
-                        for (leaf, pairs) in leaves.zip(part.pairs.chunks(width)) {
-                            all[start + leaf * width..]
-                                .iter_mut()
-                                .zip(pairs)
-                                .for_each(|(sum, &pair)| add(sum, pair));
-                        }
+                let leaves = &part.leaves[trees[0].0..][..trees.len()];
+                // Tree by tree within a row, so that an addition seldom waits for one to the same leaf.
+                for (row, pairs) in (0..LANES).zip(part.pairs.chunks(width)) {
+                    let places = starts
+                        .iter()
+                        .zip(leaves)
+                        .map(|(start, leaves)| start + usize::from(leaves[row]) * width);
+                    match *pairs {
+                        [pair] => places.for_each(|at| add(&mut all[at], pair)),
+                        _ => places.for_each(|at| {
+                            all[at..].iter_mut().zip(pairs).for_each(|(sum, &pair)| add(sum, pair))
+                        }),
                     }
-                    start += size;
                 }
             }
-            all.truncate(all.len() - 256);
             all
         });
         newton_steps(&sums.concat(), &mut self.leaves, LEAF_RATE as f32, ridge(ensemble.shape.task) as f32)

@@ -104,9 +104,12 @@ impl Curve {
     /// For a curve with trends, the end that `value` lies beyond, and by how many spans of the knots.
     #[inline]
     pub(super) fn beyond(&self, value: f64) -> Option<(usize, f64)> {
+        if self.trends.is_empty() {
+            return None;
+        }
         let beyond = value - self.within_knots(value);
         let spans = || (beyond.abs() / (self.knots[self.knots.len() - 1] - self.knots[0])).min(TREND_REACH);
-        (beyond != 0.0 && !self.trends.is_empty()).then(|| (usize::from(beyond > 0.0), spans()))
+        (beyond != 0.0).then(|| (usize::from(beyond > 0.0), spans()))
     }
 
     /// Notes that a row has had this `value`.
@@ -116,28 +119,49 @@ impl Curve {
         }
     }
 
-    /// Adds the scores at `value`, and returns its [`place`].
-    #[inline]
-    fn add(&self, value: f64, scores: &mut [f64]) -> f64 {
-        let (place, width) = (place(&self.knots, value), scores.len());
-        let knot = (place as usize).min(self.knots.len() - 2);
+    /// Adds the scores at `value`, which has this [`place`].
+    #[inline(always)]
+    fn add(&self, value: f64, place: f64, scores: &mut [f64]) {
+        let (knot, width) = (usize::from(place as u8).min(self.knots.len() - 2), scores.len());
         let (low, high) = self.values[knot * width..][..2 * width].split_at(width);
         for (score, (&low, &high)) in scores.iter_mut().zip(low.iter().zip(high)) {
-            *score += f64::from(low) + (place - knot as f64) * (f64::from(high) - f64::from(low));
+            *score += f64::from(low) + (place - f64::from(knot as u8)) * (f64::from(high) - f64::from(low));
         }
         if let Some((end, spans)) = self.beyond(value) {
             let trends = &self.trends[end * width..];
             scores.iter_mut().zip(trends).for_each(|(score, &trend)| *score += spans * f64::from(trend));
         }
-        place
     }
 }
 
 /// Where `value` lies among the `knots`: 2.5 is half way from the third to the fourth.
 #[inline]
 pub(super) fn place(knots: &[f64], value: f64) -> f64 {
-    let below = knots[1..knots.len() - 1].partition_point(|&knot| knot <= value);
-    below as f64 + ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0)
+    place_above(knots, knots[1..knots.len() - 1].partition_point(|&knot| knot <= value), value)
+}
+
+#[inline(always)]
+fn place_above(knots: &[f64], below: usize, value: f64) -> f64 {
+    f64::from(below as u32) + ((value - knots[below]) / (knots[below + 1] - knots[below])).clamp(0.0, 1.0)
+}
+
+/// Turns each value into its [`place`]. Several searches go abreast, so that no step waits for the one before.
+pub(super) fn to_places(knots: &[f64], values: &mut [f64]) {
+    const ABREAST: usize = 8;
+    let (groups, rest) = values.as_chunks_mut::<ABREAST>();
+    for values in groups {
+        let (mut belows, mut size) = ([0; ABREAST], knots.len() - 1);
+        while size > 1 {
+            let half = size / 2;
+            for (below, &value) in belows.iter_mut().zip(&*values) {
+                *below =
+                    core::hint::select_unpredictable(knots[*below + half] <= value, *below + half, *below);
+            }
+            size -= half;
+        }
+        values.iter_mut().zip(belows).for_each(|(value, below)| *value = place_above(knots, below, *value));
+    }
+    rest.iter_mut().for_each(|value| *value = place(knots, *value));
 }
 
 /// How a [`Factor`] sorts the cells of its input into groups, each of which has a whole number for its key.
@@ -184,6 +208,14 @@ pub struct Factor {
 }
 
 impl Factor {
+    /// Adds a row's scores, and returns its slot.
+    #[inline]
+    fn add(&self, x: &[f64], scores: &mut [f64]) -> usize {
+        let slot = self.slot_of(x[self.input]);
+        let values = &self.values[slot * scores.len()..];
+        scores.iter_mut().zip(values).for_each(|(score, &value)| *score += f64::from(value));
+        slot
+    }
     #[inline]
     pub(super) fn slot_of(&self, cell: f64) -> usize {
         let found = |key| self.slots.binary_search_by_key(&key, |&(key, _)| key).ok();
@@ -207,13 +239,42 @@ impl Additive {
         scores.iter_mut().zip(&self.base).for_each(|(score, &base)| *score = base.into());
         let (places, slots) = places.split_at_mut(self.curves.len());
         for (curve, place) in self.curves.iter().zip(places) {
-            *place = curve.add(curve.read(x), scores);
+            let value = curve.read(x);
+            *place = self::place(&curve.knots, value);
+            curve.add(value, *place, scores);
         }
         for (factor, place) in self.factors.iter().zip(slots) {
-            let slot = factor.slot_of(x[factor.input]);
-            let values = &factor.values[slot * scores.len()..];
-            scores.iter_mut().zip(values).for_each(|(score, &value)| *score += f64::from(value));
-            *place = slot as f64;
+            *place = factor.add(x, scores) as f64;
+        }
+    }
+
+    /// The same for some `rows`. The scores go row after row, and the places term after term.
+    pub(super) fn score_together(&self, rows: &[&[f64]], scores: &mut [f64], places: &mut [f64]) {
+        let (width, mut places) = (self.base.len(), places.chunks_mut(rows.len()));
+        scores.iter_mut().zip(self.base.iter().cycle()).for_each(|(score, &base)| *score = base.into());
+        for (curve, places) in self.curves.iter().zip(&mut places) {
+            places.iter_mut().zip(rows).for_each(|(place, x)| *place = curve.read(x));
+            to_places(&curve.knots, places);
+            if width == 1 && curve.trends.is_empty() {
+                // The usual case, in which the loops over the scores compile away.
+                scores
+                    .iter_mut()
+                    .zip(places)
+                    .for_each(|(score, place)| curve.add(0.0, *place, core::slice::from_mut(score)));
+            } else {
+                scores
+                    .chunks_mut(width)
+                    .zip(rows)
+                    .zip(places)
+                    .for_each(|((scores, x), place)| curve.add(curve.read(x), *place, scores));
+            }
+        }
+        for (factor, places) in self.factors.iter().zip(places) {
+            scores
+                .chunks_mut(width)
+                .zip(rows)
+                .zip(places)
+                .for_each(|((scores, x), place)| *place = factor.add(x, scores) as f64);
         }
     }
 

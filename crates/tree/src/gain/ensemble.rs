@@ -7,7 +7,7 @@ use learner::{Description, Error, Model, Predictor, Sample, Shape, Task, Writer}
 use linalg_core::{vectorised, with_byte_scratch, with_scratch};
 
 use super::additive::{Additive, Curve, Factor, Grouping, REACH_STEP};
-use super::forest::{Bins, Feature, Forest, LANES, Lanes, MOST_FEATURES, add_leaves};
+use super::forest::{Bins, Feature, Forest, LANES, Lanes, MOST_FEATURES, add_leaves, signed};
 use super::loss::{Link, Loss, Residuals};
 
 /// Weights are rounded to this share of the errors' deviation, and at most to this much of a logarithm. Most then take a
@@ -206,7 +206,14 @@ impl Ensemble {
         if x.len() != self.shape.inputs {
             return Err(Error::InputLength { expected: self.shape.inputs, found: x.len() });
         }
-        match x.iter().position(|value| value.abs() > limit || (value.is_nan() && !self.takes_blanks)) {
+        let is_bad = |value: &f64| (value.abs() > limit) | (value.is_nan() & !self.takes_blanks);
+        // A fold is vectorised, where a search is not.
+        match x
+            .iter()
+            .fold(false, |any, value| any | is_bad(value))
+            .then(|| x.iter().position(is_bad))
+            .flatten()
+        {
             None => Ok(()),
             Some(index) if x[index].is_finite() => Err(Error::HugeValue { value: x[index] }),
             Some(index) => Err(Error::NonFiniteInput { index, value: x[index] }),
@@ -231,7 +238,7 @@ impl Ensemble {
         let mut bins = [0; MOST_FEATURES];
         bins.iter_mut()
             .zip(&self.features)
-            .for_each(|(bin, feature)| *bin = feature.bin(&self.additive, x, places));
+            .for_each(|(bin, feature)| *bin = feature.bin(&self.additive, x, |term| places[term]));
         bins
     }
 
@@ -261,25 +268,24 @@ impl Ensemble {
         }
     }
 
-    /// As [`Ensemble::score`] for up to [`LANES`] rows, of at least one score. It hands over each row's places, and each tree's leaves.
-    pub(super) fn score_together<'a>(
+    /// As [`Ensemble::score`] for 1 to [`LANES`] rows, of at least one score. It hands over each tree's leaves.
+    pub(super) fn score_together(
         &self,
-        rows: impl Iterator<Item = &'a [f64]>,
+        rows: &[&[f64]],
         scores: &mut [f64],
-        mut visit_places: impl FnMut(&[f64]),
+        places: &mut [f64],
         mut visit_leaves: impl FnMut(&Lanes),
     ) {
         let width = self.width();
-        with_scratch(self.additive.terms() + scores.len(), |scratch| {
+        self.additive.score_together(rows, scores, places);
+        with_scratch(scores.len(), |sums| {
             with_byte_scratch(LANES * self.features.len(), |bins| {
-                let ((places, sums), bins) =
-                    (scratch.split_at_mut(self.additive.terms()), bins.as_chunks_mut().0);
-                for (lane, (x, scores)) in rows.zip(scores.chunks_mut(width)).enumerate() {
-                    self.additive.score(x, scores, places);
-                    for (bins, feature) in bins.iter_mut().zip(&self.features) {
-                        bins[lane] = feature.bin(&self.additive, x, places);
+                let bins = bins.as_chunks_mut().0;
+                for (bins, feature) in bins.iter_mut().zip(&self.features) {
+                    for (lane, (bin, x)) in bins.iter_mut().zip(rows).enumerate() {
+                        *bin =
+                            signed(feature.bin(&self.additive, x, |term| places[term * rows.len() + lane]));
                     }
-                    visit_places(places);
                 }
                 vectorised(
                     #[inline(always)]
@@ -302,7 +308,7 @@ impl Ensemble {
     /// As [`Predictor::predict_batch`], for rows that lie anywhere.
     pub fn predict_each<'a>(
         &self,
-        mut rows: impl ExactSizeIterator<Item = &'a [f64]> + Clone,
+        mut rows: impl ExactSizeIterator<Item = &'a [f64]>,
         outputs: &mut [f64],
     ) -> Result<(), Error> {
         /// Fewer rows are walked one by one.
@@ -319,9 +325,11 @@ impl Ensemble {
                     .try_for_each(|(outputs, x)| self.predict(x, outputs))?;
                 continue;
             }
-            rows.clone().take(count).try_for_each(|x| self.check_inputs(x, f64::MAX))?;
-            with_scratch(count * width, |scores| {
-                self.score_together(rows.by_ref().take(count), scores, |_| {}, |_| {});
+            let xs: [&[f64]; LANES] = core::array::from_fn(|_| rows.next().unwrap_or_default());
+            xs[..count].iter().try_for_each(|x| self.check_inputs(x, f64::MAX))?;
+            with_scratch(count * (width + self.additive.terms()), |scratch| {
+                let (scores, places) = scratch.split_at_mut(count * width);
+                self.score_together(&xs[..count], scores, places, |_| {});
                 scores
                     .chunks(width)
                     .zip(outputs.chunks_mut(each))

@@ -19,6 +19,12 @@ pub(super) type Bins = [u8; MOST_FEATURES];
 pub(super) const LANES: usize = 128;
 pub(super) type Lanes = [u8; LANES];
 
+/// A bin whose bits are in order as an `i8`, since vectors compare only those in one step.
+#[inline(always)]
+pub(super) fn signed(bin: u8) -> u8 {
+    bin ^ 0x80
+}
+
 /// Adds the `values` of some rows' `leaves` in one tree to their `scores`, which are so wide.
 #[inline(always)]
 pub(super) fn add_leaves(values: &[f32], leaves: &Lanes, width: usize, scores: &mut [f64]) {
@@ -52,14 +58,14 @@ pub enum Feature {
 }
 
 impl Feature {
-    /// `places` are as [`Additive::score`] wrote them.
-    #[inline]
-    pub(super) fn bin(&self, additive: &Additive, x: &[f64], places: &[f64]) -> u8 {
+    /// `place_of` each term is as [`Additive::score`] wrote it.
+    #[inline(always)]
+    pub(super) fn bin(&self, additive: &Additive, x: &[f64], place_of: impl Fn(usize) -> f64) -> u8 {
         match self {
-            Self::Knot { curve } => nearest(places[*curve]),
+            Self::Knot { curve } => nearest(place_of(*curve)),
             // A level that has come since the fit goes with the pooled ones.
             Self::Group { factor, bins } => {
-                *bins.get(places[additive.curves.len() + factor] as usize).unwrap_or(&bins[0])
+                *bins.get(place_of(additive.curves.len() + factor) as usize).unwrap_or(&bins[0])
             }
             Self::Contrast { curves, ratio, knots } => {
                 let [a, b] = curves
@@ -186,7 +192,7 @@ impl Forest {
     }
 
     /// Hands `visit` each tree's first leaf, counting those of all trees, and the leaves of some rows within it.
-    /// Each cut is made on all the rows at once, which suits vectors better than a walk does.
+    /// The `bins` are [`signed`]. Each cut is made on all the rows at once, which suits vectors better than a walk does.
     #[inline(always)]
     pub(super) fn route(&self, bins: &[Lanes], mut visit: impl FnMut(usize, &Lanes)) {
         let ends = self.starts.iter().skip(1).map(|&end| end as usize).chain([self.leaves()]);
@@ -194,8 +200,8 @@ impl Forest {
             let mut leaves = [0; LANES];
             for (new, cut) in (1..).zip(&self.cuts[start as usize - tree..end - tree - 1]) {
                 for (leaf, &own) in leaves.iter_mut().zip(&bins[usize::from(cut.feature)]) {
-                    // A new leaf's number is the highest so far.
-                    *leaf = (*leaf).max(if (*leaf == cut.leaf) & (own > cut.bin) { new } else { 0 });
+                    *leaf =
+                        if (*leaf == cut.leaf) & (own as i8 > signed(cut.bin) as i8) { new } else { *leaf };
                 }
             }
             visit(start as usize, &leaves);

@@ -6,7 +6,7 @@ use learner::prelude::*;
 use learner::{CellKind, Sample};
 use linalg_core::parallel;
 
-use super::additive::{Curve, Factor, Grouping, Measure, place};
+use super::additive::{Curve, Factor, Grouping, Measure, place, to_places};
 use super::knots;
 
 /// The day of the year repeats only in a longer span than this, in seconds.
@@ -152,7 +152,9 @@ impl Numbers {
         let mixed = standard.iter().zip(&ranks).map(|(z, &rank)| z.midpoint(normal_score(rank))).collect();
         let curve =
             Curve { input, measure, knots, blank, values: Vec::new(), trends: Vec::new(), reach: [0; 2] };
-        let places = cells.iter().map(|&cell| place(&curve.knots, curve.read_cell(cell)) as f32).collect();
+        let mut places = Vec::from_iter(cells.iter().map(|&cell| curve.read_cell(cell)));
+        to_places(&curve.knots, &mut places);
+        let places = places.iter().map(|&place| place as f32).collect();
         let blanks = (0..cells.len()).filter(|&row| cells[row].is_nan()).collect();
         deviation.is_normal().then_some(Self {
             blanks,

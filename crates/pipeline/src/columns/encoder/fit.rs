@@ -35,7 +35,7 @@ const TOO_WIDE: f64 = 10.0;
 impl Encoder {
     pub fn fit(survey: &Survey<'_>) -> Result<Self, Error> {
         let (schema, task) = (survey.schema, survey.task);
-        let codes = (0..schema.inputs.len()).map(|column| survey.code(column)).collect();
+        let codes = linalg_core::parallel::map(0..schema.inputs.len(), |column| survey.code(column));
         let targets = (0..schema.targets.len()).filter(|_| task == Task::Regress);
         let targets = targets
             .map(|target| target_scale(survey.weighted_values(schema.inputs.len() + target), survey.range));

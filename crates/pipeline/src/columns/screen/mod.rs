@@ -136,7 +136,9 @@ impl Screen {
         sample: &[&[f64]],
         start: Option<u64>,
     ) {
-        (0..self.tails.len()).for_each(|column| self.fit_tail(schema, task, column, sample));
+        let tails =
+            linalg_core::parallel::map(0..self.tails.len(), |column| tail_of(schema, task, column, sample));
+        tails.into_iter().enumerate().for_each(|(column, tail)| self.set_tail(column, tail));
         if rows.iter().any(|row| (0..self.fences.len()).any(|column| self.is_far(column, row[column]))) {
             rows.sort_by_key(|row| Schema::number(row));
             for (row, clock) in rows.into_iter().zip(start.unwrap_or(0) + 1..) {
@@ -187,7 +189,7 @@ impl Screen {
                     |suspect: &Suspect| suspect.rows.is_power_of_two() || suspect.has_lasted(self.clock);
                 if self.find(column, row[column]).is_some_and(is_due) {
                     let sample = sample();
-                    self.fit_tail(schema, task, column, &sample);
+                    self.set_tail(column, tail_of(schema, task, column, &sample));
                     self.judge(schema, task, column, &sample, self.clock);
                 }
             }
@@ -282,11 +284,8 @@ impl Screen {
         self.suspects.get(column)?.iter().find(|suspect| suspect.value == value)
     }
 
-    fn fit_tail(&mut self, schema: &Schema, task: Task, column: usize, sample: &[&[f64]]) {
-        let is_quantity =
-            schema.inputs.get(column).map_or(task == Task::Regress, |input| input.kind == Kind::Number);
-        let values = sample.iter().map(|row| row[column]).filter(|cell| !cell.is_nan());
-        self.tails[column] = if is_quantity { Tail::fit(values.collect()) } else { Tail::OPEN };
+    fn set_tail(&mut self, column: usize, tail: Tail) {
+        self.tails[column] = tail;
         self.fences[column] = self.tails[column].fences(self.real[column]);
     }
 
@@ -408,4 +407,11 @@ pub(crate) fn load_codes(from: &Reader<'_>, schema: &Schema) -> Result<Vec<(usiz
     let values = from.all_reals("error_codes")?;
     let columns = from.counts("error_code_columns", values.len(), schema.inputs.len().saturating_sub(1))?;
     Ok(columns.into_iter().zip(values).collect())
+}
+
+fn tail_of(schema: &Schema, task: Task, column: usize, sample: &[&[f64]]) -> Tail {
+    let is_quantity =
+        schema.inputs.get(column).map_or(task == Task::Regress, |input| input.kind == Kind::Number);
+    let values = sample.iter().map(|row| row[column]).filter(|cell| !cell.is_nan());
+    if is_quantity { Tail::fit(values.collect()) } else { Tail::OPEN }
 }

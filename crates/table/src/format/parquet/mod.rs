@@ -19,6 +19,7 @@ use self::pages::Pages;
 use self::schema::Leaf;
 use super::Input;
 use super::packed::{Seekable, contain, invalid, push_number};
+use crate::limits::MAX_LINE_BYTES;
 use crate::record::Record;
 use crate::source::{Opened, Source};
 use crate::{Error, Kind, Options, Problem};
@@ -122,8 +123,11 @@ impl Source for Parquet {
             }
             for values in &mut self.values {
                 values.push_next(record);
-                record.check_limits().map_err(|problem| problem.at(self.line))?;
+                if record.text.len() > MAX_LINE_BYTES {
+                    break;
+                }
             }
+            record.check_limits().map_err(|problem| problem.at(self.line))?;
             Ok(true)
         })
     }

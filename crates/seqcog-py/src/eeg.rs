@@ -34,7 +34,7 @@ pub struct Decoder(eeg::Decoder);
 /// `epochs` is trials × samples × channels. Trials past the last of the `classes` have none.
 fn trials(py: Python<'_>, setup: &Setup, epochs: &PyBuffer<f64>, classes: &[usize]) -> Result<Vec<Trial>> {
     let length = match *epochs.shape() {
-        [_, samples @ 1.., channels @ 1..] if channels == setup.channels.len() => samples * channels,
+        [_, samples @ (1..), channels @ (1..)] if channels == setup.channels.len() => samples * channels,
         _ => {
             return Err(PyValueError::new_err(format!(
                 "each epoch must have {} channels",

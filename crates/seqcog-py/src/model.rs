@@ -17,9 +17,6 @@ use crate::error::Result;
 /// Where a file keeps what only Python needs, such as the type of its labels.
 pub const NOTE: &str = "python.note";
 
-/// Rows predicted together.
-const BATCH: usize = 256;
-
 /// Numbers go back to Python as the bytes of native doubles, one row after another.
 #[pyclass(frozen, module = "seqcog._native")]
 pub struct Model(pub seqcog::Model);
@@ -76,16 +73,18 @@ impl Model {
     }
 
     /// The probability of each label, or the value of each target.
-    fn predict(&self, blocks: &Bound<'_, PyAny>) -> Result<Answers> {
-        self.answer(blocks, |prediction, numbers| {
+    #[pyo3(signature = (blocks, threads = 1))]
+    fn predict(&self, blocks: &Bound<'_, PyAny>, threads: usize) -> Result<Answers> {
+        self.answer(blocks, threads, |prediction, numbers| {
             numbers.extend(prediction.probabilities.iter().chain(&prediction.values));
             Ok(())
         })
     }
 
     /// The two ends of an interval for each target.
-    fn intervals(&self, blocks: &Bound<'_, PyAny>, level: f64) -> Result<Answers> {
-        self.answer(blocks, |prediction, numbers| {
+    #[pyo3(signature = (blocks, level, threads = 1))]
+    fn intervals(&self, blocks: &Bound<'_, PyAny>, level: f64, threads: usize) -> Result<Answers> {
+        self.answer(blocks, threads, |prediction, numbers| {
             let mut intervals = self.0.intervals(prediction, level)?;
             intervals.resize(prediction.values.len(), (f64::NEG_INFINITY, f64::INFINITY));
             numbers.extend(intervals.into_iter().flat_map(<[f64; 2]>::from));
@@ -184,16 +183,18 @@ impl Model {
     fn answer(
         &self,
         blocks: &Bound<'_, PyAny>,
+        threads: usize,
         write: impl Fn(&Prediction, &mut Vec<f64>) -> Result<(), Error> + Sync,
     ) -> Result<Answers> {
         let (py, mut parts, mut doubts) = (blocks.py(), Vec::new(), Doubts::default());
         let mut batch = self.0.batch();
         for block in blocks.try_iter()? {
             let (block, mut numbers): (Block, _) = (block?.extract()?, Vec::new());
-            py.detach(|| {
+            let answer = || {
+                let together = batch.rows_wanted();
                 block.each_row(|row, inputs| {
                     batch.push(inputs)?;
-                    if (row + 1) % BATCH == 0 || row + 1 == block.rows() {
+                    if (row + 1) % together == 0 || row + 1 == block.rows() {
                         for prediction in batch.predict()? {
                             doubts.add(&prediction);
                             write(&prediction, &mut numbers)?;
@@ -201,7 +202,8 @@ impl Model {
                     }
                     Ok(())
                 })
-            })?;
+            };
+            py.detach(|| seqcog::parallel::with_threads(threads, answer))?;
             parts.push(PyBytes::new(py, &bytes(&numbers)).unbind());
         }
         Ok((parts, doubts.notes()))

@@ -1,6 +1,6 @@
 //! State that is worked on while the interpreter runs other threads, and that Ctrl-C can leave.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -13,16 +13,20 @@ use crate::error::Result;
 /// How long Ctrl-C may go unnoticed.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-pub struct Shared<T>(Arc<Mutex<T>>);
+pub struct Shared<T> {
+    state: Arc<Mutex<T>>,
+    /// How many a long job may use.
+    pub threads: AtomicUsize,
+}
 
 impl<T: Send + 'static> Shared<T> {
     pub fn new(state: T) -> Self {
-        Self(Arc::new(Mutex::new(state)))
+        Self { state: Arc::new(Mutex::new(state)), threads: 1.into() }
     }
 
     /// Does a short job on this thread.
     pub fn with<R: Send>(&self, py: Python<'_>, job: impl FnOnce(&mut T) -> R + Send) -> R {
-        py.detach(|| job(&mut lock(&self.0)))
+        py.detach(|| job(&mut lock(&self.state)))
     }
 
     /// Does a long job on a thread of its own, while this one watches for signals.
@@ -35,9 +39,12 @@ impl<T: Send + 'static> Shared<T> {
         job: impl FnOnce(&mut T, &dyn Fn() -> bool) -> Result<R> + Send + 'static,
     ) -> Result<R> {
         let (wanted, (sender, mut receiver)) = (Arc::new(AtomicBool::new(true)), mpsc::channel());
-        let (state, still_wanted) = (self.0.clone(), wanted.clone());
-        let work =
-            move || drop(sender.send(job(&mut lock(&state), &|| still_wanted.load(Ordering::Relaxed))));
+        let (state, still_wanted) = (self.state.clone(), wanted.clone());
+        let threads = self.threads.load(Ordering::Relaxed);
+        let work = move || {
+            let job = || job(&mut lock(&state), &|| still_wanted.load(Ordering::Relaxed));
+            _ = sender.send(seqcog::parallel::with_threads(threads, job));
+        };
         std::thread::Builder::new().spawn(work).map_err(PyErr::from)?;
         loop {
             let receiver = &mut receiver;

@@ -83,6 +83,10 @@ impl Trainer {
         Ok(serde_json::to_string(&settings.unwrap_or_default())?)
     }
 
+    fn use_threads(&self, threads: usize) {
+        self.0.threads.store(threads, std::sync::atomic::Ordering::Relaxed);
+    }
+
     fn __getnewargs__(&self, py: Python<'_>) -> Result<(Vec<u8>,)> {
         Ok((self.to_bytes(py)?,))
     }

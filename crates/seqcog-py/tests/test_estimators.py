@@ -209,3 +209,11 @@ def test_other_threads_run_and_ctrl_c_stops_a_fit():
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
     assert not hasattr(model, "n_units_")
+
+
+def test_threads_change_no_prediction():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 4))
+    y = X[:, 0] * X[:, 1] + random.normal(size=3000)
+    alone, shared = (Regressor(n_jobs=n_jobs).fit(X, y) for n_jobs in (None, -1))
+    assert np.array_equal(alone.predict_interval(X), shared.predict_interval(X))

@@ -9,7 +9,7 @@ fn rows(count: usize, turn: usize, seed: u64) -> Vec<[f64; 4]> {
     let row = |row: usize| {
         let (a, b, level) = (random.normal(), random.normal(), random.below(300));
         let y = a * f64::from(b > 0.0) + 0.5 * b + (level % 7) as f64 / 3.0 - 1.0 + 0.3 * random.normal();
-        [a, if row % 11 == 0 { f64::NAN } else { b }, level as f64, if row < turn { y } else { -y }]
+        [a, if row.is_multiple_of(11) { f64::NAN } else { b }, level as f64, if row < turn { y } else { -y }]
     };
     (0..count).map(row).collect()
 }

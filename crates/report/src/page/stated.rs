@@ -13,7 +13,7 @@ const MOST_DRAWN: usize = 150;
 
 impl Report<'_> {
     pub(super) fn stated(&self, stated: &StatedRules) -> String {
-        let legend = paragraph("", &stated.legend.join(" ").replace('`', ""));
+        let legend = paragraph("", &stated.legend.join(" ").replace('`', "\""));
         let is_card = stated.form == Form::Scorecard;
         let card = if is_card { self.card(stated) } else { String::new() };
         let drawing = "Each curve is a condition's fit, from 0 to 1. Behind it are the scored rows in grey, and in colour those that the rule covers.";

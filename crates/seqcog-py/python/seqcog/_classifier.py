@@ -29,6 +29,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Whether to compress inputs beyond 8 deviations, and to set error codes such as -9999 aside.
     use : list of str
         Columns of a frame to use even if they look like identifiers.
+    n_jobs : int
+        Threads for learning and predicting, or -1 for every core. No result depends on them.
     balance : bool
         Whether every class should count the same in the choice of a label.
     **settings
@@ -53,9 +55,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         clip: bool = True,
         use: Sequence[str] | None = None,
         balance: bool = False,
+        n_jobs: int | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(learner, random_state=random_state, shuffle=shuffle, clip=clip, use=use, **settings)
+        super().__init__(
+            learner, random_state=random_state, shuffle=shuffle, clip=clip, use=use, n_jobs=n_jobs, **settings
+        )
         self.balance = balance
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -85,7 +90,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # The probabilities bring the notes with them.
         scores = np.log(np.maximum(self._lifts(X), np.finfo(float).tiny))
         if not self._about["label_frequencies"]:
-            scores = self._answers(X, lambda model, blocks: ([*map(model.scores, blocks)], []))
+            scores = self._answers(X, lambda model, blocks, _: ([*map(model.scores, blocks)], []))
         # A class that has not been seen comes clearly last: -1 is the score of one that is ruled out.
         scores = self._by_class(scores, unseen=scores.min(axis=1, keepdims=True, initial=-1) - 1)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores

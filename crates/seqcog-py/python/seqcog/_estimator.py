@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -50,6 +51,8 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
     """The part of both estimators that does not depend on the task."""
 
     _given = "_settings"
+    # For an estimator that was pickled without it.
+    n_jobs: int | None = None
 
     def __init__(
         self,
@@ -59,6 +62,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         shuffle: bool = True,
         clip: bool = True,
         use: Sequence[str] | None = None,
+        n_jobs: int | None = None,
         **settings: Any,
     ) -> None:
         self.learner = learner
@@ -66,6 +70,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         self.shuffle = shuffle
         self.clip = clip
         self.use = use
+        self.n_jobs = n_jobs
         self._settings = settings
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -241,7 +246,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         kept = [] if kept is None else list(kept)
         if None in _native.positions(kept, names):
             raise ValueError(f"`use` must name columns of X, but is {kept}")
-        return _native.Trainer.start(
+        trainer = _native.Trainer.start(
             plan(
                 inputs=list(zip(names, inputs.kinds, strict=True)),
                 # The command would read an input of the same name as the target.
@@ -256,6 +261,11 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
                 not_identifiers=kept,
             )
         )
+        trainer.use_threads(self._threads())
+        return trainer
+
+    def _threads(self) -> int:
+        return min(int(effective_n_jobs(self.n_jobs)), os.cpu_count() or 1)
 
     def _adopt(self, model: _native.Model, trainer: _native.Trainer | None, note: dict[str, Any]) -> None:
         self._model, self._trainer, self._note = model, trainer, note
@@ -289,6 +299,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
                 "this estimator holds only a model, which predicts; to go on learning in another process, "
                 "keep it with save_checkpoint"
             )
+        self._trainer.use_threads(self._threads())
         return self._trainer
 
     def _inputs(self, X: Any, *, all_needed: bool = False) -> Table:
@@ -304,11 +315,11 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         return table
 
     def _answers(
-        self, X: Any, answer: Callable[[_native.Model, Iterable[_Block]], tuple[list[bytes], list[str]]]
+        self, X: Any, answer: Callable[[_native.Model, Iterable[_Block], int], tuple[list[bytes], list[str]]]
     ) -> Array:
         """A row of numbers for each row of X."""
         table = self._inputs(X)
-        parts, notes = answer(self._model, table.blocks())
+        parts, notes = answer(self._model, table.blocks(), self._threads())
         warn(notes)
         return np.concatenate([np.frombuffer(part) for part in parts]).reshape(table.rows, -1)
 

@@ -31,7 +31,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """Lower and upper bounds that should hold the truth a share `level` of the time."""
-        ends = self._answers(X, lambda model, blocks: model.intervals(blocks, level))
+        ends = self._answers(X, lambda model, blocks, threads: model.intervals(blocks, level, threads))
         return self._shaped(ends[:, 0::2]), self._shaped(ends[:, 1::2])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

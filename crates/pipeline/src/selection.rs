@@ -13,8 +13,9 @@ use linalg_core::dense::{Cholesky, Matrix};
 use linalg_core::kernels::{axpy, dot, tanh};
 use serde::Serialize;
 
-use crate::evaluation::{Dataset, survey};
+use crate::evaluation::{Dataset, survey_for};
 use crate::limits::MAX_TO_SELECT;
+use crate::model::context::Duty;
 use crate::{Error, Model, Options, parallel};
 
 const NODES: usize = 48;
@@ -203,13 +204,7 @@ fn child(ranked: &[Mask], random: &mut Random) -> Mask {
 ///
 /// `progress` is told the share of the work that is done. The learner in `options` is not used.
 pub fn select(data: &Dataset, options: &Options, progress: impl Fn(f64)) -> Result<Selection, Error> {
-    // A time must not have to show its worth alone.
-    let times =
-        data.inputs().iter().enumerate().filter(|&(column, _)| data.kind_of(column) == crate::Kind::Time);
-    let not_identifiers =
-        times.map(|(_, input)| input.name.clone()).chain(options.not_identifiers.clone()).collect();
-    let (model, mut random) =
-        (survey(data, &Options { not_identifiers, ..options.clone() })?, Random::new(options.seed));
+    let (model, mut random) = (survey_for(Duty::Selection, data, options)?, Random::new(options.seed));
     let usable = Vec::from_iter(
         model.roles().iter().enumerate().filter(|(_, role)| role.is_used()).map(|(column, _)| column),
     );

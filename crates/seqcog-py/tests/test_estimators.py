@@ -37,9 +37,11 @@ def test_every_learner_learns_and_describes_itself(name, about, iris):
         model = Regressor(name).fit(X, y)
     assert model.score(X, y) > 0.7
     assert model.n_units_ == model.summary()["units"]
-    assert name in ("recurrent", "mgm-boost") or len(model.rules()) == model.n_units_
+    # A card has its start too, and `kbann` a rule for each class.
+    rules = {"scorecard": model.n_units_ + 1, "kbann": 3}.get(name, model.n_units_)
+    assert name in ("recurrent", "mgm-boost") or len(model.rules()) == rules
     if name == "recurrent":
-        with pytest.raises(ValueError, match="recurrent"):
+        with pytest.raises(ValueError, match="state from row to row"):
             model.explain(X[:1])
         return
     assert model.explain(X[:1])[0]["prediction"] == pytest.approx(model.predict(X[:1])[0])

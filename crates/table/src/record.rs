@@ -28,7 +28,7 @@ pub(crate) struct Span {
     end: u32,
     pub form: Form,
     /// Its place among the record's numbers, counted from 1; or 0.
-    number: u16,
+    number: u32,
 }
 
 /// What the format says of a cell, besides its text.
@@ -93,13 +93,13 @@ impl Record {
     pub fn push_value(&mut self, value: f64) {
         self.numbers.push(value);
         self.spellings.push(OnceLock::new());
-        self.spans.push(Span { number: self.numbers.len() as u16, ..Span::new(0, 0, Form::Number) });
+        self.spans.push(Span { number: self.numbers.len() as u32, ..Span::new(0, 0, Form::Number) });
     }
 
     /// The cell's number, if that is known without reading its text.
     #[inline]
     pub fn value(&self, column: usize) -> Option<f64> {
-        self.numbers.get(usize::from(self.spans.get(column)?.number).wrapping_sub(1)).copied()
+        self.numbers.get((self.spans.get(column)?.number as usize).wrapping_sub(1)).copied()
     }
 
     /// Keeps the number that `read` finds in each cell's text, given its column and form, the row's text and its place in that.
@@ -108,7 +108,7 @@ impl Record {
         for (column, span) in self.spans.iter_mut().enumerate().filter(|(_, span)| span.number == 0) {
             if let Some(value) = read(column, span.form, &self.text, span.start as usize..span.end as usize) {
                 self.numbers.push(value);
-                span.number = self.numbers.len() as u16;
+                span.number = self.numbers.len() as u32;
             }
         }
     }
@@ -121,7 +121,7 @@ impl Record {
     #[inline]
     pub fn raw(&self, column: usize) -> &str {
         let Some(span) = self.spans.get(column) else { return "" };
-        let at = usize::from(span.number).wrapping_sub(1);
+        let at = (span.number as usize).wrapping_sub(1);
         match self.spellings.get(at) {
             Some(spelling) => spelling.get_or_init(|| {
                 let mut text = String::new();

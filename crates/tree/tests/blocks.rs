@@ -82,3 +82,11 @@ fn blocks_follow_a_rule_that_changes() {
         assert!(together < 1.1 * singly, "{classes}: {singly}, {together}");
     }
 }
+
+#[test]
+fn rows_that_are_sorted_by_their_level_lose_nothing_by_blocks() {
+    let (mut train, test) = (rows(20_000, usize::MAX, 1), rows(3000, usize::MAX, 2));
+    train.sort_by_key(|row| row[2] as usize);
+    let [singly, together] = [false, true].map(|in_blocks| loss(&learnt(&train, 0, in_blocks), &test, 0));
+    assert!(together < 1.1 * singly, "{singly}, {together}");
+}

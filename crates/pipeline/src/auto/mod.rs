@@ -230,16 +230,16 @@ impl Auto {
     fn take_many(&mut self, mut rows: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
         self.catch_up(steps);
         let mut spreads = vec![0.0; self.targets()];
-        while let Some(&first) = rows.first() {
+        while !rows.is_empty() {
             let count = self.trees.would_absorb(rows);
-            let Some(block) = rows.split_off(..count.max(1)).filter(|_| count > 0) else {
-                steps.push(self.take(first)?);
-                continue;
-            };
+            let block = rows.split_off(..count.max(1)).unwrap_or_default();
             let (units, shape, start, seen) =
                 (self.units(), self.shape(), steps.len(), self.trees.rows_seen());
             let own = block.iter().map(|&row| self.for_trees(row)).collect::<Result<Vec<_>, _>>()?;
-            let mut all = self.trees.absorb(&own)?;
+            let Some(mut all) = (count > 0).then(|| self.trees.absorb(&own)).transpose()?.flatten() else {
+                block.iter().try_for_each(|&row| self.take(row).map(|step| steps.push(step)))?;
+                continue;
+            };
             to_probabilities(shape.task, &mut all);
             let stride = 1 + (seen / FULL_ROWS) as usize;
             for (at, outputs) in all.chunks_mut(shape.outputs).enumerate() {

@@ -25,6 +25,7 @@ pub use self::spread::Figures;
 pub use self::study::{Answer, Evaluation, Fold, Protocol, Study};
 use crate::columns::dictionary::Dictionary;
 use crate::columns::schema::Schema;
+use crate::model::context::Duty;
 use crate::registry::Entry;
 use crate::{DiskShuffle, Error, Model, Options, Prediction, Trainer};
 
@@ -79,7 +80,14 @@ pub fn train_with_notes(
     rows: impl IntoIterator<Item = usize>,
     options: Options,
 ) -> Result<(Model, Vec<String>), Error> {
-    let mut trainer = Trainer::new(data.inputs().iter().cloned(), data.targets(), options)?;
+    teach(Trainer::new(data.inputs().iter().cloned(), data.targets(), options)?, data, rows)
+}
+
+fn teach(
+    mut trainer: Trainer,
+    data: &Dataset,
+    rows: impl IntoIterator<Item = usize>,
+) -> Result<(Model, Vec<String>), Error> {
     let mut disk = DiskShuffle::default();
     for row in rows {
         trainer.weigh(data.weight(row));
@@ -91,9 +99,16 @@ pub fn train_with_notes(
 
 /// A model that is good only for [encoding](Model::encode) rows: it knows their columns, error codes and scales, and costs little more.
 pub fn survey(data: &Dataset, options: &Options) -> Result<Model, Error> {
+    survey_for(Duty::Whole, data, options)
+}
+
+pub(crate) fn survey_for(duty: Duty, data: &Dataset, options: &Options) -> Result<Model, Error> {
     let cheapest =
         Options { learner: "mlp".into(), settings: Default::default(), balance: false, ..options.clone() };
-    train(data, 0..data.len(), cheapest.set("units", 1).set("method", "sgd").set("passes", 1))
+    let cheapest = cheapest.set("units", 1).set("method", "sgd").set("passes", 1);
+    let mut trainer = Trainer::new(data.inputs().iter().cloned(), data.targets(), cheapest)?;
+    trainer.context.duty = duty;
+    teach(trainer, data, 0..data.len()).map(|(model, _)| model)
 }
 
 /// Adds the model's predictions for these rows of `data` to `scorer`.

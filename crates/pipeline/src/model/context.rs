@@ -33,6 +33,8 @@ pub(crate) enum Duty {
     Machine,
     /// A stream's learner with lags. It keeps all that it learns, since the stream itself follows drift.
     Lagged,
+    /// A look at the columns for `select`, where a time must not have to show its worth alone.
+    Selection,
 }
 
 /// In a machine of a fleet, the Gaussians of `auto` start at this row. Until then they would be half its time and memory.
@@ -55,6 +57,7 @@ impl Context {
 
     pub fn survey<'a>(&'a self, rows: &'a Rows, task: Task) -> Survey<'a> {
         Survey::new(&self.schema, rows, task, self.entry.inputs, &self.options)
+            .trusting_times(self.duty == Duty::Selection)
     }
 
     pub fn fit_encoder(&self, rows: &Rows, task: Task) -> Result<Encoder, Error> {

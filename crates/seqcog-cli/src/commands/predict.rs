@@ -11,6 +11,9 @@ use crate::layout::{select, select_names};
 use crate::output::{self, note};
 use crate::source::Source;
 
+/// Rows stop waiting for others once the cells that they keep take this much.
+const MOST_KEPT_BYTES: usize = 8 << 20;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A model or a checkpoint
@@ -106,6 +109,7 @@ pub fn run(args: &Args) -> Result<()> {
         positive,
         batch,
         waiting,
+        kept_bytes: 0,
         writer,
         doubts: Doubts::default(),
     };
@@ -132,7 +136,10 @@ pub fn run(args: &Args) -> Result<()> {
             answers.write()?;
             answers.writer.flush()?;
         }
-        if answers.waiting.len() >= rows_together { answers.write() } else { Ok(()) }
+        answers.kept_bytes +=
+            kept.iter().map(|&column| row.raw(column).len() + size_of::<String>()).sum::<usize>();
+        let is_full = answers.waiting.len() >= rows_together || answers.kept_bytes > MOST_KEPT_BYTES;
+        if is_full { answers.write() } else { Ok(()) }
     });
     // The rows before a bad one are still answered.
     answers.write()?;
@@ -159,6 +166,7 @@ struct Answers<'a, W: Write> {
     batch: Batch<'a>,
     /// For each row not yet written: whether it is in the batch, and its kept cells.
     waiting: Vec<(bool, Vec<String>)>,
+    kept_bytes: usize,
     writer: Writer<W>,
     doubts: Doubts,
 }
@@ -169,6 +177,7 @@ impl<W: Write> Answers<'_, W> {
             if self.args.no_lags { self.batch.predict_apart()? } else { self.batch.predict()? }.into_iter(),
             self.model.targets().len(),
         );
+        self.kept_bytes = 0;
         for (answered, kept) in self.waiting.drain(..) {
             let kept = kept.iter().map(|cell| Cell::Text(cell));
             let Some(prediction) = answered.then(|| predictions.next()).flatten() else {

@@ -74,3 +74,15 @@ fn a_tar_archive_is_refused_as_one() {
     #[cfg(feature = "gzip")]
     assert!(crate::fits(&crate::read(std::fs::read(crate::path("everyday/one.tar.gz")).unwrap()), refusal));
 }
+
+#[test]
+fn numbers_that_are_read_ahead_keep_their_columns_in_the_widest_row() {
+    let cells = Vec::from_iter((0..table::limits::MAX_COLUMNS).map(|column| column.to_string()));
+    let text = format!("{}\n", cells.join(",")).repeat(2);
+    let mut table =
+        table::Table::from_reader(std::io::Cursor::new(text), "wide", &table::Options::default()).unwrap();
+    let mut row = table::Row::default();
+    while table.read_row(&mut row).unwrap() && row.line() < 2 {}
+    row.read_numbers();
+    assert!((0..cells.len()).all(|column| row.known_number(column) == Some(column as f64)));
+}

@@ -16,10 +16,14 @@ use linalg_core::{parallel, vectorised};
 use super::boost::ridge;
 use super::ensemble::Ensemble;
 use super::forest::{LANES, Lanes, add_leaves};
-use super::online::{HEAVIEST, LEAF_RATE, Online, standard};
+use super::online::{HEAVIEST, LEAF_RATE, Levels, Online, standard};
 
 /// The trees whose leaves one thread sums at a time.
 const TREES_TOGETHER: usize = 16;
+
+/// A level comes in bulk if a block has more of its rows than this, and than there were before. A block is a small
+/// share of the rows so far, so chance hardly does that.
+const IN_BULK: u32 = 8;
 
 /// Up to [`LANES`] rows, as the ensemble saw them. Each list goes row after row.
 struct Part {
@@ -50,9 +54,21 @@ fn add(sum: &mut [f64; 2], pair: [f64; 2]) {
 
 impl Online {
     /// Learns `rows` of known classes, and returns the outputs that it gave them before that. There must be a score.
-    pub fn absorb(&mut self, ensemble: &mut Ensemble, rows: &[Sample<'_>]) -> Vec<f64> {
+    /// It learns none if they bring a level in bulk, as sorted rows do: every other weight would chase that level's effect.
+    pub fn absorb(&mut self, ensemble: &mut Ensemble, rows: &[Sample<'_>]) -> Option<Vec<f64>> {
         rows.iter().for_each(|row| self.admit_levels(ensemble, row.x));
         let parts = parallel::map(rows.chunks(LANES), |rows| self.read(ensemble, rows));
+        let is_flooded = |(factor, levels): (usize, &Levels)| {
+            let mut counts = vec![0; levels.sizes.len()];
+            parts
+                .iter()
+                .flat_map(|part| part.slots.chunks(self.levels.len()))
+                .for_each(|slots| counts[slots[factor]] += 1);
+            counts.iter().zip(&levels.sizes).any(|(&count, &before)| count > before.max(IN_BULK))
+        };
+        if self.levels.iter().enumerate().any(is_flooded) {
+            return None;
+        }
         let steps = Steps {
             lines: self.line_steps(&parts),
             levels: self.level_steps(&parts, ensemble.width()),
@@ -67,7 +83,7 @@ impl Online {
         for curve in ensemble.additive.curves.iter_mut().filter(|curve| !curve.trends.is_empty()) {
             rows.iter().for_each(|row| curve.reach_to(curve.read(row.x)));
         }
-        parts.into_iter().flat_map(|part| part.outputs).collect()
+        Some(parts.into_iter().flat_map(|part| part.outputs).collect())
     }
 
     fn read(&self, ensemble: &Ensemble, rows: &[Sample<'_>]) -> Part {

@@ -198,13 +198,14 @@ impl GainTrees {
     }
 
     /// Learns rows together, and returns the outputs that it gave them before that, row after row.
-    pub fn absorb(&mut self, rows: &[Sample<'_>]) -> Result<Vec<f64>, Error> {
+    /// `None` says that they must be learnt one by one after all.
+    pub fn absorb(&mut self, rows: &[Sample<'_>]) -> Result<Option<Vec<f64>>, Error> {
         let is_block = !rows.is_empty() && self.would_absorb(rows) == rows.len();
         require::that("rows", rows.len(), is_block, "as many as it would absorb")?;
         parallel::map(rows.chunks(BLOCK_ROWS.0), |rows| self.check(rows))
             .into_iter()
             .collect::<Result<(), _>>()?;
-        let outputs = self.online.absorb(&mut self.ensemble, rows);
+        let Some(outputs) = self.online.absorb(&mut self.ensemble, rows) else { return Ok(None) };
         for (&row, outputs) in rows.iter().zip(outputs.chunks(self.shape().outputs)) {
             let loss = self.ensemble.loss.of(outputs, row.y).min(1e200);
             self.debt += loss;
@@ -216,7 +217,7 @@ impl GainTrees {
         } else if self.fit_is_due() {
             self.refit(usize::MAX);
         }
-        Ok(outputs)
+        Ok(Some(outputs))
     }
 
     fn is_steady(&self) -> bool {
@@ -449,14 +450,14 @@ impl Learner for GainTrees {
             self.remember(sample, 0.0);
         }
         self.deferred += deferred.len();
-        while let Some(&first) = rest.first() {
+        while !rest.is_empty() {
             self.catch_up(steps);
             let (count, units) = (self.would_absorb(rest), self.units());
-            let Some(block) = rest.split_off(..count.max(1)).filter(|_| count > 0) else {
-                steps.push(self.learn(first)?);
+            let block = rest.split_off(..count.max(1)).unwrap_or_default();
+            let Some(outputs) = (count > 0).then(|| self.absorb(block)).transpose()?.flatten() else {
+                self.learn_chunk(block, steps)?;
                 continue;
             };
-            let outputs = self.absorb(block)?;
             let errors = block
                 .iter()
                 .zip(outputs.chunks(self.shape().outputs))

@@ -80,6 +80,8 @@ pub(crate) struct Survey<'a> {
     task: Task,
     range: InputRange,
     options: &'a Options,
+    /// What each reading of a time must pass to get an input.
+    time_threshold: f64,
 }
 
 impl<'a> Survey<'a> {
@@ -106,7 +108,12 @@ impl<'a> Survey<'a> {
             task,
             range,
             options,
+            time_threshold: CYCLE_THRESHOLD,
         }
+    }
+
+    pub fn trusting_times(self, trusts: bool) -> Self {
+        Self { time_threshold: if trusts { 0.0 } else { self.time_threshold }, ..self }
     }
 
     /// Whether a scale of `encoder` suits the `latest` few rows much less than a new one would. It does not
@@ -167,7 +174,7 @@ impl<'a> Survey<'a> {
         match input.kind {
             _ if values.is_empty() => Code::Empty,
             Kind::Text => self.category(column, wanted),
-            Kind::Time => self.time(column, if wanted { 0.0 } else { CYCLE_THRESHOLD }),
+            Kind::Time => self.time(column, self.time_threshold),
             _ if !wanted && self.is_numbering(column, &values) => Code::Identifier,
             _ => Code::Number(Scale::fit_weighted(self.weighted_values(column), self.range)),
         }

@@ -34,7 +34,7 @@ impl Seqcog {
     pub fn train(&self, set: &Set, learner: &LearnerArgs, runs: u32) -> Result<(f64, f64)> {
         let mut command = Command::new(&self.binary);
         command.arg("train").arg(&set.train).arg("-o").arg(self.model());
-        command.args(["--task", set.task_name()]).args(learner.flags());
+        command.args(["--threads", "1", "--task", set.task_name()]).args(learner.flags());
         let mut least = f64::INFINITY;
         for _ in 0..runs {
             let before = children_cpu_seconds()?;

@@ -38,8 +38,9 @@ pub fn run(args: &Args, folder: &Path) -> Result<()> {
         let (name, train, _) = table?;
         let ours = steady_rate(train.y.len(), || trained("tree", &Default::default(), &train).map(drop))?;
         let theirs = peers.as_ref().map(|peers| peers.in_python("sklearn_tree", &Rows::of(&[&train]), &[]));
-        let theirs = theirs.transpose()?.unwrap_or(f64::NAN);
-        println!("| {name} | {ours:.0} | {theirs:.0} | {:.1}× |", ours / theirs);
+        let beside =
+            theirs.transpose()?.map_or(" | ".into(), |theirs| format!("{theirs:.0} | {:.1}×", ours / theirs));
+        println!("| {name} | {ours:.0} | {beside} |");
     }
     println!(
         "\n| Set | Quantisation error | MiniSom's | Topographic error | Speed over MiniSom's |\n|---|--:|--:|--:|--:|"
@@ -131,12 +132,10 @@ fn map(name: &str, train: &Dataset, test: &Dataset, peers: Option<&Peers>) -> Re
     let ours = steady_rate(1, || Ok(Map::fit(&rows, inputs, 0).map(drop)?))?;
     let theirs = |figure| {
         let figure = peers.map(|peers| peers.in_python(figure, &Rows::of(&[train, test]), &[train.y.len()]));
-        figure.unwrap_or(Ok(f64::NAN))
+        figure.transpose()
     };
-    println!(
-        "| {name} | {distance:.2} | {:.2} | {torn:.2} | {:.0}× |",
-        theirs("minisom_error")?,
-        ours / theirs("minisom_rate")?
-    );
+    let error = theirs("minisom_error")?.map_or_else(String::new, |error| format!("{error:.2}"));
+    let ratio = theirs("minisom_rate")?.map_or_else(String::new, |rate| format!("{:.0}×", ours / rate));
+    println!("| {name} | {distance:.2} | {error} | {torn:.2} | {ratio} |");
     Ok(())
 }

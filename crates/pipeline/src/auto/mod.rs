@@ -31,6 +31,8 @@ const MOST_RECORDED: usize = 2000;
 
 /// Before a first batch of over twice this many rows, both parts are tried on this many.
 const PILOT_ROWS: usize = 4000;
+/// They are weighed again if so many rows wait and as many more come, since the trees gain more from those.
+const SECOND_LOOK: std::ops::Range<u64> = 12_000..24_000;
 
 /// Row by row, Gaussians with no weight are dropped once they have had as many rows as the trees had before
 /// them, within these bounds. They are looked at this often.
@@ -307,6 +309,11 @@ impl Auto {
                 .put_off(&Vec::from_iter(few), Some(&mut Vec::new()))?
                 .into_iter()
                 .for_each(|left_out| pilot.weigh(left_out));
+            self.smooth.take_if(|_| pilot.smooth.is_none());
+        }
+        if SECOND_LOOK.contains(&first) && rows.len() as u64 >= first && self.smooth.is_some() {
+            let mut pilot = self.clone();
+            pilot.trees.catch_up(&mut Vec::new()).into_iter().for_each(|left_out| pilot.weigh(left_out));
             self.smooth.take_if(|_| pilot.smooth.is_none());
         }
         self.trees.defer(

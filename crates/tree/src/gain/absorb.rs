@@ -1,6 +1,7 @@
 //! Learning a block of rows between fits, when a table outgrows the memory.
 //!
-//! Each weight takes the step that [those rows](super::online) would have given it, had they all been predicted first.
+//! Each weight takes the step that [those rows](super::online) would have given it, had they all been predicted first,
+//! but for the leaves' [higher rate](leaf_rate).
 //! Steps that are each right may overshoot together, so all are cut by one share α, from the change d in each row's score:
 //!
 //! ```text
@@ -20,6 +21,9 @@ use super::online::{HEAVIEST, LEAF_RATE, Levels, Online, standard};
 
 /// The trees whose leaves one thread sums at a time.
 const TREES_TOGETHER: usize = 16;
+
+/// All the trees together move by about this share of the step that a block alone calls for. At 1, rare classes suffer.
+const TOGETHER: f64 = 0.5;
 
 /// A level comes in bulk if a block has more of its rows than this, and than there were before. A block is a small
 /// share of the rows so far, so chance hardly does that.
@@ -69,10 +73,13 @@ impl Online {
         if self.levels.iter().enumerate().any(is_flooded) {
             return None;
         }
+        let before: f64 = self.curvatures.iter().sum();
+        let lines = self.line_steps(&parts);
+        let rate = leaf_rate(before, self.curvatures.iter().sum(), parts[0].leaves.len());
         let steps = Steps {
-            lines: self.line_steps(&parts),
+            lines,
             levels: self.level_steps(&parts, ensemble.width()),
-            leaves: self.leaf_steps(&parts, ensemble),
+            leaves: self.leaf_steps(&parts, ensemble, rate),
         };
         let reaches = parallel::map(&parts, |part| part.reach(&steps, ensemble));
         let [gain, curvature] = [0, 1].map(|at| reaches.iter().map(|reach| reach[at]).sum::<f64>());
@@ -159,7 +166,7 @@ impl Online {
         })
     }
 
-    fn leaf_steps(&mut self, parts: &[Part], ensemble: &Ensemble) -> Vec<f32> {
+    fn leaf_steps(&mut self, parts: &[Part], ensemble: &Ensemble, rate: f64) -> Vec<f32> {
         let width = ensemble.width();
         let sizes = Vec::from_iter(ensemble.forest.trees().map(|(_, values)| values.len()).enumerate());
         let sums = parallel::map(sizes.chunks(TREES_TOGETHER), |trees| {
@@ -185,7 +192,9 @@ impl Online {
             }
             all
         });
-        newton_steps(&sums.concat(), &mut self.leaves, LEAF_RATE as f32, ridge(ensemble.shape.task) as f32)
+        // The prior stays as it is row by row, so a leaf of few rows moves no faster.
+        let ridge = ridge(ensemble.shape.task) * rate / LEAF_RATE;
+        newton_steps(&sums.concat(), &mut self.leaves, rate as f32, ridge as f32)
     }
 
     fn apply(&self, ensemble: &mut Ensemble, steps: &Steps, share: f64) {
@@ -206,6 +215,12 @@ impl Online {
             values.iter_mut().zip(steps).for_each(|(value, step)| *value += share as f32 * step);
         }
     }
+}
+
+/// The share of its own Newton step that a leaf takes, when a block has raised `Σ h` from `before` to `after`. As the rows
+/// grow it can be higher, which lets the leaves learn what only many rows show.
+fn leaf_rate(before: f64, after: f64, trees: usize) -> f64 {
+    (TOGETHER * after / ((after - before) * trees as f64)).clamp(LEAF_RATE, 1.0)
 }
 
 /// Adds each `Σ h` to its precision, and gives `rate · Σ g` over that.

@@ -16,7 +16,7 @@ use linalg_core::{parallel, vectorised};
 
 use super::boost::ridge;
 use super::ensemble::Ensemble;
-use super::forest::{LANES, Lanes, add_leaves};
+use super::forest::{Forest, LANES, Lanes, add_leaves};
 use super::online::{HEAVIEST, LEAF_RATE, Levels, Online, standard};
 
 /// The trees whose leaves one thread sums at a time.
@@ -24,6 +24,8 @@ const TREES_TOGETHER: usize = 16;
 
 /// All the trees together move by about this share of the step that a block alone calls for. At 1, rare classes suffer.
 const TOGETHER: f64 = 0.5;
+/// The leaves' jitter adds at most about this share to the loss.
+const NOISE: f64 = 0.005;
 
 /// A level comes in bulk if a block has more of its rows than this, and than there were before. A block is a small
 /// share of the rows so far, so chance hardly does that.
@@ -75,7 +77,8 @@ impl Online {
         }
         let before: f64 = self.curvatures.iter().sum();
         let lines = self.line_steps(&parts);
-        let rate = leaf_rate(before, self.curvatures.iter().sum(), parts[0].leaves.len());
+        let after: f64 = self.curvatures.iter().sum();
+        let rate = leaf_rate((after / (after - before)).max(1.0), rows.len(), &ensemble.forest);
         let steps = Steps {
             lines,
             levels: self.level_steps(&parts, ensemble.width()),
@@ -217,10 +220,11 @@ impl Online {
     }
 }
 
-/// The share of its own Newton step that a leaf takes, when a block has raised `Σ h` from `before` to `after`. As the rows
-/// grow it can be higher, which lets the leaves learn what only many rows show.
-fn leaf_rate(before: f64, after: f64, trees: usize) -> f64 {
-    (TOGETHER * after / ((after - before) * trees as f64)).clamp(LEAF_RATE, 1.0)
+/// The share of its own Newton step that a leaf takes, after so many `blocks` of so many `rows`. As those grow it can be
+/// higher, which lets the leaves learn what only many rows show.
+fn leaf_rate(blocks: f64, rows: usize, forest: &Forest) -> f64 {
+    let (leaves, trees) = (forest.leaves() as f64, (forest.leaves() - forest.cuts()) as f64);
+    (blocks * f64::min(TOGETHER / trees, 2.0 * NOISE * rows as f64 / leaves)).clamp(LEAF_RATE, 1.0)
 }
 
 /// Adds each `Σ h` to its precision, and gives `rate · Σ g` over that.

@@ -1,13 +1,17 @@
 //! Test-then-train scores, the coverage of intervals, and the latency of a row.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use cpu_time::ThreadTime;
+use learner::Random;
 use seqcog::evaluation::{Prequential, StreamScores};
 use seqcog::{Options, Stream, StreamOptions, Task, Trainer, Value};
 use testkit::data::{Dataset, shipped};
 use testkit::synthetic::{flip, moving};
+
+use crate::speed::large;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,23 +28,32 @@ pub fn run(args: &Args) -> Result<()> {
     let streams = sets(&folder.join("streams"), Task::Classify)?;
     if !streams.is_empty() {
         println!(
-            "| Stream | Default | `--no-last-label` | `--no-tracking` | Previous label | `--delay 48` | Its previous label | Median row | Worst row |"
+            "| Stream | Default | `--no-last-label` | `--no-tracking` | Previous label | `--delay 48` | Its previous label |"
         );
-        println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+        println!("|---|--:|--:|--:|--:|--:|--:|");
     }
-    for (name, data) in streams {
-        let plain = follow(&data, defaults)?;
-        let without_label = follow(&data, StreamOptions { last_label: false, ..defaults })?.accuracy;
-        let untracked = follow(&data, StreamOptions { track: false, ..defaults })?.accuracy;
-        let late = follow(&data, StreamOptions { delay: 48, ..defaults })?;
+    for (name, data) in &streams {
+        let plain = follow(data, defaults)?;
+        let without_label = follow(data, StreamOptions { last_label: false, ..defaults })?.accuracy;
+        let untracked = follow(data, StreamOptions { track: false, ..defaults })?.accuracy;
+        let late = follow(data, StreamOptions { delay: 48, ..defaults })?;
         let scores = [plain.accuracy, without_label, untracked, plain.previous, late.accuracy, late.previous];
-        let (median, worst) =
-            (plain.seconds[plain.seconds.len() / 2] * 1e6, plain.seconds[plain.seconds.len() - 1] * 1e3);
-        println!(
-            "| {name} | {} | {median:.0} µs | {worst:.0} ms |",
-            scores.map(|score| format!("{score:.4}")).join(" | ")
-        );
+        println!("| {name} | {} |", scores.map(|score| format!("{score:.4}")).join(" | "));
     }
+
+    println!(
+        "\n| Stream | Rows | Median row | Worst, in CPU | Worst, by the clock | Rows over 20 ms by the clock |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|");
+    for (name, data) in &streams {
+        time_rows(name, trainer_for(data)?, rows(data))?;
+    }
+    let mut random = Random::new(0);
+    let million = (0..1_000_000).map(move |_| {
+        let x = std::array::from_fn(|_| random.unit());
+        (x.map(Value::Number).to_vec(), large::truth(&x) + random.normal())
+    });
+    time_rows("Friedman's function", trainer(large::INPUTS, Task::Regress)?, million)?;
 
     let with_intervals = StreamOptions { interval: Some(LEVEL), ..defaults };
     println!("\n| Drift | RMSE | With `--no-tracking` | 90% intervals hold |\n|---|--:|--:|--:|");
@@ -91,11 +104,15 @@ fn sets(folder: &Path, task: Task) -> Result<Vec<(String, Dataset)>> {
 }
 
 fn trainer_for(data: &Dataset) -> Result<Trainer> {
-    let names: Vec<_> = (0..data.shape().inputs).map(|input| format!("x{input}")).collect();
+    trainer(data.shape().inputs, data.task)
+}
+
+fn trainer(inputs: usize, task: Task) -> Result<Trainer> {
+    let names: Vec<_> = (0..inputs).map(|input| format!("x{input}")).collect();
     Ok(Trainer::new(
         names.iter().map(String::as_str),
         ["y"],
-        Options { task: Some(data.task), ..Options::default() },
+        Options { task: Some(task), ..Options::default() },
     )?)
 }
 
@@ -109,17 +126,13 @@ struct Run {
     previous: f64,
     coverage: f64,
     errors: Vec<f64>,
-    /// The time that each row took, in ascending order.
-    seconds: Vec<f64>,
 }
 
 fn follow(data: &Dataset, options: StreamOptions) -> Result<Run> {
     let mut stream = Stream::from_trainer(trainer_for(data)?, options)?;
     let (mut scores, mut run) = (Prequential::new(options.delay), Run::default());
     for (inputs, y) in rows(data) {
-        let start = Instant::now();
         let prediction = stream.step(&inputs, &[y.into()])?;
-        run.seconds.push(start.elapsed().as_secs_f64());
         let error = scores.add(&stream, &prediction, &[y.into()]);
         let is_held = stream.intervals().first().is_some_and(|&(low, high)| (low..=high).contains(&y));
         run.coverage += f64::from(is_held) / data.y.len() as f64;
@@ -128,8 +141,28 @@ fn follow(data: &Dataset, options: StreamOptions) -> Result<Run> {
     if let StreamScores::Classify { model, previous, .. } = scores.scores(data.task) {
         (run.accuracy, run.previous) = (model.accuracy, previous.accuracy);
     }
-    run.seconds.sort_by(f64::total_cmp);
     Ok(run)
+}
+
+/// Each row comes as soon as the last is answered, which leaves long jobs the least time.
+fn time_rows(
+    name: &str,
+    trainer: Trainer,
+    rows: impl Iterator<Item = (Vec<Value<'static>>, f64)> + Send,
+) -> Result<()> {
+    let mut stream = Stream::from_trainer(trainer, StreamOptions::default())?;
+    let time = |(inputs, y): (Vec<Value<'_>>, f64)| {
+        let (cpu, clock) = (ThreadTime::now(), Instant::now());
+        stream.step(&inputs, &[y.into()])?;
+        Ok((clock.elapsed(), cpu.elapsed()))
+    };
+    let mut times: Vec<_> = seqcog::parallel::with_threads(2, || rows.map(time).collect::<Result<_>>())?;
+    times.sort();
+    let (count, cpu) = (times.len(), times.iter().map(|times| times.1).max().unwrap_or_default());
+    let (median, worst) = (times[count / 2].0.as_micros(), times[count - 1].0.as_millis());
+    let slow = times.iter().filter(|times| times.0 > Duration::from_millis(20)).count();
+    println!("| {name} | {count} | {median} µs | {} ms | {worst} ms | {slow} |", cpu.as_millis());
+    Ok(())
 }
 
 fn frozen_coverage(train: &Dataset, test: &Dataset) -> Result<f64> {

@@ -33,6 +33,18 @@ impl Step {
     pub fn new(action: Action, error: f64) -> Self {
         Self { action, grown: usize::from(action == Action::Grew), pruned: 0, error }
     }
+
+    /// The same row's step, once the units have gone on from so many `before` to so many `after`.
+    #[must_use]
+    pub fn resized(self, before: usize, after: usize) -> Self {
+        let (gained, lost) = (self.grown + after, self.pruned + before);
+        let action = match self.action {
+            Action::Updated | Action::Grew if gained > lost => Action::Grew,
+            Action::Grew => Action::Updated,
+            other => other,
+        };
+        Self { action, grown: gained.saturating_sub(lost), pruned: lost.saturating_sub(gained), ..self }
+    }
 }
 
 /// Counts of what was done over many rows.

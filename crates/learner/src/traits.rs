@@ -1,3 +1,5 @@
+use core::time::Duration;
+
 #[cfg(not(feature = "std"))]
 use crate::prelude::*;
 use crate::theory::{Test, Theory, Unit};
@@ -107,6 +109,19 @@ pub trait Learner: Predictor {
     /// Learns one row of weight 1.
     fn learn_one(&mut self, x: &[f64], y: Target<'_>) -> Result<Step, Error> {
         self.learn(Sample::new(x, y))
+    }
+
+    /// The first part of [`Learner::learn`], which leaves any long job that the row sets off, such as a fresh fit.
+    /// Also gives a generous guess at that job's time, which depends on no clock.
+    ///
+    /// It may predict and give its model, but any other call must wait for [`Learner::complete`].
+    fn begin(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
+        self.learn(sample).map(|step| (step, Duration::ZERO))
+    }
+
+    /// Does what [`Learner::begin`] left, and brings the `step` that it gave up to date.
+    fn complete(&mut self, step: Step) -> Step {
+        step
     }
 
     /// Learns rows in order and appends one step for each.

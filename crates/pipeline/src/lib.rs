@@ -5,6 +5,7 @@
 
 pub mod auto;
 mod columns;
+mod errand;
 mod error;
 pub mod evaluation;
 pub mod limits;

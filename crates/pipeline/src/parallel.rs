@@ -7,7 +7,7 @@ use std::sync::mpsc::sync_channel;
 pub use linalg_core::parallel::{map, threads};
 
 /// As much as a program's first thread usually has.
-const STACK_BYTES: usize = 8 << 20;
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 /// Runs `work`, and lets what it trains and predicts use so many `threads`. Otherwise that stays on the caller's thread,
 /// unless the caller is in a rayon pool of its own.

@@ -16,13 +16,13 @@ use super::{Bench, Line};
 use crate::cli::{output, release_binary};
 
 const ROWS: usize = 2_000_000;
-const INPUTS: usize = 20;
+pub const INPUTS: usize = 20;
 
 /// A folder with `rows.csv`, and with `truth.csv`, whose targets have no noise.
 pub struct Files(TempDir);
 
 /// Friedman's first function of 1991, with two more interactions.
-fn truth(x: &[f64; INPUTS]) -> f64 {
+pub fn truth(x: &[f64; INPUTS]) -> f64 {
     let friedman = 10.0 * (PI * x[0] * x[1]).sin() + 20.0 * (x[2] - 0.5).powi(2) + 10.0 * x[3] + 5.0 * x[4];
     friedman + 4.0 * x[6] * (9.0 * x[5]).sin() + 3.0 * x[8] * f64::from(x[7] > 0.5)
 }

@@ -2,7 +2,7 @@
 
 mod commands;
 mod growth;
-mod large;
+pub mod large;
 mod least_squares;
 pub mod peers;
 pub mod rows;

@@ -1,10 +1,12 @@
 //! What to do with each row, and when to review or rebuild.
 
+use core::time::Duration;
+
 use learner::gain::{GainNetwork, shortfall, slack};
 #[cfg(not(feature = "std"))]
 use learner::prelude::*;
 use learner::{
-    Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Step, Writer, require,
+    Action, Error, HeldOut, Learner, Model, Predictor, Random, Reader, Sample, Shape, Step, Writer, require,
 };
 
 use super::GainConfig;
@@ -13,6 +15,7 @@ use super::config::{BLOCK_SHARE, Limits, Shares};
 use super::memory::{Memory, stream};
 use super::pooling::Centres;
 use super::review::{Review, least_gain};
+use crate::contest::Winner;
 use crate::predictions::Predictions;
 
 /// Once the memory is full, one new row in this many is remembered, at the least, so that it follows the stream.
@@ -59,6 +62,19 @@ const YOUNG_HASTE: usize = 16;
 const NOVEL: f64 = 0.05;
 const NOVEL_IF_YOUNG: f64 = 0.9;
 
+/// About twice what a job takes. Choosing the network's form takes the first time for each row, or if that is less the
+/// second for the root of the rows. Then each unit takes so long for each row, and more for each output or four inputs.
+const PILOT_EFFORT: (Duration, Duration) = (Duration::from_micros(400), Duration::from_millis(5));
+const UNIT_NANOS: (u64, u64) = (400, 20);
+
+/// What a row may set off that takes much longer than the row.
+#[derive(Debug, Clone, Copy)]
+enum Job {
+    Rebuild,
+    Review,
+    EndContest(Winner),
+}
+
 /// Wraps a [`GainNetwork`] into a [`Learner`]. The [module](super) describes how.
 #[derive(Debug, Clone)]
 pub struct GainController<N> {
@@ -83,6 +99,8 @@ pub struct GainController<N> {
     /// The loss on new rows since the last review, and what one row was then expected to add.
     loss_since_review: f64,
     expected_loss: f64,
+    /// That of the row that has been begun.
+    job: Option<Job>,
     /// Room for one row's outputs.
     pub(super) outputs: Vec<f64>,
     /// Room for the slots that a block tries, and for those of them that have something to teach.
@@ -113,6 +131,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
             widened: None,
             loss_since_review: 0.0,
             expected_loss: 0.0,
+            job: None,
             outputs: vec![0.0; shape.outputs],
             tried: Vec::new(),
             wanting: Vec::new(),
@@ -226,6 +245,10 @@ impl<N: GainNetwork + Clone> GainController<N> {
 
     /// Learns a checked row.
     fn take(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
+        self.begin_checked(sample).map(|step| self.complete(step))
+    }
+
+    fn begin_checked(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
         let (units, known) = (self.units(), self.shape().outputs);
         self.make_room(self.shape().outputs_after(sample.y))?;
         self.remember(sample);
@@ -238,22 +261,28 @@ impl<N: GainNetwork + Clone> GainController<N> {
         self.loss_since_review += loss;
         let winner = self.score_challenger(sample, loss)?;
 
-        if self.rebuilds().any(|due| due == self.seen) {
-            self.rebuild();
+        self.job = if self.rebuilds().any(|due| due == self.seen) {
+            Some(Job::Rebuild)
         } else if let Some(winner) = winner {
-            self.end_contest(winner);
+            Some(Job::EndContest(winner))
         } else if self.block_is_full() || self.is_outlier(loss) {
             // Sums that cannot be solved are counted afresh at once.
-            if self.learn_block() { self.review_if_due() } else { self.review(true) }
-        }
-        let (grown, pruned) = (self.units().saturating_sub(units), units.saturating_sub(self.units()));
-        let action = match (loss > 0.0, self.waiting > 0) {
+            (!self.learn_block() || self.review_is_due()).then_some(Job::Review)
+        } else {
+            None
+        };
+        let action = match (loss > 0.0, self.waiting > 0 && self.job.is_none()) {
             (false, _) => Action::Skipped,
             (true, true) => Action::Reserved,
-            (true, false) if grown > 0 => Action::Grew,
             (true, false) => Action::Updated,
         };
-        Ok(Step { action, grown, pruned, error })
+        Ok(Step::new(action, error).resized(units, self.units()))
+    }
+
+    fn job_effort(&self) -> Duration {
+        let (rows, Shape { inputs, outputs, .. }) = (self.memory.len() as u32, self.shape());
+        let unit = Duration::from_nanos(UNIT_NANOS.0 + UNIT_NANOS.1 * (inputs / 4 + outputs) as u64);
+        (PILOT_EFFORT.0 * rows).min(PILOT_EFFORT.1 * rows.isqrt()) + unit * rows * self.units() as u32
     }
 
     /// A row that is far worse than usual ends a long block early, since the rows may have moved.
@@ -339,7 +368,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
         self.loss_since_review > allowance * self.expected_loss
     }
 
-    fn review_if_due(&mut self) {
+    fn review_is_due(&self) -> bool {
         let since = self.seen - self.reviewed;
         let is_affordable = since > self.memory.len() as u64 / REVIEW_GAP;
         let is_due = |widened: u64| {
@@ -347,9 +376,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
         };
         let misses_input = self.widened.is_some_and(is_due)
             && self.loss_since_review > DRIFT_RATIO * since as f64 * self.expected_loss;
-        if misses_input || (is_affordable && (since > self.review_period() || self.has_drifted())) {
-            self.review(true);
-        }
+        misses_input || (is_affordable && (since > self.review_period() || self.has_drifted()))
     }
 
     /// A challenger is of use only if `more_rows` are to come.
@@ -425,6 +452,23 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
     fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
         self.check(&[sample])?;
         self.take(sample)
+    }
+
+    fn begin(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
+        self.check(&[sample])?;
+        let step = self.begin_checked(sample)?;
+        Ok((step, self.job.map_or(Duration::ZERO, |_| self.job_effort())))
+    }
+
+    fn complete(&mut self, step: Step) -> Step {
+        let units = self.units();
+        match self.job.take() {
+            None => return step,
+            Some(Job::Rebuild) => drop(self.rebuild()),
+            Some(Job::Review) => self.review(true),
+            Some(Job::EndContest(winner)) => self.end_contest(winner),
+        }
+        step.resized(units, self.units())
     }
 
     /// Skips the work that a rebuild later in the chunk would undo. The steps up to that rebuild

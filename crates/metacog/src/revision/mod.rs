@@ -5,6 +5,8 @@
 
 mod model;
 
+use core::time::Duration;
+
 #[cfg(not(feature = "std"))]
 use learner::prelude::*;
 use learner::theory::{Test, Theory, Unit};
@@ -19,6 +21,9 @@ use crate::rows::Rows;
 
 /// The most bytes of remembered rows. A wide table keeps fewer rows than were asked for.
 const MOST_BYTES: usize = 64_000_000;
+
+/// More than a revision usually takes for each cell that is remembered.
+const CELL_EFFORT: Duration = Duration::from_micros(10);
 /// A new class brings the next revision to within this share of the rows so far.
 const HASTE: u64 = 32;
 /// Rows may be deferred until they are this many times both the memory and those of the last revision.
@@ -274,12 +279,21 @@ impl<R: Revise> Predictor for Revision<R> {
 
 impl<R: Revise> Learner for Revision<R> {
     fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
+        self.begin(sample).map(|(step, _)| self.complete(step))
+    }
+
+    fn begin(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
         self.check(sample)?;
-        let mut step = self.take(sample);
+        let step = self.take(sample);
+        let cells = if self.seen >= self.due { self.memory.len() * self.kinds.len() } else { 0 };
+        Ok((step, CELL_EFFORT * cells as u32))
+    }
+
+    fn complete(&mut self, mut step: Step) -> Step {
         if self.seen >= self.due {
             self.revise(Some(&mut step));
         }
-        Ok(step)
+        step
     }
 
     fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {

@@ -96,6 +96,11 @@ impl Rows {
         self.cells.rotate_left(count * self.width);
     }
 
+    /// Drops the first `count` rows.
+    pub fn drop_first(&mut self, count: usize) {
+        self.cells.drain(..count * self.width);
+    }
+
     /// Keeps the first `count` rows.
     pub fn truncate(&mut self, count: usize) {
         self.cells.truncate(count * self.width);

@@ -7,6 +7,8 @@ mod model;
 mod smooth;
 mod weight;
 
+use std::time::Duration;
+
 use learner::{
     Action, CellKind, Error, HeldOut, Learner, Model, Predictor, Reader, Sample, Shape, Step, Target, Task,
     Writer,
@@ -177,11 +179,7 @@ impl Auto {
     /// Has the last of the `steps` report the change since there were so many `units`, and the others none.
     fn report(&self, units: usize, steps: &mut [Step]) {
         steps.iter_mut().for_each(|step| *step = Step::new(Action::Updated, step.error));
-        if let Some(last) = steps.last_mut() {
-            (last.grown, last.pruned) =
-                (self.units().saturating_sub(units), units.saturating_sub(self.units()));
-            last.action = if last.grown > 0 { Action::Grew } else { Action::Updated };
-        }
+        steps.last_mut().into_iter().for_each(|last| *last = last.resized(units, self.units()));
     }
 
     fn record(&mut self, outputs: &mut [f64], targets: &[f64], spreads: &mut [f64]) {
@@ -193,26 +191,35 @@ impl Auto {
 
     /// Learns a checked row, when none is deferred.
     fn take(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
+        self.begin_checked(sample).map(|(step, _)| self.complete(step))
+    }
+
+    fn begin_checked(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
         let (units, shape, own) = (self.units(), self.shape(), self.for_trees(sample)?);
         self.wake_if_due(1);
-        let error = with_scratch(shape.outputs + self.targets(), |scratch| {
+        with_scratch(shape.outputs + self.targets(), |scratch| {
             let (outputs, spreads) = scratch.split_at_mut(shape.outputs);
-            self.trees.learn_predicting(own, outputs, spreads)?;
+            let (_, effort) = self.trees.begin_predicting(own, outputs, spreads)?;
             to_probabilities(shape.task, outputs);
-            Ok::<_, Error>(self.follow_trees(sample, outputs, spreads))
-        })?;
-        let mut step = [Step::new(Action::Updated, error)];
-        self.report(units, &mut step);
-        Ok(step[0])
+            let (error, more) = self.follow_trees(sample, outputs, spreads);
+            Ok((Step::new(Action::Updated, error).resized(units, self.units()), effort + more))
+        })
     }
 
     fn targets(&self) -> usize {
         if self.shape().task == Task::Regress { self.shape().outputs } else { 0 }
     }
 
-    /// Does the rest for a row that the trees gave these probabilities or values for, and returns the error of the mix.
-    fn follow_trees(&mut self, sample: Sample<'_>, outputs: &mut [f64], spreads: &mut [f64]) -> f64 {
-        self.with_smooth(|smooth| smooth.learn(sample, outputs, spreads));
+    /// Begins the rest for a row that the trees gave these probabilities or values for. Returns the error of the mix,
+    /// and the effort that the Gaussians have left.
+    fn follow_trees(
+        &mut self,
+        sample: Sample<'_>,
+        outputs: &mut [f64],
+        spreads: &mut [f64],
+    ) -> (f64, Duration) {
+        let mut effort = Duration::ZERO;
+        self.with_smooth(|smooth| smooth.begin(sample, outputs, spreads).map(|left| effort = left));
         let error = sample.y.error(outputs);
         if let Target::Values(targets) = sample.y {
             self.record(outputs, targets, spreads);
@@ -225,7 +232,7 @@ impl Auto {
         }) {
             self.sleep();
         }
-        error
+        (error, effort)
     }
 
     /// Learns checked rows that the trees have no room to defer, in blocks where they can.
@@ -246,13 +253,13 @@ impl Auto {
             let stride = 1 + (seen / FULL_ROWS) as usize;
             for (at, outputs) in all.chunks_mut(shape.outputs).enumerate() {
                 let is_recorded = rows.len() + block.len() - at <= self.most_recorded;
-                let error = if is_recorded || (self.smooth.is_some() && at % stride == 0) {
+                steps.push(if is_recorded || (self.smooth.is_some() && at % stride == 0) {
                     self.trees.spreads(own[at].x, outputs, &mut spreads)?;
-                    self.follow_trees(block[at], outputs, &mut spreads)
+                    let (error, _) = self.follow_trees(block[at], outputs, &mut spreads);
+                    self.complete(Step::new(Action::Updated, error))
                 } else {
-                    block[at].y.error(outputs)
-                };
-                steps.push(Step::new(Action::Updated, error));
+                    Step::new(Action::Updated, block[at].y.error(outputs))
+                });
             }
             // More rows of the table that they failed on are no reason to try them again.
             if self.smooth.is_none() {
@@ -389,9 +396,20 @@ impl Predictor for Auto {
 
 impl Learner for Auto {
     fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
+        self.begin(sample).map(|(step, _)| self.complete(step))
+    }
+
+    fn begin(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
         self.check(&[sample])?;
         self.catch_up(&mut Vec::new());
-        self.take(sample)
+        self.begin_checked(sample)
+    }
+
+    fn complete(&mut self, step: Step) -> Step {
+        let units = self.units();
+        self.trees.complete(step);
+        self.smooth.iter_mut().for_each(|smooth| _ = smooth.learner.complete(step));
+        step.resized(units, self.units())
     }
 
     fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {

@@ -1,5 +1,7 @@
 //! The Gaussians inside `auto`, for as long as they earn their place.
 
+use std::time::Duration;
+
 use learner::{Error, Learner, Predictor, Reader, Sample, Shape, Target, Writer};
 use metacog::calibration::{RunningSharpness, fit_sharpness};
 use metacog::gain::{GainConfig, GainController};
@@ -51,8 +53,13 @@ impl Smooth {
         Sample { x: &sample.x[..self.learner.shape().inputs], ..sample }
     }
 
-    /// Learns a row, for which the trees gave these probabilities or values, and mixes its own into those.
-    pub fn learn(&mut self, sample: Sample<'_>, trees: &mut [f64], spreads: &[f64]) -> Result<(), Error> {
+    /// [Begins](Learner::begin) a row, for which the trees gave these probabilities or values, and mixes its own into those.
+    pub fn begin(
+        &mut self,
+        sample: Sample<'_>,
+        trees: &mut [f64],
+        spreads: &[f64],
+    ) -> Result<Duration, Error> {
         let (sample, shape) = (self.own(sample), self.learner.shape());
         self.rows += 1;
         linalg_core::with_scratch(shape.outputs, |own| {
@@ -65,7 +72,7 @@ impl Smooth {
             let factor = 1.0 - (self.rows as f64 / 2.0).clamp(1.0, MOST_WEIGHED).recip();
             self.weighing.observe([trees, own], spreads, sample, factor);
             mix(trees, own, std::mem::replace(&mut self.weight, self.weighing.weight(shape.task)));
-            self.learner.learn(sample).map(drop)
+            self.learner.begin(sample).map(|(_, effort)| effort)
         })
     }
 

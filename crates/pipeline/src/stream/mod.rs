@@ -162,7 +162,11 @@ impl Stream {
         if !self.deliver_delayed(number.saturating_sub(self.options.delay as u64))? {
             self.pass();
         }
-        Ok(prediction)
+        self.advance_lags().map(|()| prediction)
+    }
+
+    fn advance_lags(&mut self) -> Result<(), Error> {
+        self.lags.iter_mut().try_for_each(|lags| lags.advance(&self.trainer.context, self.options))
     }
 
     fn withhold(&mut self, number: u64, waiting: Waiting) {
@@ -201,7 +205,7 @@ impl Stream {
         let (prediction, promise) = self.ask(&row, number.unwrap_or(0), number.is_some())?;
         self.held.extend(number.map(|number| (number, Waiting { row, promise })));
         self.pass();
-        Ok(prediction)
+        self.advance_lags().map(|()| prediction)
     }
 
     /// Learns the targets of a row that is held, if it is. Gives what [`Stream::deliver`] does.
@@ -373,7 +377,7 @@ impl Stream {
         let repairs = encoder.encode(row, &mut x);
         let advice = tracker.advise(&x)?;
         let sharpness =
-            tracker.learner().sharpness().filter(|_| advice.is_own()).unwrap_or(self.sharpness.value());
+            tracker.predictor().sharpness().filter(|_| advice.is_own()).unwrap_or(self.sharpness.value());
         let interpreter = Interpreter {
             context,
             encoder,
@@ -383,7 +387,7 @@ impl Stream {
         };
         let mut prediction =
             interpreter.decode(advice.outputs(), beyond_range(row, encoder, &context.census), repairs);
-        prediction.spreads = spreads(tracker.learner(), encoder, &x, advice.own())?;
+        prediction.spreads = spreads(tracker.predictor(), encoder, &x, advice.own())?;
         // While a far value repeats, the learner is kept from it, but it is the best guess for the next row.
         for (value, column) in prediction
             .values
@@ -451,7 +455,7 @@ impl Stream {
                 }
             } else {
                 errors = self.council.learn(&promise.opinions, |output| f64::from(output == class))?;
-                if !promise.advice.is_own() || engine.champion.tracker.learner().sharpness().is_none() {
+                if !promise.advice.is_own() || engine.champion.tracker.predictor().sharpness().is_none() {
                     self.sharpness.observe_weighted(
                         promise.advice.outputs(),
                         class,
@@ -462,7 +466,7 @@ impl Stream {
         }
         if let Some(lags) = &mut self.lags {
             lags.learn(&context.schema, number, &row, errors, frozen)?;
-            lags.review(context, task, self.options, self.council.weight(0))?;
+            lags.review(context, task, self.options, self.council.weight(0));
         }
         self.tie.iter_mut().for_each(|tie| tie.arrivals.push((std::mem::take(&mut row), errors)));
         Ok(frozen)
@@ -524,7 +528,7 @@ impl Stream {
 
     /// The learner's hidden units or rules.
     pub fn units(&self) -> usize {
-        self.trainer.engine.as_ref().map_or(0, |engine| engine.champion.tracker.learner().units())
+        self.trainer.engine.as_ref().map_or(0, |engine| engine.champion.tracker.predictor().units())
     }
 
     /// How many times the learner's error has jumped, which is the sign of drift.

@@ -21,15 +21,17 @@
 //! ```
 
 mod alarm;
-
 mod experts;
+mod paced;
 
-use learner::{Archive, CellKind, Learner, Reader, Sample, Shape, Step, Target, Writer};
+use learner::{Archive, CellKind, Learner, Predictor, Reader, Sample, Shape, Step, Target, Writer};
 
 pub use self::experts::Advice;
 use self::experts::Experts;
+use self::paced::Paced;
 use crate::Error;
 pub use crate::model::Blend;
+use crate::registry::Entry;
 
 /// What follows a chunk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,7 +43,7 @@ pub(crate) enum Then {
 
 /// A learner, with shorter memories beside it.
 pub struct Tracker {
-    learner: Box<dyn Learner>,
+    learner: Paced,
     experts: Option<Experts>,
     /// The cells at the end of each row, which only the learner reads.
     cells: usize,
@@ -56,19 +58,19 @@ impl Tracker {
 
     /// The learner alone.
     pub(crate) fn idle(learner: Box<dyn Learner>) -> Self {
-        Self { learner, experts: None, cells: 0 }
+        Self { learner: Paced::new(learner), experts: None, cells: 0 }
     }
 
     /// As [`Learner::read_cells`].
     pub(crate) fn read_cells(&mut self, kinds: &[CellKind], zeros: &[f64]) -> Result<(), Error> {
-        self.learner.read_cells(kinds, zeros)?;
+        self.learner_mut().read_cells(kinds, zeros)?;
         self.cells = kinds.len();
         Ok(())
     }
 
     /// That of the experts.
     fn shape(&self) -> Shape {
-        let shape = self.learner.shape();
+        let shape = self.predictor().shape();
         Shape { inputs: shape.inputs - self.cells, ..shape }
     }
 
@@ -100,8 +102,24 @@ impl Tracker {
         }
     }
 
+    /// It first catches up.
     pub(crate) fn learner_mut(&mut self) -> &mut dyn Learner {
-        &mut *self.learner
+        self.learner.get_mut()
+    }
+
+    /// Waits for any job, and learns the rows that it held back.
+    pub(crate) fn catch_up(&mut self) {
+        self.learner.get_mut();
+    }
+
+    /// The learner, or what stands in for it during a job.
+    pub(crate) fn predictor(&self) -> &dyn Predictor {
+        self.learner.predictor()
+    }
+
+    /// Whether the learner is on a job, or has rows to catch up on.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.learner.is_busy()
     }
 
     /// Gives the experts the inputs that the learner has gained, and says whether that took new experts.
@@ -125,15 +143,16 @@ impl Tracker {
 
     /// The wrapped learner.
     pub fn learner(&self) -> &dyn Learner {
-        &*self.learner
+        self.learner.get()
     }
 
     /// Predicts a row. Keep the advice until its target arrives.
     pub fn advise(&self, x: &[f64]) -> Result<Advice, Error> {
-        let mut outputs = vec![0.0; self.learner.shape().outputs];
-        self.learner.predict(x, &mut outputs)?;
+        let predictor = self.predictor();
+        let mut outputs = vec![0.0; predictor.shape().outputs];
+        predictor.predict(x, &mut outputs)?;
         match &self.experts {
-            Some(experts) => experts.advise(x, outputs, self.learner.sharpness()),
+            Some(experts) => experts.advise(x, outputs, predictor.sharpness()),
             None => Ok(Advice::alone(outputs)),
         }
     }
@@ -147,9 +166,20 @@ impl Tracker {
     /// Learns a row whose target has arrived, however late. The mix is judged on the `advice` that
     /// was given for the row, and so learns what each expert is worth at that delay.
     pub fn learn_advised(&mut self, sample: Sample<'_>, advice: Option<&Advice>) -> Result<Step, Error> {
-        let step = self.learner.learn(sample)?;
+        let step = self.learner_mut().learn(sample)?;
         self.experts.as_mut().map_or(Ok(()), |experts| experts.learn(sample, advice))?;
         Ok(step)
+    }
+
+    /// As [`Tracker::learn_advised`], but only the experts are sure to learn it at once.
+    pub(crate) fn learn_paced(&mut self, sample: Sample<'_>, advice: Option<&Advice>) -> Result<(), Error> {
+        self.learner.learn(sample)?;
+        self.experts.as_mut().map_or(Ok(()), |experts| experts.learn(sample, advice))
+    }
+
+    /// Moves out the steps of the rows that have since been learnt.
+    pub(crate) fn take_steps(&mut self, steps: &mut Vec<Step>) {
+        steps.append(&mut self.learner.steps);
     }
 
     /// Teaches the experts a row that the learner already knows.
@@ -170,11 +200,11 @@ impl Tracker {
 
     /// A model for when no more targets will arrive.
     pub fn freeze(&self) -> Blend {
-        Blend::new(self.learner.model(), self.experts.as_ref().map(Experts::freeze))
+        Blend::new(self.learner().model(), self.experts.as_ref().map(Experts::freeze))
     }
 
     pub(crate) fn chunk_size(&self) -> usize {
-        if self.is_tracking() { 1 } else { self.learner.chunk_size() }
+        if self.is_tracking() { 1 } else { self.learner().chunk_size() }
     }
 
     /// Learns rows in order, as far as `then` calls for.
@@ -184,39 +214,48 @@ impl Tracker {
         steps: &mut Vec<Step>,
         then: Then,
     ) -> Result<(), Error> {
+        self.catch_up();
+        self.take_steps(steps);
         let mut rest = chunk;
         while let (true, Some((&sample, later))) = (self.is_tracking(), rest.split_first()) {
             steps.push(self.learn_advised(sample, Some(&self.advise(sample.x)?))?);
             rest = later;
         }
+        let learner = self.learner.get_mut();
         match (then, rest) {
-            (Then::Finish, _) => self.learner.finish_with(rest, steps)?,
+            (Then::Finish, _) => learner.finish_with(rest, steps)?,
             (_, []) => {}
-            (_, &[sample]) if self.cells == 0 => steps.push(self.learner.learn(sample)?),
-            _ => self.learner.defer(rest, steps)?,
+            (_, &[sample]) if self.cells == 0 => steps.push(learner.learn(sample)?),
+            _ => learner.defer(rest, steps)?,
         }
         if then == Then::Predict && self.cells > 0 {
-            self.learner.learn_chunk(&[], steps)?;
+            learner.learn_chunk(&[], steps)?;
         }
         Ok(())
     }
 
     pub(crate) fn merge(&mut self, other: &Self, classes: &[usize]) -> Result<(), Error> {
-        Ok(self.learner.merge(&Archive::of(|to| other.learner.save(to)).reader(), classes)?)
+        Ok(self.learner_mut().merge(&Archive::of(|to| other.learner().save(to)).reader(), classes)?)
     }
 
     /// Writes all that is needed to go on.
     pub fn save(&self, to: &mut Writer<'_>) {
-        self.learner.save(&mut to.section("learner"));
+        self.learner().save(&mut to.section("learner"));
+        self.learner.save(&mut to.section("pace"));
         to.flag("tracking", self.is_tracking());
         self.experts.iter().for_each(|experts| experts.save(&mut to.section("experts")));
     }
 
     /// Takes the state that [`Tracker::save`] wrote. The learner must be new, with the same settings.
     pub fn restore(&mut self, from: &Reader<'_>, seed: u64) -> Result<(), Error> {
-        self.learner.restore(&from.section("learner"))?;
+        self.learner_mut().restore(&from.section("learner"))?;
         let load = || Experts::load(&from.section("experts"), self.shape(), seed);
         self.experts = from.flag("tracking")?.then(load).transpose()?;
         Ok(())
+    }
+
+    /// After [`Tracker::restore`], takes what [`Tracker::learn_paced`] had left undone for the learner of this `entry`.
+    pub(crate) fn restore_pace(&mut self, from: &Reader<'_>, entry: &Entry) -> Result<(), Error> {
+        self.learner.restore(&from.section("pace"), entry)
     }
 }

@@ -11,12 +11,15 @@ use crate::columns::schema::Schema;
 use crate::model::calibration::Evidence;
 use crate::model::context::Context;
 use crate::tracking::{Advice, Then, Tracker};
-use crate::{Error, parallel};
+use crate::{Error, Order, parallel};
 
 /// The most bytes of stored or encoded rows in one chunk.
 const CHUNK_BYTES: usize = 24_000_000;
 /// The rows that one thread encodes at a time.
 const PART_ROWS: usize = 1024;
+
+/// With each row of a live stream, a challenger learns this many of those that it starts from.
+const BRIEFING_PACE: usize = 8;
 
 pub(crate) struct Contender {
     pub encoder: Encoder,
@@ -92,7 +95,7 @@ impl Contender {
         })
     }
 
-    /// A new contender that tracks as this one does, keeps to a `share` of the memory limit, and has learnt `rows`.
+    /// A new contender that tracks as this one does, keeps to a `share` of the memory limit, and is yet to learn `rows`.
     pub fn rival<'a>(
         &self,
         context: &Context,
@@ -103,12 +106,41 @@ impl Contender {
         let mut rival = Self::new(context, encoder)?;
         rival.tracker.learner_mut().use_memory(share)?;
         rival.tracker.track_as(&self.tracker, context.options.seed)?;
-        for row in rows {
-            rival.push(context, row)?;
-        }
-        rival.flush(context, Then::Predict)?;
-        (rival.steps, rival.repairs, rival.numbers) = Default::default();
+        rows.for_each(|row| rival.pending.push(row));
         Ok(rival)
+    }
+
+    /// Learns all the rows that it starts from.
+    pub fn brief(&mut self, context: &Context) -> Result<(), Error> {
+        for row in self.pending.take().iter() {
+            self.push(context, row)?;
+        }
+        self.flush(context, Then::Predict).map(|()| self.forget_steps())
+    }
+
+    /// Learns a few of them, and one alone while its learner is busy.
+    pub fn brief_a_little(&mut self, context: &Context) -> Result<(), Error> {
+        let (mut rows, mut learnt) = (self.pending.take(), 0);
+        while learnt < rows.len().min(BRIEFING_PACE) && (learnt == 0 || !self.tracker.is_busy()) {
+            let advice = self.tracker.advise(&self.encoded(rows.row(learnt)))?;
+            self.learn_now(context, rows.row(learnt), Some(&advice))?;
+            learnt += 1;
+        }
+        rows.drop_first(learnt);
+        self.pending = rows;
+        self.forget_steps();
+        Ok(())
+    }
+
+    /// Whether it has rows yet to learn.
+    pub fn is_behind(&self) -> bool {
+        self.tracker.is_busy() || !self.pending.is_empty()
+    }
+
+    /// Only the champion's are counted.
+    pub fn forget_steps(&mut self) {
+        self.tracker.take_steps(&mut self.steps);
+        (self.steps, self.repairs, self.numbers) = Default::default();
     }
 
     /// Adds the inputs that `row` calls for, and returns the constant columns that it woke.
@@ -148,7 +180,7 @@ impl Contender {
         Ok(())
     }
 
-    /// Learns a row at once. `advice` is what it predicted when the row arrived.
+    /// Learns a row at once, unless a live stream's learner is busy. `advice` is what it predicted when the row arrived.
     pub fn learn_now(
         &mut self,
         context: &Context,
@@ -158,14 +190,18 @@ impl Contender {
         self.flush_if_waiting(context)?;
         self.repairs += self.one.fill(&self.encoder, &[row]);
         let sample = self.one.sample(&self.encoder, context, 0, row);
-        self.steps.push(self.tracker.learn_advised(sample, advice)?);
+        if context.options.order == Order::Live {
+            self.tracker.learn_paced(sample, advice)?;
+        } else {
+            self.steps.push(self.tracker.learn_advised(sample, advice)?);
+        }
         self.numbers.extend(context.decisions.is_some().then(|| Schema::number(row)));
         if let Some(advice) = advice {
             let mut spreads = vec![1.0; if self.encoder.gives_cells { self.one.ys.len() } else { 0 }];
             if spreads.is_empty() || advice.own().len() != spreads.len() {
                 self.evidence.record_row(advice.steady(), sample.y, &context.census, row);
             } else {
-                self.tracker.learner().spreads(sample.x, advice.own(), &mut spreads)?;
+                self.tracker.predictor().spreads(sample.x, advice.own(), &mut spreads)?;
                 let [outputs, targets] = [advice.steady(), &self.one.ys].map(|values| {
                     Vec::from_iter(values.iter().zip(&spreads).map(|(value, spread)| value / spread))
                 });
@@ -182,6 +218,7 @@ impl Contender {
 
     /// Hands over the rows that are waiting.
     pub fn flush(&mut self, context: &Context, then: Then) -> Result<(), Error> {
+        self.tracker.catch_up();
         let mut rows = self.pending.take();
         let (all, encoder) = (Vec::from_iter(rows.iter()), &self.encoder);
         self.parts.resize_with(all.len().div_ceil(PART_ROWS), Encoded::default);
@@ -225,23 +262,35 @@ impl Contender {
         Ok(())
     }
 
-    /// What it predicts for a row, and the learner's own loss there: 0 or 1 for a class, and for values the
-    /// squared error in the units of `referee`'s targets.
+    /// What it predicts for a row, and its [`Contender::loss`] there.
     pub fn assess(&self, context: &Context, row: &[f64], referee: &Encoder) -> Result<(Advice, f64), Error> {
+        let advice = self.tracker.advise(&self.encoded(row))?;
+        let loss = self.loss_of(context, row, advice.own(), referee);
+        Ok((advice, loss))
+    }
+
+    /// The learner's own loss on a row: 0 or 1 for a class, and for values the squared error in the units of `referee`'s targets.
+    pub fn loss(&self, context: &Context, row: &[f64], referee: &Encoder) -> Result<f64, Error> {
+        let mut outputs = vec![0.0; self.tracker.predictor().shape().outputs];
+        self.tracker.predictor().predict(&self.encoded(row), &mut outputs)?;
+        Ok(self.loss_of(context, row, &outputs, referee))
+    }
+
+    fn encoded(&self, row: &[f64]) -> Vec<f64> {
         let mut x = Vec::with_capacity(self.encoder.length());
         self.encoder.encode(row, &mut x);
-        let advice = self.tracker.advise(&x)?;
-        let loss = if self.encoder.task == Task::Classify {
-            context.weight_of(row) * f64::from(best_class(advice.own()) != Some(Schema::class(row)))
-        } else {
-            let predicted =
-                self.encoder.targets.iter().zip(advice.own()).map(|(scale, &output)| scale.undo(output));
-            let errors =
-                predicted.zip(context.schema.target_values(row)).map(|(predicted, truth)| predicted - truth);
-            context.weight_of(row)
-                * errors.zip(&referee.targets).map(|(error, unit)| (error / unit.spread).powi(2)).sum::<f64>()
-        };
-        Ok((advice, loss))
+        x
+    }
+
+    fn loss_of(&self, context: &Context, row: &[f64], outputs: &[f64], referee: &Encoder) -> f64 {
+        if self.encoder.task == Task::Classify {
+            return context.weight_of(row) * f64::from(best_class(outputs) != Some(Schema::class(row)));
+        }
+        let predicted = self.encoder.targets.iter().zip(outputs).map(|(scale, &output)| scale.undo(output));
+        let errors =
+            predicted.zip(context.schema.target_values(row)).map(|(predicted, truth)| predicted - truth);
+        context.weight_of(row)
+            * errors.zip(&referee.targets).map(|(error, unit)| (error / unit.spread).powi(2)).sum::<f64>()
     }
 
     /// Adds `count` columns that have had no value yet.
@@ -255,7 +304,7 @@ impl Contender {
     /// Whether to calibrate on the learner's own held-out predictions. Those have no weights, which a fitted sharpness would then undo.
     pub fn is_own_judge(&self, context: &Context) -> bool {
         let needs_weights =
-            || self.encoder.task == Task::Classify && self.tracker.learner().sharpness().is_none();
+            || self.encoder.task == Task::Classify && self.tracker.predictor().sharpness().is_none();
         self.judges_itself && !(context.census.is_weighted && needs_weights())
     }
 
@@ -279,6 +328,7 @@ impl Contender {
     pub fn load(from: &Reader<'_>, context: &Context) -> Result<Self, Error> {
         let mut contender = Self::new(context, Encoder::load(&from.section("encoder"), &context.schema)?)?;
         contender.tracker.restore(from, context.options.seed)?;
+        contender.tracker.restore_pace(from, context.entry)?;
         context.check_shape(from, contender.tracker.learner().shape(), &contender.encoder)?;
         Ok(Self {
             evidence: Evidence::load(&from.section("evidence"), contender.encoder.task)?,

@@ -8,7 +8,7 @@
 
 use std::collections::BTreeSet;
 
-use learner::{Reader, Step, Target, Task, Writer};
+use learner::{Archive, Reader, Step, Target, Task, Writer};
 use metacog::rows::Rows;
 
 use super::contender::Contender;
@@ -52,7 +52,7 @@ impl Engine {
         Ok(Self {
             screen: Screen::new(&context.schema),
             remembered: Remembered::new(context.schema.width(), context.options.seed ^ 0x5eed),
-            history: History::new(champion.tracker.learner().units()),
+            history: History::new(champion.tracker.predictor().units()),
             steward: None,
             generation: 0,
             champion,
@@ -129,7 +129,7 @@ impl Engine {
 
     /// A recurrent learner's state must move on, though the row's targets teach it nothing.
     fn pass_inputs(&mut self, context: &Context, row: &[f64]) -> Result<(), Error> {
-        if !self.champion.tracker.learner().is_recurrent() {
+        if !self.champion.tracker.predictor().is_recurrent() {
             return Ok(());
         }
         let centres = self.champion.encoder.targets.iter().map(|scale| scale.centre);
@@ -145,7 +145,7 @@ impl Engine {
     }
 
     fn learn_released(&mut self, context: &mut Context) -> Result<(), Error> {
-        if !self.screen.released.is_empty() && self.champion.tracker.learner().is_recurrent() {
+        if !self.screen.released.is_empty() && self.champion.tracker.predictor().is_recurrent() {
             // Their time has passed.
             self.screen.released.take();
         }
@@ -208,7 +208,7 @@ impl Engine {
                 Schema::number(row)
             );
             context.schema.notes.extend((!is_settling).then_some(note));
-            return self.settle(steward, context);
+            return self.settle(steward, context, true);
         }
         if Schema::number(row) <= steward.surveyed && !is_settling {
             return self.teach(context, row, timing);
@@ -220,14 +220,14 @@ impl Engine {
                 .notes
                 .push(format!("`{name}` was constant, and is used from row {} on", Schema::number(row)));
         }
-        let winner = steward.succession.score(context, &mut self.champion, row)?;
+        steward.succession.score(context, &mut self.champion, row)?;
         self.teach(context, row, timing)?;
-        if let Some(winner) = winner {
+        if steward.succession.is_decided(&self.champion) {
             self.champion.flush_if_waiting(context)?;
             self.account(context);
             let remembered = self.believed(context);
             if let Some(cause) =
-                steward.succession.conclude(context, &mut self.champion, winner, &remembered, rows)?
+                steward.succession.conclude(context, &mut self.champion, &remembered, rows)?
             {
                 self.crown(steward);
                 let (number, advantage) = (Schema::number(row), cause.advantage());
@@ -236,8 +236,14 @@ impl Engine {
                 ));
             }
         }
-        if is_settling {
-            return if steward.settles_at(rows) { self.settle(steward, context) } else { Ok(()) };
+        let at_once = matches!(timing, Timing::Later);
+        if is_settling && steward.settles_at(rows) {
+            return self.settle(steward, context, at_once);
+        }
+        self.crown_heir(steward, context, false)?;
+        // What follows would have to wait for the learners.
+        if is_settling || self.champion.tracker.is_busy() || steward.succession.is_busy() {
+            return Ok(());
         }
         if steward.review_is_due(rows) {
             let tainted = self.rescreen(context);
@@ -251,11 +257,10 @@ impl Engine {
         Ok(())
     }
 
-    /// Builds the champion afresh on the remembered rows, with the task, roles and scales that they call for.
-    fn settle(&mut self, steward: &mut Steward, context: &mut Context) -> Result<(), Error> {
-        self.account(context);
-        steward.succession.dismiss(&mut self.champion)?;
+    /// Starts the champion's heir on the remembered rows, with the task, roles and scales that they call for.
+    fn settle(&mut self, steward: &mut Steward, context: &mut Context, at_once: bool) -> Result<(), Error> {
         let task = context.task_for(&self.remembered.to_rows());
+        let at_once = at_once || task != self.champion.encoder.task;
         context.admit_given(task, 0)?;
         self.screen.reopen();
         self.rescreen_for(context, task);
@@ -265,14 +270,46 @@ impl Engine {
         // Rows that are still waiting will be learnt, and counted, in their turn.
         let numbers: BTreeSet<_> = waiting.iter().map(Schema::number).collect();
         let learnt = remembered.iter().filter(|row| !numbers.contains(&Schema::number(row)));
-        self.champion = self.champion.rival(context, context.fit_encoder(&remembered, task)?, 1.0, learnt)?;
-        self.crown(steward);
+        let heir = self.champion.rival(context, context.fit_encoder(&remembered, task)?, 1.0, learnt)?;
+        steward.succession.name_heir(&mut self.champion, heir)?;
+        self.crown_heir(steward, context, at_once || !waiting.is_empty())?;
         waiting.iter().try_for_each(|row| self.champion.push(context, row))
+    }
+
+    fn crown_heir(
+        &mut self,
+        steward: &mut Steward,
+        context: &mut Context,
+        at_once: bool,
+    ) -> Result<(), Error> {
+        if let Some(heir) = steward.succession.ready_heir(context, &self.champion, at_once)? {
+            self.champion.tracker.catch_up();
+            self.account(context);
+            self.champion = heir;
+            self.crown(steward);
+        }
+        Ok(())
+    }
+
+    /// Does now what was being spread over the rows to come.
+    fn catch_up(&mut self, context: &mut Context) -> Result<(), Error> {
+        self.champion.tracker.catch_up();
+        self.account(context);
+        let Some(mut steward) = self.steward.take() else { return Ok(()) };
+        let outcome = self.crown_heir(&mut steward, context, true);
+        self.steward = Some(steward);
+        outcome
+    }
+
+    /// Whether any work is being spread over the rows to come.
+    pub fn is_behind(&self) -> bool {
+        self.champion.tracker.is_busy()
+            || self.steward.as_ref().is_some_and(|steward| steward.succession.is_busy())
     }
 
     fn crown(&mut self, steward: &mut Steward) {
         self.generation += 1;
-        self.history.resize(self.champion.tracker.learner().units());
+        self.history.resize(self.champion.tracker.predictor().units());
         steward.follow(&self.champion);
     }
 
@@ -304,17 +341,23 @@ impl Engine {
         }
     }
 
-    /// Learns the rows that are waiting, and then, if `last`, finishes.
+    /// Learns the rows that wait for a chunk, and then, if `last`, finishes.
     pub fn flush(&mut self, context: &mut Context, last: bool) -> Result<(), Error> {
+        if last {
+            self.catch_up(context)?;
+        } else if self.is_behind() && self.champion.pending.is_empty() {
+            return Ok(());
+        }
         self.champion.flush(context, if last { Then::Finish } else { Then::Predict })?;
         self.account(context);
-        self.history.resize(self.champion.tracker.learner().units());
+        self.history.resize(self.champion.tracker.predictor().units());
         Ok(())
     }
 
     /// Enters what the champion has done in the history and the census.
     fn account(&mut self, context: &mut Context) {
         let unit = self.champion.encoder.error_unit();
+        self.champion.tracker.take_steps(&mut self.champion.steps);
         if !self.champion.steps.is_empty() {
             for step in self.champion.steps.drain(..) {
                 self.history.record(&step, unit);
@@ -325,7 +368,7 @@ impl Engine {
                     decisions.push(Decision { row, line: None, step, units: self.history.units() });
                 }
             }
-            self.history.resize(self.champion.tracker.learner().units());
+            self.history.resize(self.champion.tracker.predictor().units());
         }
         context.census.repairs += std::mem::take(&mut self.champion.repairs);
     }
@@ -370,6 +413,16 @@ impl Engine {
 
     /// A model of what has been learnt. Any rules are counted on the `spool`, or else on the rows that the learner remembers.
     pub fn freeze(&self, context: &Context, spool: Option<Spool>) -> Result<Model, Error> {
+        if !self.is_behind() {
+            return self.freeze_as_it_is(context, spool);
+        }
+        let (mut copy, mut context) =
+            (Self::load(&Archive::of(|to| self.save(to)).reader(), context)?, context.clone());
+        copy.catch_up(&mut context)?;
+        copy.freeze_as_it_is(&context, spool)
+    }
+
+    fn freeze_as_it_is(&self, context: &Context, spool: Option<Spool>) -> Result<Model, Error> {
         let Contender { encoder, tracker, evidence, .. } = &self.champion;
         let blend = tracker.freeze();
         let own = tracker

@@ -54,6 +54,8 @@ impl Cause {
 #[derive(Default)]
 pub(super) struct Succession {
     trial: Option<Trial>,
+    /// One that needs no trial, and takes over once it has caught up. There is no challenger beside it.
+    heir: Option<Contender>,
     /// Challengers that have lost since one won, and the number of rows at which the next may start.
     losses: u64,
     rests_until: u64,
@@ -63,11 +65,38 @@ struct Trial {
     challenger: Contender,
     contest: Contest,
     cause: Cause,
+    /// It is acted on once neither learner is busy.
+    winner: Option<Winner>,
 }
 
 impl Succession {
     pub fn challenger(&mut self) -> Option<&mut Contender> {
-        self.trial.as_mut().map(|trial| &mut trial.challenger)
+        self.trial.as_mut().map(|trial| &mut trial.challenger).or(self.heir.as_mut())
+    }
+
+    /// Whether an heir or a challenger has yet to catch up.
+    pub fn is_busy(&self) -> bool {
+        self.heir.is_some() || self.trial.as_ref().is_some_and(|trial| trial.challenger.is_behind())
+    }
+
+    pub fn name_heir(&mut self, champion: &mut Contender, heir: Contender) -> Result<(), Error> {
+        if self.trial.is_some() {
+            self.dismiss(champion)?;
+        }
+        self.heir = Some(heir);
+        Ok(())
+    }
+
+    /// Teaches any heir a little, or `at_once` all, and hands it over if neither it nor the champion is behind.
+    pub fn ready_heir(
+        &mut self,
+        context: &Context,
+        champion: &Contender,
+        at_once: bool,
+    ) -> Result<Option<Contender>, Error> {
+        let Some(heir) = &mut self.heir else { return Ok(None) };
+        if at_once { heir.brief(context) } else { heir.brief_a_little(context) }?;
+        Ok(self.heir.take_if(|heir| at_once || !heir.is_behind() && !champion.is_behind()))
     }
 
     /// Whether a challenger may start. A cause that is `news` does not wait, and ends a trial that is going badly.
@@ -108,7 +137,11 @@ impl Succession {
                 if cause == Cause::Drift {
                     encoder.rescale_targets(&briefing, context.entry.inputs);
                 }
-                champion.rival(context, encoder, share, briefing.into_iter())
+                let mut rival = champion.rival(context, encoder, share, briefing.into_iter())?;
+                if context.options.order != Order::Live {
+                    rival.brief(context)?;
+                }
+                Ok(rival)
             });
         match challenger {
             Ok(challenger) => {
@@ -117,7 +150,7 @@ impl Succession {
                 } else {
                     Contest::new(rows, MARGIN)
                 };
-                self.trial = Some(Trial { challenger, contest, cause });
+                self.trial = Some(Trial { challenger, contest, cause, winner: None });
                 Ok(())
             }
             // There is no room for one.
@@ -126,24 +159,40 @@ impl Succession {
     }
 
     /// Has both predict a row that neither has seen, and the challenger learn it.
-    pub fn score(
-        &mut self,
-        context: &Context,
-        champion: &mut Contender,
-        row: &[f64],
-    ) -> Result<Option<Winner>, Error> {
-        let Some(Trial { challenger, contest, .. }) = &mut self.trial else { return Ok(None) };
+    pub fn score(&mut self, context: &Context, champion: &mut Contender, row: &[f64]) -> Result<(), Error> {
+        if let Some(heir) = &mut self.heir {
+            heir.grow(context, row)?;
+            heir.pending.push(row);
+        }
+        let Some(Trial { challenger, contest, winner, .. }) =
+            self.trial.as_mut().filter(|trial| trial.winner != Some(Winner::Champion))
+        else {
+            return Ok(());
+        };
         champion.flush_if_waiting(context)?;
         challenger.grow(context, row)?;
-        let (_, ours) = champion.assess(context, row, &champion.encoder)?;
-        let (advice, theirs) = challenger.assess(context, row, &champion.encoder)?;
-        if challenger.learn_now(context, row, Some(&advice)).is_err() {
-            // It has outgrown its share of the memory.
-            return Ok(Some(Winner::Champion));
-        }
-        challenger.steps.clear();
-        challenger.repairs = Default::default();
-        Ok(contest.record(ours, theirs))
+        let is_fair = winner.is_none() && !champion.is_behind() && !challenger.is_behind();
+        let outcome = if challenger.pending.is_empty() {
+            let (advice, theirs) = challenger.assess(context, row, &champion.encoder)?;
+            if is_fair {
+                *winner = contest.record(champion.loss(context, row, &champion.encoder)?, theirs);
+            }
+            challenger.learn_now(context, row, Some(&advice)).map(|()| challenger.forget_steps())
+        } else {
+            challenger.pending.push(row);
+            challenger.brief_a_little(context)
+        };
+        // It may have outgrown its share of the memory.
+        *winner = outcome.map_or(Some(Winner::Champion), |()| *winner);
+        Ok(())
+    }
+
+    /// Whether the trial can be ended without waiting for a learner.
+    pub fn is_decided(&self, champion: &Contender) -> bool {
+        let is_ready = |trial: &Trial| {
+            trial.winner.is_some_and(|winner| winner == Winner::Champion || !trial.challenger.is_behind())
+        };
+        !champion.tracker.is_busy() && self.trial.as_ref().is_some_and(is_ready)
     }
 
     /// Ends the trial. If the challenger takes over, returns why it was started.
@@ -151,16 +200,18 @@ impl Succession {
         &mut self,
         context: &Context,
         champion: &mut Contender,
-        winner: Winner,
         remembered: &Rows,
         rows: u64,
     ) -> Result<Option<Cause>, Error> {
-        let Some(Trial { mut challenger, contest, cause }) = self.trial.take() else { return Ok(None) };
+        let Some(Trial { mut challenger, contest, cause, winner }) = self.trial.take() else {
+            return Ok(None);
+        };
+        if winner != Some(Winner::Challenger) {
+            return self.rest(champion, rows).map(|()| None);
+        }
         let (mut deficit, mut count) = (0.0, 0.0_f64);
         for row in remembered.iter().filter(|row| cause == Cause::Drift || is_kept_back(context, row)) {
-            let loss = |contender: &Contender| {
-                contender.assess(context, row, &champion.encoder).map(|(_, loss)| loss)
-            };
+            let loss = |contender: &Contender| contender.loss(context, row, &champion.encoder);
             (deficit, count) = (deficit + loss(&challenger)? - loss(champion)?, count + 1.0);
         }
         let (mut variance, mut unremembered) = (0.0, 0.0);
@@ -179,20 +230,20 @@ impl Succession {
                 deficit <= 0.0 && contest.lead() > WORTH_THE_RISK * unremembered
             }
         };
-        if winner == Winner::Champion || !is_worth_it {
+        if !is_worth_it {
             return self.rest(champion, rows).map(|()| None);
         }
         challenger
             .tracker
             .succeed(&champion.tracker, champion.encoder.error_unit() / challenger.encoder.error_unit());
+        challenger.tracker.learner_mut().use_memory(1.0)?;
         (*champion, self.losses, self.rests_until) = (challenger, 0, rows + RECENT as u64);
-        champion.tracker.learner_mut().use_memory(1.0)?;
         Ok(Some(cause))
     }
 
     /// Drops any challenger.
     pub fn dismiss(&mut self, champion: &mut Contender) -> Result<(), Error> {
-        self.trial = None;
+        (self.trial, self.heir) = (None, None);
         Ok(champion.tracker.learner_mut().use_memory(1.0)?)
     }
 
@@ -205,7 +256,12 @@ impl Succession {
 
     pub fn save(&self, to: &mut Writer<'_>) {
         to.totals("rest", [self.losses, self.rests_until]);
-        if let Some(Trial { challenger, contest, cause }) = &self.trial {
+        if let Some(heir) = &self.heir {
+            to.flag("has_heir", true);
+            heir.save(&mut to.section("challenger"));
+        }
+        if let Some(Trial { challenger, contest, cause, winner }) = &self.trial {
+            winner.iter().for_each(|&winner| to.flag("has_won", winner == Winner::Challenger));
             to.count("cause", *cause as usize);
             challenger.save(&mut to.section("challenger"));
             contest.save(&mut to.section("contest"));
@@ -213,18 +269,29 @@ impl Succession {
     }
 
     pub fn load(from: &Reader<'_>, context: &Context, champion: &Contender) -> Result<Self, Error> {
-        let trial = || -> Result<_, Error> {
+        let challenger = || -> Result<_, Error> {
             let challenger = Contender::load(&from.section("challenger"), context)?;
-            from.ensure(
-                "challenger",
-                challenger.encoder.task == champion.encoder.task,
-                "is for another task",
-            )?;
+            let fits = challenger.encoder.task == champion.encoder.task;
+            Ok(from.ensure("challenger", fits, "is for another task").map(|()| challenger)?)
+        };
+        let trial = || -> Result<_, Error> {
             let cause = Cause::ALL[from.count("cause", Cause::ALL.len() - 1)?];
-            Ok(Trial { challenger, contest: Contest::load(&from.section("contest"))?, cause })
+            let has_won = from.has("has_won").then(|| from.flag("has_won")).transpose()?;
+            let winner = has_won.map(|has_won| if has_won { Winner::Challenger } else { Winner::Champion });
+            Ok(Trial {
+                challenger: challenger()?,
+                contest: Contest::load(&from.section("contest"))?,
+                cause,
+                winner,
+            })
         };
         let rest = from.totals("rest", 2)?;
-        Ok(Self { trial: from.has("cause").then(trial).transpose()?, losses: rest[0], rests_until: rest[1] })
+        Ok(Self {
+            trial: from.has("cause").then(trial).transpose()?,
+            heir: from.has("has_heir").then(challenger).transpose()?,
+            losses: rest[0],
+            rests_until: rest[1],
+        })
     }
 }
 

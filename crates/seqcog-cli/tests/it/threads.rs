@@ -24,3 +24,22 @@ fn a_model_and_its_answers_are_the_same_on_any_number_of_threads() {
     };
     assert!(run(1) == run(3));
 }
+
+#[test]
+fn a_stream_answers_the_same_whether_or_not_its_long_jobs_have_a_thread() {
+    let shell = Shell::new();
+    let mut before = 0.0;
+    shell.write(
+        "rows.csv",
+        table("a,b,y", 1500, |_, random| {
+            let [a, b] = [(); 2].map(|()| random.normal());
+            format!("{a:.3},{b:.3},{:.3}", a * b + std::mem::replace(&mut before, a))
+        }),
+    );
+    let run = |threads: usize| {
+        let run = shell.pipe("", &format!("stream rows.csv -o m --threads {threads}"));
+        assert_says(&run.stderr, &["a at 1"]);
+        (shell.read("m"), run.stdout)
+    };
+    assert!(run(1) == run(3));
+}

@@ -112,6 +112,30 @@ fn resuming_a_stream_is_exact_with_labels_still_held_back() {
 }
 
 #[test]
+fn a_checkpoint_or_a_model_taken_during_a_long_job_misses_nothing() {
+    // A lag calls for reviews and a second learner, and the flip for a challenger.
+    let (mut random, mut before) = (Random::new(1), 0.0);
+    let row = |row: usize| {
+        let [a, b] = [(); 2].map(|()| random.normal());
+        (vec![a, b], if row < 500 { b } else { -b } + std::mem::replace(&mut before, a).abs())
+    };
+    let (data, options) = (Dataset::new(Task::Regress, (0..1100).map(row)), StreamOptions::default());
+    let mut unbroken = stream_for(&data, Options::default(), options);
+    let expected = run(&mut unbroken, &data);
+    assert!(!unbroken.lags().0.is_empty());
+    let (mut resumed, mut found) = (stream_for(&data, Options::default(), options), Vec::new());
+    for end in (5..=1100).step_by(5) {
+        found.extend(run(&mut resumed, &data.select(end - 5..end)));
+        resumed = Stream::resume(&resumed.checkpoint(), options).unwrap();
+        if end % 20 == 0 {
+            assert_eq!(resumed.model().unwrap().tally().rows(), end as u64);
+        }
+    }
+    assert_eq!(found[1..], expected[1..]);
+    assert!(resumed.checkpoint() == unbroken.checkpoint());
+}
+
+#[test]
 fn baselines_see_the_same_late_labels() {
     let accuracies = |delay| {
         let mut stream = Stream::new(

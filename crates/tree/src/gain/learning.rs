@@ -1,5 +1,7 @@
 //! When to fit afresh, and which rows to remember for that.
 
+use core::time::Duration;
+
 #[cfg(not(feature = "std"))]
 use learner::prelude::*;
 use learner::{
@@ -33,6 +35,11 @@ const BLOCK_ROWS: (usize, usize) = (64, 8192);
 
 /// A fit between rows will soon be replaced, so it has at most this many cuts for each row, but may have the second number.
 const PASSING_CUTS: (usize, usize) = (2, 100);
+
+/// About twice what a fit takes for a row: in itself, for each of its cells, and for each of its scores. Its knots and
+/// rounds cost as much as this many times the root of the rows would.
+const ROW_NANOS: [usize; 3] = [24_000, 1000, 10_000];
+const ROOT_ROWS: usize = 40;
 
 /// Once the memory is full, one new row in this many is remembered, at the least.
 const TURNOVER: u64 = 8;
@@ -81,6 +88,8 @@ pub struct GainTrees {
     fitted: u64,
     /// The latest rows, which are remembered but wait for a fit.
     deferred: usize,
+    /// Whether the row that has been begun calls for one.
+    owes_fit: bool,
     /// The loss since the last fit, and what one row was then expected to add. That is 0 once the shape has changed.
     debt: f64,
     expected_loss: f64,
@@ -112,6 +121,7 @@ impl GainTrees {
             seen: 0,
             fitted: 0,
             deferred: 0,
+            owes_fit: false,
             debt: 0.0,
             expected_loss: 0.0,
         })
@@ -224,13 +234,13 @@ impl GainTrees {
         self.debt < UNSTEADY * (self.seen - self.fitted) as f64 * self.expected_loss
     }
 
-    /// Learns a row, and writes the `outputs` and `spreads` that it gave before that, for the classes known by then.
-    pub fn learn_predicting(
+    /// As [`Learner::begin`], and writes the `outputs` and `spreads` that it gave before that, for the classes known by then.
+    pub fn begin_predicting(
         &mut self,
         sample: Sample<'_>,
         outputs: &mut [f64],
         spreads: &mut [f64],
-    ) -> Result<Step, Error> {
+    ) -> Result<(Step, Duration), Error> {
         self.check(&[sample])?;
         let (units, known) = (self.units(), self.shape().outputs);
         require::that("outputs", outputs.len(), outputs.len() == known, "as many as the learner has")?;
@@ -252,16 +262,20 @@ impl GainTrees {
         }
         self.debt += loss;
         self.remember(sample, loss);
-        if self.fit_is_due() || (self.shape().outputs > known && self.is_too_large()) {
-            self.refit((PASSING_CUTS.0 * self.memory.len()).max(PASSING_CUTS.1));
-        }
-        Ok(self.step(units, sample.y.error(outputs)))
+        self.owes_fit = self.fit_is_due() || (self.shape().outputs > known && self.is_too_large());
+        let effort = if self.owes_fit { self.fit_effort() } else { Duration::ZERO };
+        Ok((self.step(units, sample.y.error(outputs)), effort))
+    }
+
+    fn fit_effort(&self) -> Duration {
+        let (rows, inputs, width) =
+            (self.memory.len().min(self.limits.fitted), self.kinds.len(), self.ensemble.width());
+        let row = Duration::from_nanos((ROW_NANOS[0] + ROW_NANOS[1] * inputs + ROW_NANOS[2] * width) as u64);
+        row * (rows + ROOT_ROWS * rows.isqrt()) as u32
     }
 
     fn step(&self, units_before: usize, error: f64) -> Step {
-        let (grown, pruned) =
-            (self.units().saturating_sub(units_before), units_before.saturating_sub(self.units()));
-        Step { action: if grown > 0 { Action::Grew } else { Action::Updated }, grown, pruned, error }
+        Step::new(Action::Updated, error).resized(units_before, self.units())
     }
 
     /// Adds the classes up to a row's own. Each starts as likely as one row in all so far.
@@ -433,7 +447,20 @@ impl<'a> Remembered<'a> {
 
 impl Learner for GainTrees {
     fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
-        with_scratch(self.shape().outputs, |outputs| self.learn_predicting(sample, outputs, &mut []))
+        self.begin(sample).map(|(step, _)| self.complete(step))
+    }
+
+    fn begin(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
+        with_scratch(self.shape().outputs, |outputs| self.begin_predicting(sample, outputs, &mut []))
+    }
+
+    fn complete(&mut self, step: Step) -> Step {
+        if !core::mem::take(&mut self.owes_fit) {
+            return step;
+        }
+        let units = self.units();
+        self.refit((PASSING_CUTS.0 * self.memory.len()).max(PASSING_CUTS.1));
+        step.resized(units, self.units())
     }
 
     fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {

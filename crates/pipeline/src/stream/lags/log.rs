@@ -20,6 +20,7 @@ const NEVER: f64 = 0.0;
 const AWAITED: f64 = -1.0;
 
 /// Each row is a stored row, the targets that had arrived before it, and the number of the row at which its own did.
+#[derive(Clone)]
 pub(super) struct Log {
     rows: Rows,
     /// The inputs and the targets of a stored row.
@@ -46,6 +47,19 @@ impl Log {
 
     pub fn stored(&self, at: usize) -> &[f64] {
         &self.rows.row(at)[..self.stored_width()]
+    }
+
+    pub fn number(&self, at: usize) -> u64 {
+        Schema::number(self.stored(at))
+    }
+
+    pub fn latest_number(&self) -> u64 {
+        self.len().checked_sub(1).map_or(0, |at| self.number(at))
+    }
+
+    /// Where the targets are in a stored row.
+    pub fn target_columns(&self) -> std::ops::Range<usize> {
+        self.inputs..self.inputs + self.targets
     }
 
     /// The targets that had arrived before a row, which may be the one to come.
@@ -91,8 +105,7 @@ impl Log {
             let first =
                 self.labelled().nth_back(MOST_LABELLED).map_or(0, |first| first.saturating_sub(MAX_LAG));
             let dropped = if self.len() >= most { first.max(most / 8) } else { first };
-            self.rows.rotate(dropped);
-            self.rows.truncate(self.rows.len() - dropped);
+            self.rows.drop_first(dropped);
         }
         let room = self.len() + self.len() / 4 + 8;
         let row = self.rows.place(self.rows.len(), room);
@@ -102,14 +115,14 @@ impl Log {
         row[width + self.latest.len()] = if is_awaited { AWAITED } else { NEVER };
     }
 
-    fn find(&self, number: u64) -> Option<usize> {
+    /// The place of the first row with at least that number.
+    pub fn place_of(&self, number: u64) -> usize {
         let (mut low, mut high) = (0, self.len());
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) =
-                if Schema::number(self.stored(middle)) < number { (middle + 1, high) } else { (low, middle) };
+            (low, high) = if self.number(middle) < number { (middle + 1, high) } else { (low, middle) };
         }
-        Some(low).filter(|&at| at < self.len() && Schema::number(self.stored(at)) == number)
+        low
     }
 
     /// Takes the targets of a `stored` row for the row of that `number`, or notes that none will come.
@@ -120,7 +133,8 @@ impl Log {
             self.latest.rotate_right(self.targets);
             self.latest[..self.targets].copy_from_slice(&stored[inputs..width - 3]);
         }
-        let (at, now) = (self.find(number)?, self.stored(self.len() - 1)[width - 2]);
+        let at = Some(self.place_of(number)).filter(|&at| at < self.len() && self.number(at) == number)?;
+        let now = self.latest_number() as f64;
         let row = self.rows.place(at, 0);
         row[width + past] = stored.map_or(NEVER, |stored| {
             row[inputs..width - 3].copy_from_slice(&stored[inputs..width - 3]);

@@ -3,6 +3,7 @@
 //! The stream's own learner never has lags, so a row with no past still gets its answer.
 
 mod arx;
+mod lagged;
 mod log;
 mod review;
 mod selection;
@@ -10,14 +11,15 @@ mod selection;
 use learner::{Reader, Task, Writer};
 
 use self::arx::Arx;
+use self::lagged::{Heir, Lagged, REPLAYED, extended, goes_by_gaussians};
 use self::log::Log;
 use self::review::Review;
+use super::StreamOptions;
 use super::council::ADVISERS;
-use super::{Stream, StreamOptions};
 use crate::columns::schema::Schema;
-use crate::model::context::{Context, Duty};
-use crate::model::file::File;
-use crate::{Error, Kind, Lag, Model, Options, Order, Trainer, Value};
+use crate::errand::Errand;
+use crate::model::context::Context;
+use crate::{Error, Kind, Lag, Model};
 
 /// A wider table is given no lags: each of its inputs has 32, and most would seem to help by chance.
 pub(super) const MOST_INPUTS: usize = 64;
@@ -26,17 +28,12 @@ pub(super) const MOST_INPUTS: usize = 64;
 const FIRST_REVIEW: u64 = 40;
 const LONGEST_WAIT: u64 = 5000;
 
-/// A learner with lags is kept while it has less than this share of the stream's own squared error.
-const WORTH_KEEPING: f64 = 0.97;
-
-/// It is also kept while it has this much weight in the mix, to which an equal with other errors adds.
+/// A learner with lags that does not [lead](Lagged::leads) is kept while it has this much weight in the mix, to which an
+/// equal with other errors adds.
 const WORTH_A_SAY: f64 = 0.15;
 
 /// It is judged by about so many latest targets, and not before it has had a tenth of them.
 const JUDGED: f64 = 500.0;
-
-/// A new one is given so many of the latest targets one by one, and the others in a batch if they are as many.
-const REPLAYED: usize = 300;
 
 /// One that has failed is tried again when the targets have grown by this factor.
 const PATIENCE: u64 = 3;
@@ -49,32 +46,18 @@ pub(super) struct Lags {
     pub next_learner: u64,
     arx: Option<Arx>,
     learner: Option<Box<Lagged>>,
+    /// A review that is under way, and then any new learner that it called for.
+    findings: Errand<Option<Findings>>,
+    heir: Option<Box<Heir>>,
 }
 
-/// A second stream, which has lags after its inputs.
-struct Lagged {
-    lags: Vec<Lag>,
-    stream: Stream,
-    /// Running sums of squared errors, the stream's own and this one's: as they answered, and as frozen models would have.
-    errors: [[f64; 2]; 2],
-    scored: u64,
-}
-
-impl Lagged {
-    fn leads(&self, kind: usize) -> bool {
-        self.errors[kind][1] < WORTH_KEEPING * self.errors[kind][0]
-    }
-
-    /// Gives what [`Stream::settle`] does.
-    fn teach(&mut self, schema: &Schema, number: u64, stored: &[f64]) -> Result<Option<f64>, Error> {
-        let own = &mut self.stream.trainer.context.schema;
-        let task = own.task.unwrap_or(Task::Regress);
-        // So that both number the classes alike.
-        if task == Task::Classify && own.labels.len() < schema.labels.len() {
-            own.labels = schema.labels.clone();
-        }
-        self.stream.settle(number, &schema.values_of(stored, task)[schema.inputs.len()..])
-    }
+/// What a review of the log up to the row of that `number` has found.
+struct Findings {
+    number: u64,
+    task: Task,
+    arx: Option<Arx>,
+    /// Those of a new learner.
+    lags: Option<Vec<Lag>>,
 }
 
 impl Lags {
@@ -86,6 +69,8 @@ impl Lags {
             next_learner: 0,
             arx: None,
             learner: None,
+            findings: Errand::idle(None),
+            heir: None,
         }
     }
 
@@ -144,7 +129,10 @@ impl Lags {
     /// No target will come for that row.
     pub fn forget(&mut self, number: u64) {
         self.log.settle(number, None);
-        self.learner.iter_mut().for_each(|learner| drop(learner.stream.held.remove(&number)));
+        let heir = self.heir.as_mut().and_then(|heir| heir.learner());
+        for learner in self.learner.as_deref_mut().into_iter().chain(heir) {
+            learner.stream.held.remove(&number);
+        }
     }
 
     /// Learns the target of that row. `errors` are those of [`Council::learn`](super::council::Council::learn),
@@ -177,17 +165,11 @@ impl Lags {
         Ok(())
     }
 
-    /// Chooses the lags afresh, if that is due. `weight` is the learner's in the council.
-    pub fn review(
-        &mut self,
-        context: &Context,
-        task: Task,
-        options: StreamOptions,
-        weight: f64,
-    ) -> Result<(), Error> {
+    /// Starts to choose the lags afresh, if that is due. `weight` is the learner's in the council.
+    pub fn review(&mut self, context: &Context, task: Task, options: StreamOptions, weight: f64) {
         self.learner.take_if(|learner| learner.stream.task() != Some(task));
-        if self.targets < self.next_review {
-            return Ok(());
+        if self.targets < self.next_review || self.findings.is_busy() || self.heir.is_some() {
+            return;
         }
         self.next_review = self.targets + (self.targets / 2).min(LONGEST_WAIT);
         let has_failed = |learner: &mut Box<Lagged>| {
@@ -199,77 +181,49 @@ impl Lags {
         if self.learner.take_if(has_failed).is_some() {
             self.next_learner = PATIENCE.saturating_mul(self.targets);
         }
-        let Some(review) = Review::of(&self.log, &context.schema, task) else { return Ok(()) };
-        self.arx =
-            (task == Task::Regress).then(|| review.arx(&self.log, options.last_label)).transpose()?.flatten();
-        let present = self.learner.as_ref().map(|learner| &learner.lags[..]);
+        let (inputs, classes) = (&context.schema.inputs, context.schema.labels.len());
+        let numbers = Vec::from_iter((0..inputs.len()).filter(|&input| inputs[input].kind == Kind::Number));
+        let present = self.learner.as_ref().map(|learner| learner.lags.clone());
         // While the log holds every target, a new learner loses nothing, and gains better scales.
         let known = self.log.labelled().count();
         let is_whole = known >= 2 * REPLAYED && known as u64 >= self.targets - self.targets / 8;
-        let needs_gaussians = (self.arx.is_some() || review.is_serial()) && goes_by_gaussians(context, task);
-        let same = present.map_or(needs_gaussians.then(Vec::new), |lags| is_whole.then(|| lags.to_vec()));
-        if self.targets >= self.next_learner
-            && let Some(lags) = review.better_lags(present).or(same)
+        let (log, by_gaussians, may_start) =
+            (self.log.clone(), goes_by_gaussians(context, task), self.targets >= self.next_learner);
+        self.findings.start(Review::effort(&log, numbers.len()), move |findings| {
+            *findings = Review::of(&log, &numbers, task, classes).map(|review| {
+                let arx =
+                    (task == Task::Regress).then(|| review.arx(&log, options.last_label).ok()?).flatten();
+                let needs_gaussians = by_gaussians && (arx.is_some() || review.is_serial());
+                let same = present
+                    .as_ref()
+                    .map_or(needs_gaussians.then(Vec::new), |lags| is_whole.then(|| lags.clone()));
+                let lags = may_start.then(|| review.better_lags(present.as_deref()).or(same)).flatten();
+                Findings { number: log.latest_number(), task, arx, lags }
+            });
+        });
+    }
+
+    /// Takes a review, or a new learner, one row further.
+    pub fn advance(&mut self, context: &Context, options: StreamOptions) -> Result<(), Error> {
+        if self.findings.tick()
+            && let Some(Findings { number, task, mut arx, lags }) = self.findings.finish().take()
         {
-            // A learner that cannot take more inputs, for its memory or its kind, simply has no lags.
-            let (new, old) = (self.trained(lags, context, task, options).ok(), self.learner.take());
-            let (errors, scored) = old.map_or_else(Default::default, |old| (old.errors, old.scored));
-            self.learner = new.map(|new| Box::new(Lagged { errors, scored, ..new }));
+            for at in self.log.labelled().filter(|&at| self.log.arrival(at) > Some(number)) {
+                arx.iter_mut().try_for_each(|arx| arx.learn(&self.log, at))?;
+            }
+            self.arx = arx;
+            self.heir = lags.map(|lags| Box::new(Heir::start(lags, &self.log, context, task, options)));
+        } else if let Some(heir) = self.heir.take_if(|heir| heir.advance(&context.schema, &self.log)) {
+            let (errors, scored) =
+                self.learner.take().map_or_else(Default::default, |old| (old.errors, old.scored));
+            self.learner = heir.into_learner().map(|new| Box::new(Lagged { errors, scored, ..new }));
         }
         Ok(())
     }
 
-    /// A new learner that has been through the log. The latest targets reach it when they arrived, so that its
-    /// experts learn what each is worth at that delay.
-    fn trained(
-        &self,
-        lags: Vec<Lag>,
-        context: &Context,
-        task: Task,
-        options: StreamOptions,
-    ) -> Result<Lagged, Error> {
-        let (schema, log) = (&context.schema, &self.log);
-        let columns = schema.inputs.iter().cloned().chain(lags.iter().map(|lag| lag.column(&schema.inputs)));
-        let learner = if goes_by_gaussians(context, task) { "gain-rbf" } else { context.entry.name };
-        let learning = Options {
-            learner: learner.into(),
-            task: Some(task),
-            order: Order::Shuffled,
-            ..context.options.clone()
-        };
-        let mut trainer = Trainer::new(columns, &schema.targets, learning)?;
-        trainer.context.duty = Duty::Lagged;
-        if task == Task::Classify {
-            trainer.context.schema.labels = schema.labels.clone();
-        }
-        let inputs = |at: usize| extended(&lags, schema, log, at, log.stored(at));
-        let first =
-            log.labelled().nth_back(REPLAYED).filter(|_| log.labelled().count() >= 2 * REPLAYED).unwrap_or(0);
-        for at in log.labelled().take_while(|&at| at < first) {
-            trainer.learn(&inputs(at), &schema.values_of(log.stored(at), task)[schema.inputs.len()..])?;
-        }
-        let stream = Stream::from_trainer(trainer, StreamOptions { delay: 0, interval: None, ..options })?
-            .without_lags();
-        let mut learner = Lagged { lags: lags.clone(), stream, errors: Default::default(), scored: 0 };
-        let mut due: Vec<_> = log.labelled().filter(|&at| at >= first).collect();
-        due.sort_by_key(|&at| std::cmp::Reverse((log.arrival(at), at)));
-        for at in 0..log.len() {
-            let number = Schema::number(log.stored(at));
-            if log.is_awaited(at) || at >= first && log.arrival(at).is_some() {
-                learner.stream.hold(Some(number), &inputs(at))?;
-            } else if at >= first {
-                learner.stream.pass();
-            }
-            while let Some(due) = due.pop_if(|due| log.arrival(*due) <= Some(number)) {
-                learner.teach(schema, Schema::number(log.stored(due)), log.stored(due))?;
-            }
-        }
-        Ok(learner)
-    }
-
     pub fn widen(&mut self, count: usize) {
         self.log.widen(count);
-        self.learner = None;
+        (self.learner, self.heir, self.findings) = (None, None, Errand::idle(None));
     }
 
     /// The lags and their model, if that would predict better than the stream's own.
@@ -290,52 +244,43 @@ impl Lags {
             .into_iter()
             .for_each(|(name, count)| to.bits(name, count));
         self.arx.iter().for_each(|arx| arx.save(&mut to.section("arx")));
-        if let Some(learner) = &self.learner {
-            let to = &mut to.section("learner");
-            Lag::save_all(&learner.lags, to);
-            to.reals("errors", learner.errors.as_flattened());
-            to.bits("scored", learner.scored);
-            learner.stream.checkpoint().nest(to);
+        self.learner.iter().for_each(|learner| learner.save(&mut to.section("learner")));
+        self.heir.iter().for_each(|heir| heir.save(&mut to.section("heir")));
+        let to = &mut to.section("findings");
+        self.findings.save_wait(to);
+        if let Some(Findings { number, task, arx, lags }) = self.findings.get() {
+            to.bits("number", *number);
+            to.flag("classifies", *task == Task::Classify);
+            arx.iter().for_each(|arx| arx.save(&mut to.section("arx")));
+            lags.iter().for_each(|lags| Lag::save_all(lags, to));
         }
     }
 
     pub fn load(from: &Reader<'_>, schema: &Schema, options: StreamOptions) -> Result<Self, Error> {
-        let (inputs, targets) = (schema.inputs.len(), schema.targets.len());
-        let learner = |from: Reader<'_>| {
-            let (lags, errors, file) =
-                (Lag::load_all(&from, inputs)?, from.reals("errors", 4)?, File::nested(&from)?);
-            let stream = Stream::resume_plain(
-                &file,
-                StreamOptions { delay: 0, interval: None, ..options },
-                Duty::Lagged,
-            )?;
-            let errors = [[errors[0], errors[1]], [errors[2], errors[3]]];
-            Ok::<_, Error>(Box::new(Lagged { lags, stream, errors, scored: from.total("scored")? }))
+        let (inputs, targets, found) = (schema.inputs.len(), schema.targets.len(), from.section("findings"));
+        let arx = |from: &Reader<'_>| {
+            from.has("arx.count").then(|| Arx::load(&from.section("arx"), inputs, targets)).transpose()
         };
+        let findings = || {
+            Ok::<_, Error>(Findings {
+                number: found.total("number")?,
+                task: if found.flag("classifies")? { Task::Classify } else { Task::Regress },
+                arx: arx(&found)?,
+                lags: found.has("count").then(|| Lag::load_all(&found, inputs)).transpose()?,
+            })
+        };
+        let mut findings = Errand::idle(found.has("number").then(findings).transpose()?);
+        findings.restore_wait(&found)?;
+        let heir = || Heir::load(&from.section("heir"), schema, options).map(Box::new);
         Ok(Self {
             log: Log::load(from, schema)?,
             targets: from.total("targets")?,
             next_review: from.total("review")?,
             next_learner: from.bits("retry")?,
-            arx: from
-                .has("arx.count")
-                .then(|| Arx::load(&from.section("arx"), inputs, targets))
-                .transpose()?,
-            learner: from.has("learner.count").then(|| learner(from.section("learner"))).transpose()?,
+            arx: arx(from)?,
+            learner: Lagged::load(&from.section("learner"), schema, options)?.map(Box::new),
+            findings,
+            heir: from.has("heir.marks").then(heir).transpose()?,
         })
     }
-}
-
-/// The inputs of the row at that place in the log, which are `now`, and then its `lags`.
-fn extended<'a>(lags: &[Lag], schema: &'a Schema, log: &Log, at: usize, now: &[f64]) -> Vec<Value<'a>> {
-    let mut inputs = schema.inputs_of(now);
-    inputs.extend(lags.iter().map(|&lag| Value::Number(log.lagged(at, now, lag))));
-    inputs
-}
-
-/// Where neighbouring rows are alike, trees take them for new evidence and grow too many cuts. So for a quantity
-/// that sensors foretell, the default's Gaussians advise alone.
-fn goes_by_gaussians(context: &Context, task: Task) -> bool {
-    let has_text = context.schema.inputs.iter().any(|input| input.kind == Kind::Text);
-    context.entry.name == crate::registry::DEFAULT && task == Task::Regress && !has_text
 }

@@ -1,5 +1,7 @@
 //! Looking through the log for lags.
 
+use std::time::Duration;
+
 use learner::Task;
 
 use super::arx::{Arx, standard};
@@ -8,7 +10,7 @@ use super::selection::Selection;
 use crate::columns::schema::Schema;
 use crate::limits::MAX_LAG;
 use crate::registry::InputRange;
-use crate::{Error, Kind, Lag, Scale};
+use crate::{Error, Lag, Scale};
 
 /// The fewest rows that a review needs, beyond one for each input.
 const FEWEST_ROWS: usize = 20;
@@ -16,6 +18,10 @@ const FEWEST_ROWS: usize = 20;
 /// The most cells of candidates in a review, and the most classes that they are tried on.
 const MOST_CELLS: usize = 1_000_000;
 const MOST_CLASSES: usize = 8;
+
+/// More than a review takes for each cell of its candidates, and for each row that a linear model then learns.
+const CELL_EFFORT: Duration = Duration::from_nanos(150);
+const ROW_EFFORT: Duration = Duration::from_micros(20);
 
 /// Errors that follow one another this closely come from a series.
 const SERIAL: f64 = 0.5;
@@ -34,15 +40,22 @@ pub(super) struct Review {
 }
 
 impl Review {
-    pub fn of(log: &Log, schema: &Schema, task: Task) -> Option<Self> {
+    /// More than one takes, for so many inputs that are `numbers`.
+    pub fn effort(log: &Log, numbers: usize) -> Duration {
+        let (rows, lags) = (log.labelled().count(), numbers * (MAX_LAG.min(log.len() / 5) + 1));
+        CELL_EFFORT * (2 * rows * lags).min(MOST_CELLS) as u32 + ROW_EFFORT * rows as u32
+    }
+
+    /// Of the inputs that are `numbers`, for a task with so many `classes`.
+    pub fn of(log: &Log, numbers: &[usize], task: Task, classes: usize) -> Option<Self> {
         let scale_of = |rows: &mut dyn Iterator<Item = usize>, column: usize| {
             Scale::fit(
                 rows.map(|at| log.stored(at)[column]).filter(|cell| !cell.is_nan()).collect(),
                 InputRange::Standard,
             )
         };
-        let numbers = (0..schema.inputs.len()).filter(|&input| schema.inputs[input].kind == Kind::Number);
-        let inputs = numbers.map(|input| (input, scale_of(&mut (0..log.len()).rev().take(2000), input)));
+        let inputs =
+            numbers.iter().map(|&input| (input, scale_of(&mut (0..log.len()).rev().take(2000), input)));
         let inputs: Vec<_> = inputs.filter(|(_, scale)| scale.spread > 0.0).collect();
         let longest = MAX_LAG.min(log.len() / 5);
         let lags: Vec<_> = (0..=longest)
@@ -65,12 +78,12 @@ impl Review {
             lags.iter().flat_map(|lag| rows.iter().map(move |&at| value(lag, at))).collect();
         candidates.extend_from_within(..);
         candidates[lags.len() * rows.len()..].iter_mut().for_each(|cell| *cell *= *cell);
-        let columns = schema.inputs.len()..schema.inputs.len() + schema.targets.len();
+        let columns = log.target_columns();
         let target_scales: Vec<_> =
             columns.clone().map(|column| scale_of(&mut rows.iter().copied(), column)).collect();
         let mut targets = Vec::new();
         if task == Task::Classify {
-            for class in 0..schema.labels.len().min(MOST_CLASSES) {
+            for class in 0..classes.min(MOST_CLASSES) {
                 targets.extend(rows.iter().map(|&at| f64::from(Schema::class(log.stored(at)) == class)));
             }
         } else {

@@ -114,7 +114,7 @@ pub trait Learner: Predictor {
     /// The first part of [`Learner::learn`], which leaves any long job that the row sets off, such as a fresh fit.
     /// Also gives a generous guess at that job's time, which depends on no clock.
     ///
-    /// It may predict and give its model, but any other call must wait for [`Learner::complete`].
+    /// Until [`Learner::complete`] it may only predict, or give an [understudy](Learner::understudy).
     fn begin(&mut self, sample: Sample<'_>) -> Result<(Step, Duration), Error> {
         self.learn(sample).map(|step| (step, Duration::ZERO))
     }
@@ -122,6 +122,12 @@ pub trait Learner: Predictor {
     /// Does what [`Learner::begin`] left, and brings the `step` that it gave up to date.
     fn complete(&mut self, step: Step) -> Step {
         step
+    }
+
+    /// A copy without the remembered rows, to answer while this one completes a job. It can [begin](Learner::begin)
+    /// rows, and be saved and restored, but must never complete one.
+    fn understudy(&self) -> Option<Box<dyn Learner>> {
+        None
     }
 
     /// Learns rows in order and appends one step for each.

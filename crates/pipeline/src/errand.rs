@@ -100,6 +100,11 @@ impl<T: Send + 'static> Errand<T> {
         self.get_mut()
     }
 
+    pub fn into_value(self) -> T {
+        self.get();
+        self.value.into_inner().expect("the value is back")
+    }
+
     /// The value is for the caller to save.
     pub fn save_wait(&self, to: &mut Writer<'_>) {
         self.is_busy().then(|| to.bits("rows_left", self.rows_left));

@@ -25,7 +25,7 @@ pub(super) struct Challenger<N> {
     contest: Contest,
 }
 
-impl<N: GainNetwork + Clone> GainController<N> {
+impl<N: GainNetwork + Clone + 'static> GainController<N> {
     /// Frees part of the limit and returns its twentieths. No unit goes, and rows that go stay in the sums.
     pub(super) fn lend(&mut self) -> f64 {
         let (limit, outputs) = (self.config.max_memory.0, self.shape().outputs);

@@ -108,7 +108,7 @@ pub struct GainController<N> {
     wanting: Vec<usize>,
 }
 
-impl<N: GainNetwork + Clone> GainController<N> {
+impl<N: GainNetwork + Clone + 'static> GainController<N> {
     /// Takes charge of a network that has learnt nothing yet.
     pub fn new(network: N, config: GainConfig, seed: u64) -> Result<Self, Error> {
         let shape = network.shape();
@@ -151,6 +151,23 @@ impl<N: GainNetwork + Clone> GainController<N> {
     /// The network as it now stands.
     pub fn network(&self) -> &N {
         &self.network
+    }
+
+    /// As [`Learner::understudy`].
+    #[must_use]
+    pub fn without_rows(&self) -> Self {
+        Self {
+            network: self.network.clone(),
+            challenger: None,
+            random: self.random.clone(),
+            memory: Memory::new(self.shape(), self.limits.rows + self.limits.block),
+            predictions: self.predictions.clone(),
+            waiting: 0,
+            outputs: self.outputs.clone(),
+            tried: Vec::new(),
+            wanting: Vec::new(),
+            ..*self
+        }
     }
 
     /// Refuses rows that cannot be learnt, or whose classes would not fit in the memory limit.
@@ -448,7 +465,7 @@ impl<N: GainNetwork + Clone> GainController<N> {
     }
 }
 
-impl<N: GainNetwork + Clone> Learner for GainController<N> {
+impl<N: GainNetwork + Clone + 'static> Learner for GainController<N> {
     fn learn(&mut self, sample: Sample<'_>) -> Result<Step, Error> {
         self.check(&[sample])?;
         self.take(sample)
@@ -469,6 +486,10 @@ impl<N: GainNetwork + Clone> Learner for GainController<N> {
             Some(Job::EndContest(winner)) => self.end_contest(winner),
         }
         step.resized(units, self.units())
+    }
+
+    fn understudy(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(self.without_rows()))
     }
 
     /// Skips the work that a rebuild later in the chunk would undo. The steps up to that rebuild

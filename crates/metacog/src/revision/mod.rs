@@ -296,6 +296,20 @@ impl<R: Revise> Learner for Revision<R> {
         step
     }
 
+    fn understudy(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(Self {
+            method: self.method.clone(),
+            latest: self.latest.clone(),
+            kinds: self.kinds.clone(),
+            given: self.given.clone(),
+            units: self.units.clone(),
+            memory: self.memory.select(&[]),
+            random: self.random.clone(),
+            outputs: Vec::new(),
+            ..*self
+        }))
+    }
+
     fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
         self.take_all(chunk, steps, |learner| learner.seen >= learner.due)
     }

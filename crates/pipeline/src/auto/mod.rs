@@ -412,6 +412,11 @@ impl Learner for Auto {
         step.resized(units, self.units())
     }
 
+    fn understudy(&self) -> Option<Box<dyn Learner>> {
+        let (trees, smooth) = (self.trees.without_rows(), self.smooth.as_ref().map(Smooth::without_rows));
+        Some(Box::new(Self { trees, smooth, record: self.record.clone(), ..*self }))
+    }
+
     fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
         self.check(chunk)?;
         self.catch_up(steps);

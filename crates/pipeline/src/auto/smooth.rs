@@ -45,6 +45,17 @@ impl Smooth {
         })
     }
 
+    pub fn without_rows(&self) -> Self {
+        Self {
+            learner: self.learner.without_rows(),
+            weighing: self.weighing.clone(),
+            sharpness: self.sharpness.clone(),
+            withheld: Samples::new(self.learner.shape(), self.most_withheld),
+            numbers: Vec::new(),
+            ..*self
+        }
+    }
+
     pub fn weighted(&self) -> Weighted<&GainController<GainRbf>> {
         Weighted { network: &self.learner, weight: self.weight, sharpness: self.sharpness.value() }
     }

@@ -40,7 +40,7 @@ impl Weighing {
                 a + (b - a) * step as f64 / STEPS as f64
             };
             let own = match y {
-                Target::Class(class) => -mixed(class).max(LEAST_PROBABILITY).ln(),
+                Target::Class(class) => -mixed(class).clamp(LEAST_PROBABILITY, 1.0).ln(),
                 Target::Values(values) => values
                     .iter()
                     .zip(spreads)
@@ -50,7 +50,8 @@ impl Weighing {
             };
             own.min(1e100)
         });
-        let share = (WORST_ROW * spreads.len().max(1) as f64 / losses[0].max(losses[STEPS])).min(1.0);
+        let worst = WORST_ROW * spreads.len().max(1) as f64;
+        let share = worst / losses[0].max(losses[STEPS]).max(worst);
         self.losses
             .iter_mut()
             .zip(losses)
@@ -85,4 +86,11 @@ impl Weighing {
         )?;
         Ok(Self { losses: std::array::from_fn(|step| losses[step]), rows })
     }
+}
+
+#[test]
+fn a_row_that_both_parts_are_sure_of_adds_no_loss() {
+    let (mut weighing, sure) = (Weighing::default(), [1.0, 0.0]);
+    weighing.observe([&sure, &sure], &[], Sample::new(&[], Target::Class(0)), 1.0);
+    assert_eq!(weighing, Weighing { losses: [0.0; STEPS + 1], rows: 1.0 });
 }

@@ -31,7 +31,6 @@ use self::experts::Experts;
 use self::paced::Paced;
 use crate::Error;
 pub use crate::model::Blend;
-use crate::registry::Entry;
 
 /// What follows a chunk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,7 +111,7 @@ impl Tracker {
         self.learner.get_mut();
     }
 
-    /// The learner, or what stands in for it during a job.
+    /// The learner, or its understudy.
     pub(crate) fn predictor(&self) -> &dyn Predictor {
         self.learner.predictor()
     }
@@ -171,7 +170,7 @@ impl Tracker {
         Ok(step)
     }
 
-    /// As [`Tracker::learn_advised`], but only the experts are sure to learn it at once.
+    /// As [`Tracker::learn_advised`], but a long job that the row sets off is spread over the rows to come.
     pub(crate) fn learn_paced(&mut self, sample: Sample<'_>, advice: Option<&Advice>) -> Result<(), Error> {
         self.learner.learn(sample)?;
         self.experts.as_mut().map_or(Ok(()), |experts| experts.learn(sample, advice))
@@ -254,8 +253,12 @@ impl Tracker {
         Ok(())
     }
 
-    /// After [`Tracker::restore`], takes what [`Tracker::learn_paced`] had left undone for the learner of this `entry`.
-    pub(crate) fn restore_pace(&mut self, from: &Reader<'_>, entry: &Entry) -> Result<(), Error> {
-        self.learner.restore(&from.section("pace"), entry)
+    /// After [`Tracker::restore`], takes what [`Tracker::learn_paced`] had left undone. `new` gives a tracker as this one was before.
+    pub(crate) fn restore_pace(
+        &mut self,
+        from: &Reader<'_>,
+        new: impl FnOnce() -> Result<Self, Error>,
+    ) -> Result<(), Error> {
+        self.learner.restore(&from.section("pace"), || Ok(new()?.learner))
     }
 }

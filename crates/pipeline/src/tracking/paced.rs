@@ -1,25 +1,25 @@
 //! A learner whose long jobs hold up no row.
 //!
-//! While it is away on one, its last model answers and new rows wait. So it learns the same rows, in the same order.
+//! While it is away on one, an understudy answers and learns. The new rows also wait for the learner, which so
+//! learns the same rows in the same order, and answers again once it has caught up.
 
-use learner::{Action, Learner, Model, Predictor, Reader, Sample, Step, Target, Task, Writer};
+use learner::{Action, Learner, Predictor, Reader, Sample, Step, Target, Task, Writer};
 use metacog::rows::Rows;
 
 use crate::Error;
-use crate::errand::Errand;
-use crate::registry::Entry;
+use crate::errand::{Errand, is_brief};
 
 /// The waiting rows that are learnt with each new one.
-const CATCH_UP_ROWS: usize = 8;
+const CATCH_UP_ROWS: usize = 16;
 /// When those that wait fill this many bytes, the next row waits for the job.
 const MOST_WAITING_BYTES: usize = 8_000_000;
 
 const ACTIONS: [Action; 4] = [Action::Skipped, Action::Reserved, Action::Updated, Action::Grew];
 
 pub(super) struct Paced {
-    /// With the step of the row that set off its last job.
+    /// During a job, with the step of the row that set it off.
     learner: Errand<(Box<dyn Learner>, Option<Step>)>,
-    stand_in: Option<Box<dyn Model>>,
+    understudy: Option<Box<dyn Learner>>,
     /// Each row is the inputs, the class or the targets, and the weight.
     waiting: Rows,
     /// Those of the rows learnt, until the caller takes them.
@@ -30,7 +30,7 @@ impl Paced {
     pub fn new(learner: Box<dyn Learner>) -> Self {
         Self {
             learner: Errand::idle((learner, None)),
-            stand_in: None,
+            understudy: None,
             waiting: Rows::new(1),
             steps: Vec::new(),
         }
@@ -38,7 +38,7 @@ impl Paced {
 
     /// What answers for now.
     pub fn predictor(&self) -> &dyn Predictor {
-        self.stand_in.as_deref().map_or_else(|| self.get() as &dyn Predictor, |model| model)
+        self.understudy.as_deref().unwrap_or_else(|| self.get())
     }
 
     /// The learner once any job is done. It may have rows yet to learn.
@@ -49,34 +49,25 @@ impl Paced {
     /// The learner once it has learnt every row.
     pub fn get_mut(&mut self) -> &mut dyn Learner {
         while self.is_busy() {
-            self.take_back();
             self.catch_up(usize::MAX);
         }
         &mut *self.learner.finish().0
     }
 
     pub fn is_busy(&self) -> bool {
-        self.stand_in.is_some() || !self.waiting.is_empty()
+        self.understudy.is_some()
     }
 
     pub fn learn(&mut self, sample: Sample<'_>) -> Result<(), Error> {
-        let shape = self.predictor().shape();
-        // A new class changes the shape of the answers, and may be refused.
-        if !self.is_busy()
-            || shape.outputs_after(sample.y) > shape.outputs
-            || self.waiting.len() >= self.waiting.fitting(MOST_WAITING_BYTES, usize::MAX)
-        {
+        if self.waiting.len() >= self.waiting.fitting(MOST_WAITING_BYTES, usize::MAX) {
             self.get_mut();
-            return self.begin(sample);
         }
-        if self.waiting.is_empty() {
-            self.waiting = Rows::new(self.width());
-        }
+        let Some(understudy) = &mut self.understudy else { return self.begin(sample) };
+        understudy.begin(sample)?;
         let class = [if let Target::Class(class) = sample.y { class as f64 } else { 0.0 }];
         let y = if let Target::Values(values) = sample.y { values } else { &class };
         self.waiting.push(&[sample.x, y, &[sample.weight]].concat());
         if self.learner.tick() {
-            self.take_back();
             self.catch_up(CATCH_UP_ROWS);
         }
         Ok(())
@@ -88,69 +79,74 @@ impl Paced {
     }
 
     fn begin(&mut self, sample: Sample<'_>) -> Result<(), Error> {
-        let learner = &mut self.learner.finish().0;
-        let (step, effort) = learner.begin(sample)?;
-        if crate::errand::is_brief(effort) {
-            self.steps.push(learner.complete(step));
-        } else {
-            self.stand_in = Some(learner.model());
+        let (step, effort) = self.learner.finish().0.begin(sample)?;
+        if !is_brief(effort) && !self.is_busy() {
+            (self.understudy, self.waiting) = (self.get().understudy(), Rows::new(self.width()));
+        }
+        if !is_brief(effort) && self.is_busy() {
             self.learner.start(effort, move |(learner, done)| *done = Some(learner.complete(step)));
+        } else {
+            self.steps.push(self.learner.finish().0.complete(step));
         }
         Ok(())
     }
 
-    fn take_back(&mut self) {
-        self.steps.extend(self.learner.finish().1.take());
-        self.stand_in = None;
-    }
-
-    /// Learns up to so many waiting `rows`, and none after one that sets off a job.
+    /// Ends any job, and learns up to so many waiting `rows`, but none after one that sets off another.
     fn catch_up(&mut self, rows: usize) {
+        self.steps.extend(self.learner.finish().1.take());
         let (mut waiting, shape, mut learnt) = (self.waiting.take(), self.predictor().shape(), 0);
-        while learnt < rows.min(waiting.len()) && self.stand_in.is_none() {
+        while learnt < rows.min(waiting.len()) && !self.learner.is_busy() {
             let row = waiting.row(learnt);
             let (x, y) = row[..row.len() - 1].split_at(shape.inputs);
             let y =
                 if shape.task == Task::Classify { Target::Class(y[0] as usize) } else { Target::Values(y) };
-            // Only a damaged checkpoint could hold an encoded row, of a known class, that is refused.
+            // The understudy took it, so only a row from a damaged checkpoint can be refused.
             if self.begin(Sample { x, y, weight: row[row.len() - 1] }).is_err() {
                 self.steps.push(Step::new(Action::Skipped, 0.0));
             }
             learnt += 1;
         }
         waiting.drop_first(learnt);
-        self.waiting = waiting;
+        if waiting.is_empty() && !self.learner.is_busy() {
+            self.understudy = None;
+        } else {
+            self.waiting = waiting;
+        }
     }
 
     /// Writes all but the learner.
     pub fn save(&self, to: &mut Writer<'_>) {
-        if !self.waiting.is_empty() {
-            self.waiting.save(to, "waiting");
-        }
-        if let (Some(stand_in), (_, Some(step))) = (&self.stand_in, self.learner.get()) {
-            self.learner.save_wait(to);
-            stand_in.save(&mut to.section("stand_in"));
+        let Some(understudy) = &self.understudy else { return };
+        understudy.save(&mut to.section("understudy"));
+        self.waiting.save(to, "waiting");
+        self.learner.save_wait(to);
+        if let Some(step) = self.learner.get().1 {
             to.count("action", step.action as usize);
             to.counts("units", [step.grown, step.pruned]);
             to.real("error", step.error.min(f64::MAX));
         }
     }
 
-    /// The learner, which is that of this `entry`, must have been restored.
-    pub fn restore(&mut self, from: &Reader<'_>, entry: &Entry) -> Result<(), Error> {
-        if from.has("waiting") {
-            self.waiting = Rows::load(from, "waiting", self.width(), |_| true)?;
+    /// The learner must have been restored, and `new` must give one as that was before.
+    pub fn restore(
+        &mut self,
+        from: &Reader<'_>,
+        new: impl FnOnce() -> Result<Self, Error>,
+    ) -> Result<(), Error> {
+        if !from.has("waiting") {
+            return Ok(());
         }
+        let mut understudy = new()?.learner.into_value().0;
+        understudy.restore(&from.section("understudy"))?;
+        from.ensure("understudy", self.get().shape().admits(understudy.shape()), "does not fit the learner")?;
+        (self.waiting, self.understudy) =
+            (Rows::load(from, "waiting", self.width(), |_| true)?, Some(understudy));
         if from.has("action") {
-            let (stand_in, units) =
-                (entry.load(&from.section("stand_in"))?, from.counts("units", 2, u32::MAX as usize)?);
-            from.ensure("stand_in", stand_in.shape() == self.get().shape(), "does not fit the learner")?;
             let (action, error) = (ACTIONS[from.count("action", ACTIONS.len() - 1)?], from.real("error")?);
+            let units = from.counts("units", 2, u32::MAX as usize)?;
             self.learner.finish().1 = Some(Step { action, grown: units[0], pruned: units[1], error });
-            self.learner.restore_wait(from)?;
-            self.stand_in = Some(stand_in);
         }
-        Ok(())
+        Ok(self.learner.restore_wait(from)?)
     }
 }
 

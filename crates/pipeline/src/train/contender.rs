@@ -180,7 +180,7 @@ impl Contender {
         Ok(())
     }
 
-    /// Learns a row at once, unless a live stream's learner is busy. `advice` is what it predicted when the row arrived.
+    /// Learns a row at once. `advice` is what it predicted when the row arrived.
     pub fn learn_now(
         &mut self,
         context: &Context,
@@ -328,8 +328,10 @@ impl Contender {
     pub fn load(from: &Reader<'_>, context: &Context) -> Result<Self, Error> {
         let mut contender = Self::new(context, Encoder::load(&from.section("encoder"), &context.schema)?)?;
         contender.tracker.restore(from, context.options.seed)?;
-        contender.tracker.restore_pace(from, context.entry)?;
-        context.check_shape(from, contender.tracker.learner().shape(), &contender.encoder)?;
+        contender
+            .tracker
+            .restore_pace(from, || Ok(Self::new(context, contender.encoder.clone())?.tracker))?;
+        context.check_shape(from, contender.tracker.predictor().shape(), &contender.encoder)?;
         Ok(Self {
             evidence: Evidence::load(&from.section("evidence"), contender.encoder.task)?,
             growth: Growth::load(&from.section("growth"), &context.schema)?,

@@ -413,9 +413,11 @@ impl Engine {
 
     /// A model of what has been learnt. Any rules are counted on the `spool`, or else on the rows that the learner remembers.
     pub fn freeze(&self, context: &Context, spool: Option<Spool>) -> Result<Model, Error> {
-        if !self.is_behind() {
+        let has_heir = self.steward.as_ref().is_some_and(|steward| steward.succession.has_heir());
+        if !has_heir && !self.champion.tracker.is_busy() {
             return self.freeze_as_it_is(context, spool);
         }
+        // Catching up early would change the answers to come.
         let (mut copy, mut context) =
             (Self::load(&Archive::of(|to| self.save(to)).reader(), context)?, context.clone());
         copy.catch_up(&mut context)?;

@@ -28,6 +28,8 @@ pub(super) struct Steward {
     /// The moments of drift that have been noticed, and whether the last was in the latest [`RECENT`] rows.
     drifts: u64,
     is_alarmed: bool,
+    /// How many times those rows had come when that was last checked.
+    checks: u64,
 }
 
 impl Steward {
@@ -107,7 +109,8 @@ impl Steward {
     /// Whether a challenger should start from the latest rows. After a jump in the error it waits until
     /// those are all from after the jump.
     pub fn suspects_drift(&mut self, champion: &Contender, rows: u64) -> bool {
-        if !rows.is_multiple_of(RECENT as u64) {
+        let check = rows / RECENT as u64;
+        if std::mem::replace(&mut self.checks, check) == check {
             return false;
         }
         let drifts = champion.tracker.drifts();
@@ -125,7 +128,7 @@ impl Steward {
 
     pub fn save(&self, to: &mut Writer<'_>) {
         self.succession.save(to);
-        to.totals("marks", [self.surveyed, self.woke_at, self.reviewed_at, self.drifts]);
+        to.totals("marks", [self.surveyed, self.woke_at, self.reviewed_at, self.drifts, self.checks]);
         to.flag("has_varied", self.has_varied);
         to.flag("alarmed", self.is_alarmed);
     }
@@ -143,13 +146,14 @@ impl Steward {
             return Ok(Self {
                 has_varied: remembered.iter().any(differs),
                 drifts: champion.tracker.drifts(),
+                checks: remembered.shown() / RECENT as u64,
                 ..Self::default()
             });
         }
-        let marks = from.totals("marks", 4)?;
-        let [surveyed, woke_at, reviewed_at, drifts] = std::array::from_fn(|at| marks[at]);
+        let marks = from.totals("marks", 5)?;
+        let [surveyed, woke_at, reviewed_at, drifts, checks] = std::array::from_fn(|at| marks[at]);
         let (has_varied, is_alarmed) = (from.flag("has_varied")?, from.flag("alarmed")?);
         let succession = Succession::load(from, context, champion)?;
-        Ok(Self { succession, surveyed, woke_at, has_varied, reviewed_at, drifts, is_alarmed })
+        Ok(Self { succession, surveyed, woke_at, has_varied, reviewed_at, drifts, is_alarmed, checks })
     }
 }

@@ -76,7 +76,11 @@ impl Succession {
 
     /// Whether an heir or a challenger has yet to catch up.
     pub fn is_busy(&self) -> bool {
-        self.heir.is_some() || self.trial.as_ref().is_some_and(|trial| trial.challenger.is_behind())
+        self.has_heir() || self.trial.as_ref().is_some_and(|trial| trial.challenger.is_behind())
+    }
+
+    pub fn has_heir(&self) -> bool {
+        self.heir.is_some()
     }
 
     pub fn name_heir(&mut self, champion: &mut Contender, heir: Contender) -> Result<(), Error> {
@@ -171,10 +175,9 @@ impl Succession {
         };
         champion.flush_if_waiting(context)?;
         challenger.grow(context, row)?;
-        let is_fair = winner.is_none() && !champion.is_behind() && !challenger.is_behind();
         let outcome = if challenger.pending.is_empty() {
             let (advice, theirs) = challenger.assess(context, row, &champion.encoder)?;
-            if is_fair {
+            if winner.is_none() {
                 *winner = contest.record(champion.loss(context, row, &champion.encoder)?, theirs);
             }
             challenger.learn_now(context, row, Some(&advice)).map(|()| challenger.forget_steps())

@@ -142,6 +142,20 @@ impl GainTrees {
         &self.ensemble
     }
 
+    /// As [`Learner::understudy`].
+    #[must_use]
+    pub fn without_rows(&self) -> Self {
+        Self {
+            random: self.random.clone(),
+            kinds: self.kinds.clone(),
+            zeros: self.zeros.clone(),
+            ensemble: self.ensemble.clone(),
+            online: self.online.clone(),
+            memory: Rows::new(row_width(self.shape())),
+            ..*self
+        }
+    }
+
     /// The number of rows that it has been given.
     pub fn rows_seen(&self) -> u64 {
         self.seen
@@ -463,6 +477,10 @@ impl Learner for GainTrees {
         step.resized(units, self.units())
     }
 
+    fn understudy(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(self.without_rows()))
+    }
+
     fn learn_chunk(&mut self, chunk: &[Sample<'_>], steps: &mut Vec<Step>) -> Result<(), Error> {
         self.check(chunk)?;
         self.catch_up(steps);
@@ -505,7 +523,11 @@ impl Learner for GainTrees {
             || (self.seen - self.fitted) as f64
                 > SOONEST * self.fitted.min(TURNOVER * self.limits.rows as u64) as f64
                 && !(self.is_steady() && self.fitted >= self.limits.rows.min(self.limits.fitted) as u64);
-        if self.catch_up(&mut Vec::new()).is_none() && self.fitted < self.seen && is_due {
+        if self.catch_up(&mut Vec::new()).is_none()
+            && self.fitted < self.seen
+            && is_due
+            && !self.memory.is_empty()
+        {
             self.refit(usize::MAX);
         }
     }
@@ -575,10 +597,7 @@ impl Learner for GainTrees {
                 && number < rows[0]
         })?;
         let held = self.memory.len() as u64;
-        let fits = rows[1] <= rows[0]
-            && rows[2] <= held
-            && held <= rows[0].min(self.limits.rows as u64)
-            && (held > 0 || rows[0] == 0);
+        let fits = rows[1] <= rows[0] && rows[2] <= held && held <= rows[0].min(self.limits.rows as u64);
         from.ensure("rows", fits, "does not match the memory")?;
         (self.seen, self.fitted, self.deferred) = (rows[0], rows[1], rows[2] as usize);
         (self.debt, self.expected_loss) = (losses[0], losses[1]);

@@ -161,8 +161,8 @@ impl Heir {
         if self.learner.is_busy() { None } else { self.learner.finish().as_mut() }
     }
 
-    pub fn into_learner(mut self) -> Option<Lagged> {
-        self.learner.finish().take()
+    pub fn into_learner(self) -> Option<Lagged> {
+        self.learner.into_value()
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {

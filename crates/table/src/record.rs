@@ -16,8 +16,9 @@ pub(crate) struct Record {
     pub spans: Vec<Span>,
     /// The values of the cells that are known to be numbers.
     pub numbers: Vec<f64>,
-    /// For those that a format gave as numbers, the text, once it is asked for.
-    pub spellings: Vec<OnceLock<String>>,
+    /// How many of those the format gave as numbers, and their texts, once they are asked for.
+    pub given: usize,
+    pub spellings: OnceLock<Box<[OnceLock<String>]>>,
     /// It may be a comment, a row of totals or a spacer, and is here only because every row was asked for.
     pub is_doubtful: bool,
 }
@@ -60,7 +61,7 @@ impl Record {
         self.text.clear();
         self.spans.clear();
         self.numbers.clear();
-        self.spellings.clear();
+        (self.given, self.spellings) = (0, OnceLock::new());
         self.is_doubtful = false;
     }
 
@@ -92,7 +93,7 @@ impl Record {
     #[inline]
     pub fn push_value(&mut self, value: f64) {
         self.numbers.push(value);
-        self.spellings.push(OnceLock::new());
+        self.given += 1;
         self.spans.push(Span { number: self.numbers.len() as u32, ..Span::new(0, 0, Form::Number) });
     }
 
@@ -121,15 +122,23 @@ impl Record {
     #[inline]
     pub fn raw(&self, column: usize) -> &str {
         let Some(span) = self.spans.get(column) else { return "" };
-        let at = (span.number as usize).wrapping_sub(1);
-        match self.spellings.get(at) {
-            Some(spelling) => spelling.get_or_init(|| {
-                let mut text = String::new();
-                _ = spell(&mut text, self.numbers[at]);
-                text
-            }),
-            None => &self.text[span.start as usize..span.end as usize],
+        match (span.number as usize).wrapping_sub(1) {
+            at if at < self.given => self.spelling(at),
+            _ => &self.text[span.start as usize..span.end as usize],
         }
+    }
+
+    fn spelling(&self, at: usize) -> &str {
+        self.spellings.get_or_init(|| vec![OnceLock::new(); self.given].into())[at].get_or_init(|| {
+            let mut text = String::new();
+            _ = spell(&mut text, self.numbers[at]);
+            text
+        })
+    }
+
+    #[inline]
+    pub fn is_given_as_number(&self, column: usize) -> bool {
+        self.spans.get(column).is_some_and(|span| (1..=self.given).contains(&(span.number as usize)))
     }
 
     #[inline]
@@ -162,11 +171,7 @@ impl Record {
 
     /// The memory that a copy takes.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + self.text.len()
-            + size_of_val(&*self.spans)
-            + size_of_val(&*self.numbers)
-            + size_of_val(&*self.spellings)
+        size_of::<Self>() + self.text.len() + size_of_val(&*self.spans) + size_of_val(&*self.numbers)
     }
 
     pub fn check_limits(&self) -> Result<(), Problem> {

@@ -81,6 +81,12 @@ impl Row {
         self.record.form(column) == Form::Quoted
     }
 
+    /// Whether the file holds the cell as a number, so that its text has to be made.
+    #[inline]
+    pub fn is_stored_as_number(&self, column: usize) -> bool {
+        self.record.is_given_as_number(column)
+    }
+
     /// The unit of the column's numbers in its usual spelling, such as `lb` for `5 lbs`; empty if they have none.
     #[inline]
     pub fn unit(&self, column: usize) -> &'static str {

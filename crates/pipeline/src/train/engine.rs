@@ -31,7 +31,8 @@ pub(crate) struct Engine {
     pub champion: Contender,
     pub remembered: Remembered,
     pub history: History,
-    steward: Option<Steward>,
+    /// Boxed, since it is moved out for each row.
+    steward: Option<Box<Steward>>,
     /// How many times the champion has been replaced. Advice is in the scales of its own champion.
     pub generation: u64,
 }
@@ -88,7 +89,7 @@ impl Engine {
         }
         let has_all = rows.len() as u64 + 1 >= context.census.rows;
         let surveyed = rows.iter().map(Schema::number).max().filter(|_| has_all).unwrap_or(0);
-        Ok(Self { screen, steward: Some(Steward::new(surveyed)), ..Self::pinned(context, encoder)? })
+        Ok(Self { screen, steward: Some(Steward::new(surveyed).into()), ..Self::pinned(context, encoder)? })
     }
 
     /// Looks for error codes in rows that it is about to be given.
@@ -403,7 +404,7 @@ impl Engine {
         self.champion.widen(context, count)?;
         self.screen.widen(at, count);
         self.remembered.widen(at, count);
-        if let Some(Steward { succession, .. }) = &mut self.steward
+        if let Some(Steward { succession, .. }) = self.steward.as_deref_mut()
             && succession.challenger().is_some_and(|challenger| challenger.widen(context, count).is_err())
         {
             succession.dismiss(&mut self.champion)?;
@@ -494,7 +495,8 @@ impl Engine {
     pub fn load(from: &Reader<'_>, context: &Context) -> Result<Self, Error> {
         let (champion, remembered) =
             (Contender::load(from, context)?, Remembered::load(&from.section("watch"), &context.schema)?);
-        let steward = || Steward::load(&from.section("steward"), context, &champion, &remembered);
+        let steward =
+            || Steward::load(&from.section("steward"), context, &champion, &remembered).map(Box::new);
         let mut screen = Screen::load(&from.section("screen"), &context.schema, remembered.shown())?;
         if context.options.clip && !from.has("screen.clock") {
             screen.review(&context.schema, champion.encoder.task, &Vec::from_iter(remembered.iter()));

@@ -143,7 +143,9 @@ impl Parser {
                 Value::Number(number) => {
                     let number = (units.admit(index, &column.name, row, position, number))
                         .map_err(|error| anyhow!("{}, line {}: {error}", self.name, row.line()))?;
-                    match is_target.then(|| row.text(position)).flatten() {
+                    // A target's spelling matters only if it may be a label.
+                    let is_quantity = row.is_stored_as_number(position) && number.fract() != 0.0;
+                    match (is_target && !is_quantity).then(|| row.text(position)).flatten() {
                         Some(text) => Value::Written(number, text),
                         None => Value::Number(number),
                     }

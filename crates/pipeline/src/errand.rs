@@ -12,16 +12,16 @@ use learner::{Error, Reader, Writer};
 
 use crate::parallel::{STACK_BYTES, threads};
 
-/// The longest that a row waits for a job. A job is given a row for each such slice of its expected time.
+/// A job is given a row for each such slice of its expected time, and no row but the last waits longer for its thread.
 const SLICE: Duration = Duration::from_millis(10);
 
 /// The machines of a fleet may all start jobs at once. Beyond this many for each thread, the caller does them.
 const JOBS_PER_THREAD: usize = 4;
 static JOBS: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether a job is better done at once.
-pub(crate) fn is_brief(effort: Duration) -> bool {
-    effort < SLICE
+/// The rows to give a job that should take less than the `effort`. With none, it is done at once.
+pub(crate) fn rows_for(effort: Duration) -> u64 {
+    (effort.as_micros() / SLICE.as_micros()) as u64
 }
 
 /// A value, which may be away for a job to be done on it.
@@ -37,12 +37,12 @@ impl<T: Send + 'static> Errand<T> {
         Self { value: value.into(), away: None, rows_left: 0 }
     }
 
-    /// Starts a `job` that should take less than the `effort`.
-    pub fn start(&mut self, effort: Duration, job: impl FnOnce(&mut T) + Send + 'static) {
+    /// Starts a `job` whose result is due after so many `rows`.
+    pub fn start(&mut self, rows: u64, job: impl FnOnce(&mut T) + Send + 'static) {
         self.finish();
-        self.rows_left = (effort.as_micros() / SLICE.as_micros()) as u64;
+        self.rows_left = rows;
         let has_room = threads() > 1 && JOBS.load(Ordering::Relaxed) < JOBS_PER_THREAD * threads();
-        if is_brief(effort) || !has_room {
+        if rows == 0 || !has_room {
             return job(self.get_mut());
         }
         let ((send_out, out), (send_back, back)) =
@@ -125,7 +125,7 @@ mod tests {
     fn rows_go_on_during_a_job_and_its_result_is_due_at_a_fixed_row() {
         with_threads(2, || {
             let (mut errand, (release, released)) = (Errand::idle(0), channel());
-            errand.start(3 * SLICE, move |value| *value = released.recv().unwrap());
+            errand.start(3, move |value| *value = released.recv().unwrap());
             assert_eq!([errand.tick(), errand.tick()], [false; 2]);
             release.send(7).unwrap();
             assert!(errand.tick());
@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn no_thread_is_started_unasked() {
         let mut errand = Errand::idle(None);
-        errand.start(2 * SLICE, |thread| *thread = Some(std::thread::current().id()));
+        errand.start(2, |thread| *thread = Some(std::thread::current().id()));
         assert_eq!([errand.tick(), errand.tick()], [false, true]);
         assert_eq!(*errand.get(), Some(std::thread::current().id()));
     }

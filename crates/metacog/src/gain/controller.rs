@@ -99,7 +99,7 @@ pub struct GainController<N> {
     /// The loss on new rows since the last review, and what one row was then expected to add.
     loss_since_review: f64,
     expected_loss: f64,
-    /// That of the row that has been begun.
+    /// What [`Learner::begin`] has left to do.
     job: Option<Job>,
     /// Room for one row's outputs.
     pub(super) outputs: Vec<f64>,

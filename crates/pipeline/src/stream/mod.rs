@@ -166,7 +166,8 @@ impl Stream {
     }
 
     fn advance_lags(&mut self) -> Result<(), Error> {
-        self.lags.iter_mut().try_for_each(|lags| lags.advance(&self.trainer.context, self.options))
+        let task = self.task();
+        self.lags.iter_mut().try_for_each(|lags| lags.advance(&self.trainer.context, task, self.options))
     }
 
     fn withhold(&mut self, number: u64, waiting: Waiting) {

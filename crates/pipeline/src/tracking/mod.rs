@@ -128,7 +128,7 @@ impl Tracker {
     }
 
     /// Whether a model of the latest rows has lately done clearly better than the learner.
-    pub(crate) fn is_behind(&self) -> bool {
+    pub(crate) fn trails_experts(&self) -> bool {
         self.experts.as_ref().is_some_and(Experts::learner_is_behind)
     }
 
@@ -171,8 +171,13 @@ impl Tracker {
     }
 
     /// As [`Tracker::learn_advised`], but a long job that the row sets off is spread over the rows to come.
-    pub(crate) fn learn_paced(&mut self, sample: Sample<'_>, advice: Option<&Advice>) -> Result<(), Error> {
-        self.learner.learn(sample)?;
+    pub(crate) fn learn_paced(
+        &mut self,
+        sample: Sample<'_>,
+        advice: Option<&Advice>,
+        rows_before: u64,
+    ) -> Result<(), Error> {
+        self.learner.learn(sample, rows_before)?;
         self.experts.as_mut().map_or(Ok(()), |experts| experts.learn(sample, advice))
     }
 
@@ -253,7 +258,7 @@ impl Tracker {
         Ok(())
     }
 
-    /// After [`Tracker::restore`], takes what [`Tracker::learn_paced`] had left undone. `new` gives a tracker as this one was before.
+    /// After [`Tracker::restore`], takes what [`Tracker::learn_paced`] had left undone. `new` builds another like it.
     pub(crate) fn restore_pace(
         &mut self,
         from: &Reader<'_>,

@@ -7,11 +7,13 @@ use learner::{Action, Learner, Predictor, Reader, Sample, Step, Target, Task, Wr
 use metacog::rows::Rows;
 
 use crate::Error;
-use crate::errand::{Errand, is_brief};
+use crate::errand::{Errand, rows_for};
 
 /// The waiting rows that are learnt with each new one.
 const CATCH_UP_ROWS: usize = 16;
-/// When those that wait fill this many bytes, the next row waits for the job.
+/// An understudy is never fitted afresh. So jobs may keep it on for only one row in so many of those before it, and so many more.
+const TERM: (u64, u64) = (16, 2);
+/// When the rows that wait fill this many bytes, the next row waits for the job.
 const MOST_WAITING_BYTES: usize = 8_000_000;
 
 const ACTIONS: [Action; 4] = [Action::Skipped, Action::Reserved, Action::Updated, Action::Grew];
@@ -20,6 +22,8 @@ pub(super) struct Paced {
     /// During a job, with the step of the row that set it off.
     learner: Errand<(Box<dyn Learner>, Option<Step>)>,
     understudy: Option<Box<dyn Learner>>,
+    /// The rows that are left of its term.
+    term: u64,
     /// Each row is the inputs, the class or the targets, and the weight.
     waiting: Rows,
     /// Those of the rows learnt, until the caller takes them.
@@ -31,6 +35,7 @@ impl Paced {
         Self {
             learner: Errand::idle((learner, None)),
             understudy: None,
+            term: 0,
             waiting: Rows::new(1),
             steps: Vec::new(),
         }
@@ -58,12 +63,17 @@ impl Paced {
         self.understudy.is_some()
     }
 
-    pub fn learn(&mut self, sample: Sample<'_>) -> Result<(), Error> {
+    /// Learns the row that follows so many others.
+    pub fn learn(&mut self, sample: Sample<'_>, rows: u64) -> Result<(), Error> {
         if self.waiting.len() >= self.waiting.fitting(MOST_WAITING_BYTES, usize::MAX) {
             self.get_mut();
         }
-        let Some(understudy) = &mut self.understudy else { return self.begin(sample) };
+        let Some(understudy) = &mut self.understudy else {
+            self.term = rows / TERM.0 + TERM.1;
+            return self.begin(sample);
+        };
         understudy.begin(sample)?;
+        self.term = self.term.saturating_sub(1);
         let class = [if let Target::Class(class) = sample.y { class as f64 } else { 0.0 }];
         let y = if let Target::Values(values) = sample.y { values } else { &class };
         self.waiting.push(&[sample.x, y, &[sample.weight]].concat());
@@ -80,11 +90,12 @@ impl Paced {
 
     fn begin(&mut self, sample: Sample<'_>) -> Result<(), Error> {
         let (step, effort) = self.learner.finish().0.begin(sample)?;
-        if !is_brief(effort) && !self.is_busy() {
+        let rows = rows_for(effort).min(self.term);
+        if rows > 0 && !self.is_busy() {
             (self.understudy, self.waiting) = (self.get().understudy(), Rows::new(self.width()));
         }
-        if !is_brief(effort) && self.is_busy() {
-            self.learner.start(effort, move |(learner, done)| *done = Some(learner.complete(step)));
+        if rows > 0 && self.is_busy() {
+            self.learner.start(rows, move |(learner, done)| *done = Some(learner.complete(step)));
         } else {
             self.steps.push(self.learner.finish().0.complete(step));
         }
@@ -119,6 +130,7 @@ impl Paced {
         let Some(understudy) = &self.understudy else { return };
         understudy.save(&mut to.section("understudy"));
         self.waiting.save(to, "waiting");
+        to.bits("term", self.term);
         self.learner.save_wait(to);
         if let Some(step) = self.learner.get().1 {
             to.count("action", step.action as usize);
@@ -127,7 +139,7 @@ impl Paced {
         }
     }
 
-    /// The learner must have been restored, and `new` must give one as that was before.
+    /// The learner must have been restored. `new` builds another like it, to restore the understudy into.
     pub fn restore(
         &mut self,
         from: &Reader<'_>,
@@ -146,6 +158,7 @@ impl Paced {
             let units = from.counts("units", 2, u32::MAX as usize)?;
             self.learner.finish().1 = Some(Step { action, grown: units[0], pruned: units[1], error });
         }
+        self.term = from.total("term")?;
         Ok(self.learner.restore_wait(from)?)
     }
 }
@@ -171,7 +184,7 @@ mod tests {
             let (mut steps, mut busy_rows) = (Vec::new(), 0);
             for sample in data.samples() {
                 steps.push(plain.learn(sample).unwrap());
-                paced.learn(sample).unwrap();
+                paced.learn(sample, steps.len() as u64).unwrap();
                 busy_rows += usize::from(paced.is_busy());
             }
             assert!((1..350).contains(&busy_rows), "{name} was busy on {busy_rows} rows");

@@ -191,7 +191,7 @@ impl Contender {
         self.repairs += self.one.fill(&self.encoder, &[row]);
         let sample = self.one.sample(&self.encoder, context, 0, row);
         if context.options.order == Order::Live {
-            self.tracker.learn_paced(sample, advice)?;
+            self.tracker.learn_paced(sample, advice, self.learnt)?;
         } else {
             self.steps.push(self.tracker.learn_advised(sample, advice)?);
         }

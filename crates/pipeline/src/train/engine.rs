@@ -241,7 +241,7 @@ impl Engine {
         if is_settling && steward.settles_at(rows) {
             return self.settle(steward, context, at_once);
         }
-        self.crown_heir(steward, context, false)?;
+        self.crown_heir(steward, context, at_once)?;
         // What follows would have to wait for the learners.
         if is_settling || self.champion.tracker.is_busy() || steward.succession.is_busy() {
             return Ok(());
@@ -284,6 +284,8 @@ impl Engine {
         at_once: bool,
     ) -> Result<(), Error> {
         if let Some(heir) = steward.succession.ready_heir(context, &self.champion, at_once)? {
+            // Each row is counted by the champion that it came to.
+            self.champion.flush_if_waiting(context)?;
             self.champion.tracker.catch_up();
             self.account(context);
             self.champion = heir;
@@ -399,7 +401,9 @@ impl Engine {
     }
 
     /// Adds the last `count` input columns of the `context`, which have had no value yet. After an error it has not.
-    pub fn widen(&mut self, context: &Context, count: usize) -> Result<(), Error> {
+    pub fn widen(&mut self, context: &mut Context, count: usize) -> Result<(), Error> {
+        self.champion.tracker.catch_up();
+        self.account(context);
         let at = self.champion.encoder.codes.len();
         self.champion.widen(context, count)?;
         self.screen.widen(at, count);

@@ -117,7 +117,7 @@ impl Steward {
         let has_jumped = std::mem::replace(&mut self.is_alarmed, drifts > self.drifts);
         self.drifts = drifts;
         !self.is_alarmed
-            && (has_jumped || champion.tracker.is_behind())
+            && (has_jumped || champion.tracker.trails_experts())
             && self.succession.is_open(rows, has_jumped)
     }
 

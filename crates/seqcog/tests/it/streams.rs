@@ -136,6 +136,35 @@ fn a_checkpoint_or_a_model_taken_during_a_long_job_misses_nothing() {
 }
 
 #[test]
+fn a_trainer_counts_every_row_after_a_stream_that_was_cut_in_mid_work() {
+    let data = flip(500, 0.05, 1);
+    for cut in [130, 160, 203] {
+        let mut stream =
+            stream_for(&data, Options::default(), StreamOptions { track: false, ..Default::default() });
+        run(&mut stream, &data.select(0..cut));
+        let mut trainer = seqcog::Trainer::resume(&stream.checkpoint()).unwrap();
+        (cut..500).for_each(|row| trainer.learn(&values(&data.x[row]), &[data.y[row].into()]).unwrap());
+        assert_eq!(trainer.finish().unwrap().tally().rows(), 500);
+        stream.add_inputs(["late"]).unwrap();
+        assert_eq!(stream.model().unwrap().tally().rows(), cut as u64);
+    }
+}
+
+#[test]
+fn fits_that_outlast_the_gaps_between_them_still_come_to_answer() {
+    let mut random = Random::new(1);
+    let row = |_| {
+        let x = Vec::from_iter((0..300).map(|_| random.below(10) as f64));
+        let y = f64::from(x[5] > 4.0);
+        (x, y)
+    };
+    let data = Dataset::new(Task::Classify, (0..400).map(row));
+    let mut stream =
+        stream_for(&data, Options::learner("tree"), StreamOptions { track: false, ..Default::default() });
+    assert!(error(Task::Classify, &run(&mut stream, &data)[100..], &data.y[100..]) < 0.02);
+}
+
+#[test]
 fn baselines_see_the_same_late_labels() {
     let accuracies = |delay| {
         let mut stream = Stream::new(

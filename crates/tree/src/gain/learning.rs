@@ -88,7 +88,7 @@ pub struct GainTrees {
     fitted: u64,
     /// The latest rows, which are remembered but wait for a fit.
     deferred: usize,
-    /// Whether the row that has been begun calls for one.
+    /// Whether [`Learner::begin`] has left a fit to do.
     owes_fit: bool,
     /// The loss since the last fit, and what one row was then expected to add. That is 0 once the shape has changed.
     debt: f64,

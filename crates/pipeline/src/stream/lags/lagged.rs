@@ -6,7 +6,7 @@ use learner::{Reader, Task, Writer};
 
 use super::log::Log;
 use crate::columns::schema::Schema;
-use crate::errand::Errand;
+use crate::errand::{Errand, rows_for};
 use crate::model::context::{Context, Duty};
 use crate::model::file::File;
 use crate::stream::{Stream, StreamOptions};
@@ -73,7 +73,7 @@ fn at_once(options: StreamOptions) -> StreamOptions {
 
 /// A new learner that is going through the log. The latest targets reach it when they arrived, so that its
 /// experts learn what each is worth at that delay.
-pub(super) struct Heir {
+pub(super) struct Novice {
     /// `None` if it has failed, as one does that cannot take more inputs, for its memory or its kind.
     learner: Errand<Option<Lagged>>,
     /// The numbers of the first row after its batch, of the latest row when it began, and of the last that it has replayed.
@@ -82,7 +82,7 @@ pub(super) struct Heir {
     replayed: u64,
 }
 
-impl Heir {
+impl Novice {
     pub fn start(lags: Vec<Lag>, log: &Log, context: &Context, task: Task, options: StreamOptions) -> Self {
         let first =
             log.labelled().nth_back(REPLAYED).filter(|_| log.labelled().count() >= 2 * REPLAYED).unwrap_or(0);
@@ -94,7 +94,7 @@ impl Heir {
             order: Order::Shuffled,
             ..context.options.clone()
         };
-        let mut heir = Self {
+        let mut novice = Self {
             learner: Errand::idle(None),
             first: log.number(first),
             began: log.latest_number(),
@@ -118,8 +118,8 @@ impl Heir {
             let stream = Stream::from_trainer(trainer, at_once(options))?.without_lags();
             Ok::<_, Error>(Lagged { lags, stream, errors: Default::default(), scored: 0 })
         };
-        heir.learner.start(effort, |learner| *learner = train().ok());
-        heir
+        novice.learner.start(rows_for(effort), |learner| *learner = train().ok());
+        novice
     }
 
     /// Goes a little further, and says whether it has caught up or failed.
@@ -130,7 +130,7 @@ impl Heir {
 
     fn replay(&mut self, schema: &Schema, log: &Log) -> Result<bool, Error> {
         let Some(learner) = self.learner.finish() else { return Ok(true) };
-        let is_new = |at: usize| log.number(at) >= self.first || log.arrival(at) > Some(self.began);
+        let is_new = |at: usize| log.number(at) >= self.first || log.arrival(at) >= Some(self.began);
         let mut due =
             Vec::from_iter(log.labelled().filter(|&at| is_new(at) && log.arrival(at) > Some(self.replayed)));
         due.sort_by_key(|&at| std::cmp::Reverse((log.arrival(at), at)));

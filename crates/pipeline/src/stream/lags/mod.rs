@@ -11,13 +11,13 @@ mod selection;
 use learner::{Reader, Task, Writer};
 
 use self::arx::Arx;
-use self::lagged::{Heir, Lagged, REPLAYED, extended, goes_by_gaussians};
+use self::lagged::{Lagged, Novice, REPLAYED, extended, goes_by_gaussians};
 use self::log::Log;
 use self::review::Review;
 use super::StreamOptions;
 use super::council::ADVISERS;
 use crate::columns::schema::Schema;
-use crate::errand::Errand;
+use crate::errand::{Errand, rows_for};
 use crate::model::context::Context;
 use crate::{Error, Kind, Lag, Model};
 
@@ -48,7 +48,7 @@ pub(super) struct Lags {
     learner: Option<Box<Lagged>>,
     /// A review that is under way, and then any new learner that it called for.
     findings: Errand<Option<Findings>>,
-    heir: Option<Box<Heir>>,
+    novice: Option<Box<Novice>>,
 }
 
 /// What a review of the log up to the row of that `number` has found.
@@ -70,7 +70,7 @@ impl Lags {
             arx: None,
             learner: None,
             findings: Errand::idle(None),
-            heir: None,
+            novice: None,
         }
     }
 
@@ -129,8 +129,8 @@ impl Lags {
     /// No target will come for that row.
     pub fn forget(&mut self, number: u64) {
         self.log.settle(number, None);
-        let heir = self.heir.as_mut().and_then(|heir| heir.learner());
-        for learner in self.learner.as_deref_mut().into_iter().chain(heir) {
+        let novice = self.novice.as_mut().and_then(|novice| novice.learner());
+        for learner in self.learner.as_deref_mut().into_iter().chain(novice) {
             learner.stream.held.remove(&number);
         }
     }
@@ -168,7 +168,7 @@ impl Lags {
     /// Starts to choose the lags afresh, if that is due. `weight` is the learner's in the council.
     pub fn review(&mut self, context: &Context, task: Task, options: StreamOptions, weight: f64) {
         self.learner.take_if(|learner| learner.stream.task() != Some(task));
-        if self.targets < self.next_review || self.findings.is_busy() || self.heir.is_some() {
+        if self.targets < self.next_review || self.findings.is_busy() || self.novice.is_some() {
             return;
         }
         self.next_review = self.targets + (self.targets / 2).min(LONGEST_WAIT);
@@ -189,7 +189,7 @@ impl Lags {
         let is_whole = known >= 2 * REPLAYED && known as u64 >= self.targets - self.targets / 8;
         let (log, by_gaussians, may_start) =
             (self.log.clone(), goes_by_gaussians(context, task), self.targets >= self.next_learner);
-        self.findings.start(Review::effort(&log, numbers.len()), move |findings| {
+        self.findings.start(rows_for(Review::effort(&log, numbers.len())), move |findings| {
             *findings = Review::of(&log, &numbers, task, classes).map(|review| {
                 let arx =
                     (task == Task::Regress).then(|| review.arx(&log, options.last_label).ok()?).flatten();
@@ -203,27 +203,38 @@ impl Lags {
         });
     }
 
-    /// Takes a review, or a new learner, one row further.
-    pub fn advance(&mut self, context: &Context, options: StreamOptions) -> Result<(), Error> {
+    /// Takes a review, or a new learner, one row further. Either is dropped if it is not for the `present` task.
+    pub fn advance(
+        &mut self,
+        context: &Context,
+        present: Option<Task>,
+        options: StreamOptions,
+    ) -> Result<(), Error> {
         if self.findings.tick()
             && let Some(Findings { number, task, mut arx, lags }) = self.findings.finish().take()
+            && Some(task) == present
         {
-            for at in self.log.labelled().filter(|&at| self.log.arrival(at) > Some(number)) {
+            // By key, more targets may have arrived with that row after the review began.
+            for at in self.log.labelled().filter(|&at| self.log.arrival(at) >= Some(number)) {
                 arx.iter_mut().try_for_each(|arx| arx.learn(&self.log, at))?;
             }
             self.arx = arx;
-            self.heir = lags.map(|lags| Box::new(Heir::start(lags, &self.log, context, task, options)));
-        } else if let Some(heir) = self.heir.take_if(|heir| heir.advance(&context.schema, &self.log)) {
+            self.novice = lags.map(|lags| Box::new(Novice::start(lags, &self.log, context, task, options)));
+        } else if let Some(novice) = self.novice.take_if(|novice| novice.advance(&context.schema, &self.log))
+        {
             let (errors, scored) =
                 self.learner.take().map_or_else(Default::default, |old| (old.errors, old.scored));
-            self.learner = heir.into_learner().map(|new| Box::new(Lagged { errors, scored, ..new }));
+            self.learner = novice
+                .into_learner()
+                .filter(|new| new.stream.task() == present)
+                .map(|new| Box::new(Lagged { errors, scored, ..new }));
         }
         Ok(())
     }
 
     pub fn widen(&mut self, count: usize) {
         self.log.widen(count);
-        (self.learner, self.heir, self.findings) = (None, None, Errand::idle(None));
+        (self.learner, self.novice, self.findings) = (None, None, Errand::idle(None));
     }
 
     /// The lags and their model, if that would predict better than the stream's own.
@@ -245,7 +256,7 @@ impl Lags {
             .for_each(|(name, count)| to.bits(name, count));
         self.arx.iter().for_each(|arx| arx.save(&mut to.section("arx")));
         self.learner.iter().for_each(|learner| learner.save(&mut to.section("learner")));
-        self.heir.iter().for_each(|heir| heir.save(&mut to.section("heir")));
+        self.novice.iter().for_each(|novice| novice.save(&mut to.section("novice")));
         let to = &mut to.section("findings");
         self.findings.save_wait(to);
         if let Some(Findings { number, task, arx, lags }) = self.findings.get() {
@@ -271,7 +282,7 @@ impl Lags {
         };
         let mut findings = Errand::idle(found.has("number").then(findings).transpose()?);
         findings.restore_wait(&found)?;
-        let heir = || Heir::load(&from.section("heir"), schema, options).map(Box::new);
+        let novice = || Novice::load(&from.section("novice"), schema, options).map(Box::new);
         Ok(Self {
             log: Log::load(from, schema)?,
             targets: from.total("targets")?,
@@ -280,7 +291,7 @@ impl Lags {
             arx: arx(from)?,
             learner: Lagged::load(&from.section("learner"), schema, options)?.map(Box::new),
             findings,
-            heir: from.has("heir.marks").then(heir).transpose()?,
+            novice: from.has("novice.marks").then(novice).transpose()?,
         })
     }
 }

@@ -40,7 +40,7 @@ pub(super) struct Review {
 }
 
 impl Review {
-    /// More than one takes, for so many inputs that are `numbers`.
+    /// A generous guess at the time of one, for so many inputs that are `numbers`.
     pub fn effort(log: &Log, numbers: usize) -> Duration {
         let (rows, lags) = (log.labelled().count(), numbers * (MAX_LAG.min(log.len() / 5) + 1));
         CELL_EFFORT * (2 * rows * lags).min(MOST_CELLS) as u32 + ROW_EFFORT * rows as u32

@@ -171,7 +171,9 @@ impl Lags {
         if self.targets < self.next_review || self.findings.is_busy() || self.novice.is_some() {
             return;
         }
-        self.next_review = self.targets + (self.targets / 2).min(LONGEST_WAIT);
+        // One that had to wait does not put the later ones off.
+        self.next_review =
+            (self.next_review + (self.next_review / 2).min(LONGEST_WAIT)).max(self.targets + 1);
         let has_failed = |learner: &mut Box<Lagged>| {
             learner.scored as f64 >= JUDGED / 10.0
                 && weight < WORTH_A_SAY

@@ -55,6 +55,11 @@ impl Context {
         }
     }
 
+    /// Whether a learner's long jobs are spread over rows. A fleet's machines would all hold second learners at once.
+    pub fn is_paced(&self) -> bool {
+        self.options.order == Order::Live && self.duty != Duty::Machine
+    }
+
     pub fn survey<'a>(&'a self, rows: &'a Rows, task: Task) -> Survey<'a> {
         Survey::new(&self.schema, rows, task, self.entry.inputs, &self.options)
             .trusting_times(self.duty == Duty::Selection)

@@ -11,7 +11,7 @@ use crate::columns::schema::Schema;
 use crate::model::calibration::Evidence;
 use crate::model::context::Context;
 use crate::tracking::{Advice, Then, Tracker};
-use crate::{Error, Order, parallel};
+use crate::{Error, parallel};
 
 /// The most bytes of stored or encoded rows in one chunk.
 const CHUNK_BYTES: usize = 24_000_000;
@@ -190,7 +190,7 @@ impl Contender {
         self.flush_if_waiting(context)?;
         self.repairs += self.one.fill(&self.encoder, &[row]);
         let sample = self.one.sample(&self.encoder, context, 0, row);
-        if context.options.order == Order::Live {
+        if context.is_paced() {
             self.tracker.learn_paced(sample, advice, self.learnt)?;
         } else {
             self.steps.push(self.tracker.learn_advised(sample, advice)?);

@@ -237,7 +237,7 @@ impl Engine {
                 ));
             }
         }
-        let at_once = matches!(timing, Timing::Later);
+        let at_once = matches!(timing, Timing::Later) || !context.is_paced();
         if is_settling && steward.settles_at(rows) {
             return self.settle(steward, context, at_once);
         }

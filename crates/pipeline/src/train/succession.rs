@@ -142,7 +142,7 @@ impl Succession {
                     encoder.rescale_targets(&briefing, context.entry.inputs);
                 }
                 let mut rival = champion.rival(context, encoder, share, briefing.into_iter())?;
-                if context.options.order != Order::Live {
+                if !context.is_paced() {
                     rival.brief(context)?;
                 }
                 Ok(rival)

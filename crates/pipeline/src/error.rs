@@ -60,6 +60,8 @@ pub enum Error {
     LongLabel(String),
     #[error("a row's weight must be a number from 0 to {MAX_WEIGHT:e}, but this is {}", if .0.is_nan() { "blank".into() } else { format!("{:?}", .0) })]
     BadWeight(f64),
+    #[error("these rows were staged for another trainer, or for other columns; stage them again")]
+    StagedForAnother,
     #[error("there are no rows with a target to learn from")]
     NoRows,
     #[error("cross-validation needs at least 2 rows with a target, but there are {0}")]

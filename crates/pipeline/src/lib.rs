@@ -50,5 +50,6 @@ pub use rules::{GIVEN, RuleFile};
 pub use shard::refit;
 pub use stream::{Fleet, Reply, Stream, StreamOptions};
 pub use train::disk::DiskShuffle;
+pub use train::staging::{Staged, Stager};
 pub use train::trainer::Trainer;
 pub use tree;

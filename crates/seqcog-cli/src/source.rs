@@ -1,8 +1,8 @@
 //! A table's rows as the values that a trainer or a model takes.
 
+mod ahead;
 mod na;
 mod parser;
-mod run;
 mod units;
 
 use std::path::Path;
@@ -12,8 +12,8 @@ use seqcog::file::File;
 use seqcog::{Kind, Model, Options, Task, Trainer};
 use table::{Na, Row, Table};
 
+pub use self::ahead::{Consumer, Familiar};
 pub use self::parser::{ParsedRow, Parser};
-pub use self::run::{Reading, Run};
 pub use self::units::Units;
 use crate::args::{PlaceArgs, ReadArgs, TrainingArgs};
 use crate::layout::{Expected, Layout, names_in, one_column, select, select_names};
@@ -25,6 +25,19 @@ pub struct Source {
     pub parser: Parser,
     /// How many of the table's notes have been shown.
     notes_shown: usize,
+    /// The row in hand, and the table's progress when that was last asked for.
+    row: Row,
+    progress: Option<f64>,
+}
+
+/// Asking for the progress takes a call to the system, so it is done on one line in so many.
+const PROGRESS_LINES: u64 = 1024;
+
+/// How reading stands, as [`Table::progress`] and [`Table::is_ready`] say.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub progress: Option<f64>,
+    pub is_ready: bool,
 }
 
 /// What is to be done with the rows.
@@ -67,7 +80,8 @@ pub fn name_of(path: &Path) -> String {
 
 impl Source {
     pub fn new(table: Table, layout: Layout, name: String, read: &ReadArgs) -> Self {
-        let mut source = Self { table, parser: Parser::new(layout, name, read), notes_shown: 0 };
+        let (parser, progress) = (Parser::new(layout, name, read), table.progress());
+        let mut source = Self { table, parser, notes_shown: 0, row: Row::default(), progress };
         source.show_notes();
         source
     }
@@ -211,28 +225,31 @@ impl Source {
         &mut self,
         mut visit: impl FnMut(Result<ParsedRow<'_>, &Row>, Reading) -> Result<()>,
     ) -> Result<()> {
-        let (Self { table, parser, .. }, mut run, mut next) = (&mut *self, Run::default(), Run::default());
-        let mut hand_over = |run: &mut Run| {
-            for row in run.rows() {
-                if !parser.parse(row, |record| visit(Ok(record), run.reading))? {
-                    visit(Err(row), run.reading)?;
-                }
-            }
-            run.error.take().map_or(Ok(()), |error| {
-                parser.skip(error.is_bad_row(), error.into())?;
-                visit(Err(&Row::default()), run.reading)
-            })
-        };
-        while !run.is_last {
-            if table.is_whole() {
-                seqcog::parallel::beside(|| next.refill(table), || hand_over(&mut run))?;
-                std::mem::swap(&mut run, &mut next);
-            } else {
-                hand_over(&mut run)?;
-                run.refill(table);
-            }
+        while self.next_row(&mut visit)? {}
+        self.end()
+    }
+
+    /// Does so with one row, and says whether there was any.
+    fn next_row(
+        &mut self,
+        mut visit: impl FnMut(Result<ParsedRow<'_>, &Row>, Reading) -> Result<()>,
+    ) -> Result<bool> {
+        let Self { table, parser, row, progress, .. } = self;
+        let read = table.read_row(row);
+        if row.line().is_multiple_of(PROGRESS_LINES) {
+            *progress = table.progress();
         }
-        hand_over(&mut run)?;
+        let reading = Reading { progress: *progress, is_ready: table.is_ready() };
+        row.read_numbers();
+        let is_parsed = match read {
+            Ok(false) => return Ok(false),
+            Ok(true) => parser.parse(row, |record| visit(Ok(record), reading))?,
+            Err(error) => parser.skip(error.is_bad_row(), error.into()).map(|()| false)?,
+        };
+        if is_parsed { Ok(true) } else { visit(Err(row), reading).map(|()| true) }
+    }
+
+    fn end(&mut self) -> Result<()> {
         self.show_notes();
         self.parser.check_na(true)
     }

@@ -21,6 +21,7 @@
 //! # Ok::<(), table::Error>(())
 //! ```
 
+mod ahead;
 mod column;
 mod error;
 mod format;
@@ -36,6 +37,7 @@ mod survey;
 mod value;
 mod writer;
 
+pub use ahead::{PlainRows, Stretch};
 pub use column::{Column, Kind};
 pub use error::{Error, Problem, escape_controls};
 pub use lines::read_text;

@@ -54,6 +54,8 @@ impl Lines {
             end: 0,
             after_return: false,
             ended: false,
+            dropped: 0,
+            failure: None,
         };
         Ok(Self { scanner, ahead: VecDeque::new(), current: String::new(), number: 0, live: options.live })
     }
@@ -130,9 +132,42 @@ impl Lines {
         Ok(self.ahead.back().map(String::as_str))
     }
 
+    /// The number of bytes before the next line, unless that has been looked at.
+    pub fn place(&self) -> Option<u64> {
+        self.ahead.is_empty().then(|| self.scanner.dropped + self.scanner.line_start() as u64)
+    }
+
+    /// That place, and the text from there on: at least so many `bytes`, if there are that many.
+    pub fn window(&mut self, bytes: usize) -> (u64, &[u8]) {
+        let scanner = &mut self.scanner;
+        while scanner.end - scanner.start < bytes && !scanner.ended && scanner.failure.is_none() {
+            scanner.failure = scanner.refill().err();
+        }
+        (scanner.dropped + scanner.line_start() as u64, &scanner.buffer[scanner.line_start()..scanner.end])
+    }
+
+    /// Moves on to a place in the window, over so many `lines`, and gives the number of the first.
+    pub fn pass(&mut self, place: u64, lines: u64) -> u64 {
+        let start = (place - self.scanner.dropped) as usize;
+        (self.scanner.start, self.scanner.searched, self.scanner.after_return) = (start, start, false);
+        self.number += lines;
+        self.number - lines + 1
+    }
+
     /// Whether a row can be read without waiting on a live input.
     pub fn is_ready(&self) -> bool {
         !self.live || self.ahead.iter().any(|line| is_substantial(line))
+    }
+}
+
+/// The length of the first line of a `window` with its end, and the line itself if it is UTF-8 and ends in LF or CRLF.
+#[inline]
+pub(crate) fn first_line(window: &[u8]) -> (usize, Option<&str>) {
+    let end = memchr::memchr2(b'\n', b'\r', window).unwrap_or(window.len());
+    match window[end..] {
+        [b'\n', ..] => (end + 1, str::from_utf8(&window[..end]).ok()),
+        [b'\r', b'\n', ..] => (end + 2, str::from_utf8(&window[..end]).ok()),
+        _ => (memchr::memchr(b'\n', window).map_or(window.len(), |end| end + 1), None),
     }
 }
 
@@ -163,6 +198,10 @@ struct Scanner {
     /// A line is handed over at its CR, so that a live reader does not wait to see whether an LF follows.
     after_return: bool,
     ended: bool,
+    /// The bytes that came before the buffer.
+    dropped: u64,
+    /// What went wrong in reading ahead, for when the lines before it have been read.
+    failure: Option<Problem>,
 }
 
 impl Scanner {
@@ -171,12 +210,7 @@ impl Scanner {
     fn next(&mut self, wait: bool) -> Result<Option<&str>, Problem> {
         let line = loop {
             if self.after_return && self.start < self.end {
-                self.after_return = false;
-                self.start += match self.buffer[self.start..self.end] {
-                    [b'\n', ..] => 1,
-                    [b'\r', b'\n', ..] => 2, // CRLF that went through a text-mode file on Windows
-                    _ => 0,
-                };
+                (self.start, self.after_return) = (self.line_start(), false);
                 self.searched = self.start;
             }
             if let Some(offset) = memchr::memchr2(b'\n', b'\r', &self.buffer[self.searched..self.end]) {
@@ -202,8 +236,20 @@ impl Scanner {
         str::from_utf8(&self.buffer[line]).map(Some).map_err(|_| Problem::NotUtf8)
     }
 
+    /// `start`, or the end of a line end that it stands within.
+    fn line_start(&self) -> usize {
+        self.start
+            + match self.buffer[self.start..self.end] {
+                [b'\n', ..] if self.after_return => 1,
+                [b'\r', b'\n', ..] if self.after_return => 2, // CRLF that went through a text-mode file on Windows
+                _ => 0,
+            }
+    }
+
     fn refill(&mut self) -> Result<(), Problem> {
+        self.failure.take().map_or(Ok(()), Err)?;
         if self.start > 0 {
+            self.dropped += self.start as u64;
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.searched, self.end) = (0, self.searched - self.start, self.end - self.start);
         }

@@ -10,7 +10,7 @@ use crate::record::Record;
 use crate::row::{Dialect, Style};
 use crate::source::{Opened, Source};
 use crate::survey::Survey;
-use crate::{Column, Error, Kind, Options, Row, escape_controls};
+use crate::{Column, Error, Kind, Options, PlainRows, Row, Stretch, escape_controls};
 
 /// A file, or a pipe, read one [`Row`] at a time.
 pub struct Table {
@@ -24,6 +24,7 @@ pub struct Table {
     has_header: bool,
     notes: Vec<String>,
     progress: Option<Progress>,
+    is_whole: bool,
 }
 
 impl Table {
@@ -60,12 +61,14 @@ impl Table {
         let options = &Options { live: options.live && progress.is_none(), ..options.clone() };
         let mut notes = Vec::new();
         let opened = format::open(input, options, &mut notes)?;
-        Ok(Self { progress, ..Self::new(opened, name, options, notes) })
+        let table = Self::new(opened, name, options, notes);
+        Ok(Self { is_whole: table.is_whole || progress.is_some(), progress, ..table })
     }
 
     fn new(opened: Opened, name: &str, options: &Options, mut notes: Vec<String>) -> Self {
         let names = unique_names(opened.columns.iter().map(|(name, _)| name.as_str()), &mut notes);
         let mut table = Self {
+            is_whole: opened.source.progress().is_some(),
             source: opened.source,
             sample: VecDeque::new(),
             has_ended: false,
@@ -163,9 +166,42 @@ impl Table {
         Ok(true)
     }
 
+    /// Reads some of a file's rows ahead, on the threads of the caller's rayon pool if it is in one.
+    ///
+    /// `gather` is called once for each stretch of at most `most_rows` rows, and may give up on it. For each that is
+    /// returned, [read rows](Table::read_row) while the table [is before](Table::is_before) it, and then try to [pass](Table::pass) it.
+    /// Read a row before the next call. There are none for a pipe, nor for formats other than delimited text and Parquet.
+    pub fn read_ahead<T: Send>(
+        &mut self,
+        most_rows: usize,
+        gather: impl Fn(&mut PlainRows<'_>) -> Option<T> + Sync,
+    ) -> Vec<Stretch<T>> {
+        let (survey, can) = (&self.survey, self.is_whole && self.place().is_some());
+        let Some(ahead) = can.then(|| self.source.ahead(most_rows.max(1))).flatten() else { return Vec::new() };
+        ahead.then(|record| !survey.could_learn_from(record)).stretches(&self.dialect, gather)
+    }
+
+    fn place(&self) -> Option<u64> {
+        self.source.place().filter(|_| self.sample.is_empty() && !self.has_ended)
+    }
+
+    /// Whether there are rows to read before the `stretch`.
+    pub fn is_before<T>(&self, stretch: &Stretch<T>) -> bool {
+        self.place().is_none_or(|place| place < stretch.places.start)
+    }
+
+    /// Passes over a stretch, and gives the line of its first row and what was gathered. Each further row is on the next line.
+    ///
+    /// It stays where it is if the rows before have reached into the stretch, or have settled how a column is written.
+    pub fn pass<T>(&mut self, stretch: Stretch<T>) -> Option<(u64, T)> {
+        let holds = self.place() == Some(stretch.places.start) && Arc::ptr_eq(&stretch.dialect, &self.dialect);
+        let gathered = stretch.gathered.filter(|_| holds)?;
+        Some((self.source.pass(stretch.places.end, stretch.rows), gathered))
+    }
+
     /// Whether no row will ever have to be waited for, as on a pipe.
     pub fn is_whole(&self) -> bool {
-        self.progress().is_some()
+        self.is_whole
     }
 
     /// The columns, in the file's order.

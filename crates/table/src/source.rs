@@ -1,5 +1,6 @@
 //! What every format gives the reader.
 
+use crate::ahead::Ahead;
 use crate::record::Record;
 use crate::{Error, Kind};
 
@@ -16,6 +17,21 @@ pub(crate) trait Source: Send {
     /// The share of the rows read, where the bytes read do not tell it.
     fn progress(&self) -> Option<f64> {
         None
+    }
+
+    /// The rows from its [place](Source::place) on, in parts of at most so many, if threads can share them.
+    fn ahead(&mut self, _most_rows: usize) -> Option<Ahead<'_>> {
+        None
+    }
+
+    /// That of the next row, unless it is holding any back.
+    fn place(&self) -> Option<u64> {
+        None
+    }
+
+    /// Moves on to a place, over so many plain rows, and gives the line of the first.
+    fn pass(&mut self, _place: u64, _rows: u64) -> u64 {
+        0
     }
 }
 

@@ -70,17 +70,26 @@ impl Survey {
         }
         let mut news = false;
         for &column in &self.open {
-            let profile = &mut self.profiles[column];
-            // A column of whole numbers stays open for ever, so this path is hot.
-            let has_mark = || {
-                !matches!(record.form(column), Form::Number | Form::Percent)
-                    && record.raw(column).bytes().any(|byte| matches!(byte, b'.' | b','))
-            };
-            if profile.kind != Some(Kind::Number) || has_mark() {
-                news |= profile.observe(record.cell(column), record.form(column));
+            if self.is_evidence(record, column) {
+                news |= self.profiles[column].observe(record.cell(column), record.form(column));
             }
         }
         news
+    }
+
+    /// Whether [`Survey::observe`] would count any of the cells.
+    pub fn could_learn_from(&self, record: &Record) -> bool {
+        self.open.iter().any(|&column| self.is_evidence(record, column))
+    }
+
+    #[inline]
+    fn is_evidence(&self, record: &Record, column: usize) -> bool {
+        // A column of whole numbers stays open for ever, so this path is hot.
+        let has_mark = || {
+            !matches!(record.form(column), Form::Number | Form::Percent)
+                && record.raw(column).bytes().any(|byte| matches!(byte, b'.' | b','))
+        };
+        (self.profiles[column].kind != Some(Kind::Number) || has_mark()) && !is_missing(record.cell(column))
     }
 
     /// Whether more rows are worth holding back: a column has no value yet, or one that cannot be read yet.
@@ -183,9 +192,6 @@ const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
 impl Profile {
     fn observe(&mut self, cell: &str, form: Form) -> bool {
         let is_undecided = self.kind.is_none();
-        if is_missing(cell) {
-            return false;
-        }
         let news =
             if matches!(form, Form::Number | Form::Percent) || read_plain(cell.as_bytes(), None).is_some() {
                 self.percentages += usize::from(form == Form::Percent);

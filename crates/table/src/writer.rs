@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 
 use crate::error::escape_controls_with;
 use crate::escape_controls;
@@ -22,7 +23,7 @@ use crate::value::number::Numeral;
 pub struct Writer<W: Write> {
     output: BufWriter<W>,
     /// Each column's name as a JSON key, with its colon.
-    keys: Vec<Vec<u8>>,
+    keys: Arc<[Vec<u8>]>,
     options: WriterOptions,
 }
 
@@ -101,6 +102,18 @@ impl<W: Write> Writer<W> {
         }
         output.write_all(if is_json { b"}\n" } else { b"\n" })?;
         if self.options.flush_each_row { output.flush() } else { Ok(()) }
+    }
+
+    /// Makes writers like this one that write to memory and have no header, for rows that other threads work out.
+    pub fn drafts(&self) -> impl Fn() -> Writer<Vec<u8>> + Sync + use<W> {
+        let (keys, options) = (self.keys.clone(), self.options);
+        move || Writer { output: BufWriter::new(Vec::new()), keys: keys.clone(), options }
+    }
+
+    /// Writes the rows of one of those.
+    pub fn append(&mut self, draft: Writer<Vec<u8>>) -> io::Result<()> {
+        self.output.write_all(&draft.finish()?)?;
+        if self.options.flush_each_row { self.flush() } else { Ok(()) }
     }
 
     /// Hands over the rows written so far.

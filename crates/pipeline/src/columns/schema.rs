@@ -161,20 +161,66 @@ impl Schema {
         (weight, number): (f64, u64),
         row: &mut Vec<f64>,
     ) -> Result<bool, Error> {
-        check_length("targets", self.targets.len(), targets)?;
-        let classes = match self.task {
-            Some(task) => task == Task::Classify,
-            None => targets[0].kind() == Kind::Text,
-        };
-        for (&target, name) in targets.iter().zip(&self.targets) {
-            row.push(if classes { 0.0 } else { target.number(name)? });
-        }
-        if targets.iter().any(|target| target.is_missing()) || check_weight(weight)? == 0.0 {
+        if !self.read_targets(targets, weight, row)? {
             return Ok(false);
         }
-        let class = self.admit_label(targets[0], classes, row[self.inputs.len()])?;
+        let class = self.admit_label(targets[0], row[self.inputs.len()])?;
         row.extend([weight, number as f64, class as f64]);
         Ok(true)
+    }
+
+    /// Appends the targets as numbers, and says whether there are any to learn.
+    fn read_targets(&self, targets: &[Value<'_>], weight: f64, row: &mut Vec<f64>) -> Result<bool, Error> {
+        check_length("targets", self.targets.len(), targets)?;
+        let is_class = self.is_class(targets[0]);
+        for (&target, name) in targets.iter().zip(&self.targets) {
+            row.push(if is_class { 0.0 } else { target.number(name)? });
+        }
+        Ok(!targets.iter().any(|target| target.is_missing()) && check_weight(weight)? > 0.0)
+    }
+
+    /// Whether a first target can only be a class.
+    fn is_class(&self, target: Value<'_>) -> bool {
+        self.task.map_or_else(|| target.kind() == Kind::Text, |task| task == Task::Classify)
+    }
+
+    /// As [`Schema::admit`], for a row to learn that holds nothing new to take in or to note. Says whether this is one.
+    /// It is yet to be [enrolled](Schema::enrol).
+    pub fn read_familiar(
+        &self,
+        inputs: &[Value<'_>],
+        targets: &[Value<'_>],
+        weight: f64,
+        row: &mut Vec<f64>,
+    ) -> bool {
+        if self.read_inputs(inputs, row).is_err() || !self.read_targets(targets, weight, row).unwrap_or(false) {
+            return false;
+        }
+        let is_familiar = |(index, (column, &value)): (usize, (&Column, &Value<'_>))| match column.kind {
+            Kind::Unknown => value.is_missing(),
+            Kind::Text => spelling(value).is_none_or(|text| match row[index] {
+                UNLISTED => !self.has_room_for(index, &text),
+                level => !self.is_joined_unnoted(index, level as usize, &text),
+            }),
+            Kind::Number | Kind::Time => true,
+        };
+        let label = || {
+            let text = spelling(targets[0])?;
+            self.labels.find(&text).filter(|&class| !self.is_joined_unnoted(inputs.len(), class, &text))
+        };
+        let class = if self.task == Some(Task::Regress) { Some(0) } else { label() };
+        let class = class.filter(|_| self.inputs.iter().zip(inputs).enumerate().all(is_familiar));
+        class.inspect(|&class| row.extend([weight, 0.0, class as f64])).is_some()
+    }
+
+    /// Gives such a row its `number`, and suits its target to a task that may since have been settled.
+    pub fn enrol(&self, row: &mut [f64], number: u64) {
+        row[row.len() - 2] = number as f64;
+        match self.task {
+            Some(Task::Regress) => row[row.len() - 1] = 0.0,
+            Some(Task::Classify) => row[self.inputs.len()] = 0.0,
+            None => {}
+        }
     }
 
     /// Takes in the new levels and kinds of the `inputs` that `row` starts with.
@@ -213,11 +259,11 @@ impl Schema {
             && (count < 16 || self.total_levels < self.most_levels.1)
     }
 
-    fn admit_label(&mut self, target: Value<'_>, classes: bool, number: f64) -> Result<usize, Error> {
+    fn admit_label(&mut self, target: Value<'_>, number: f64) -> Result<usize, Error> {
         if self.task == Some(Task::Regress) {
             return Ok(0);
         }
-        let text = spelling(target).unwrap_or_default();
+        let (text, classes) = (spelling(target).unwrap_or_default(), self.is_class(target));
         if let Some(class) = self.labels.find(&text) {
             self.note_joined(self.inputs.len(), class, &text);
             return Ok(class);
@@ -239,11 +285,19 @@ impl Schema {
     }
 
     /// `column` counts the inputs, then the target.
+    fn first_spelling(&self, column: usize, entry: usize) -> &str {
+        &self.levels.get(column).unwrap_or(&self.labels).spellings()[entry]
+    }
+
+    fn is_joined_unnoted(&self, column: usize, entry: usize, text: &str) -> bool {
+        self.first_spelling(column, entry) != text.trim() && !self.keep_case && !self.noted.contains(&column)
+    }
+
     fn note_joined(&mut self, column: usize, entry: usize, text: &str) {
-        let first = &self.levels.get(column).unwrap_or(&self.labels).spellings()[entry];
-        if **first != *text.trim() && !self.keep_case && self.noted.insert(column) {
-            let name = self.name_of(column);
+        if self.is_joined_unnoted(column, entry, text) {
+            let (first, name) = (self.first_spelling(column, entry), self.name_of(column));
             self.notes.push(format!("`{first}` and `{}` in `{name}` were taken to be the same", text.trim()));
+            self.noted.insert(column);
         }
     }
 

@@ -337,6 +337,7 @@ impl Stream {
         census.lows.resize(at + count, f64::MAX);
         census.highs.resize(at + count, f64::MIN);
         deck.rows.widen(at, count, f64::NAN);
+        self.trainer.identity = Arc::default();
         self.held.values_mut().for_each(|waiting| waiting.row.resize(at + count, f64::NAN));
         self.lags.take_if(|_| at + count > lags::MOST_INPUTS);
         self.lags.iter_mut().for_each(|lags| lags.widen(count));

@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use super::deck::gather;
 use super::spool::{Spool, read_rows};
 
-use crate::{Error, Order, Trainer, Value};
+use crate::{Error, Order, Staged, Trainer, Value};
 
 /// Gives a [`Trainer`] a finite table of any size in a truly random order.
 ///
@@ -47,6 +47,17 @@ impl DiskShuffle {
         inputs: &[Value<'_>],
         targets: &[Value<'_>],
     ) -> Result<(), Error> {
+        self.make_room(trainer)?;
+        trainer.learn(inputs, targets)
+    }
+
+    /// As [`Trainer::learn_staged`].
+    pub fn learn_staged(&mut self, trainer: &mut Trainer, staged: Staged) -> Result<(), Error> {
+        trainer.take_staged(staged, |trainer| self.make_room(trainer))
+    }
+
+    #[inline]
+    fn make_room(&mut self, trainer: &mut Trainer) -> Result<(), Error> {
         if trainer.context.census.rows == 0 && trainer.context.entry.states_rules() {
             trainer.spool = Some(Spool::new(trainer.context.schema.width()));
         }
@@ -58,7 +69,7 @@ impl DiskShuffle {
             self.give_up(trainer, &error);
             self.deal_runs(trainer, &mut |_| true)?;
         }
-        trainer.learn(inputs, targets)
+        Ok(())
     }
 
     /// Has the trainer learn all that was written, but for a last bufferful. It tells `go_on` every few

@@ -6,6 +6,7 @@ pub mod disk;
 pub mod engine;
 mod memory;
 mod spool;
+pub(crate) mod staging;
 mod steward;
 mod succession;
 pub mod trainer;

@@ -1,5 +1,7 @@
 //! Rows in, model out.
 
+use std::sync::Arc;
+
 use learner::{Archive, Task};
 use metacog::rows::Rows;
 
@@ -29,6 +31,8 @@ pub struct Trainer {
     /// Every row so far, while those are a finite table and the learner has rules to count.
     pub(crate) spool: Option<Spool>,
     pub(crate) is_recurrent: bool,
+    /// Tells its own staged rows from others.
+    pub(crate) identity: Arc<()>,
     lines: Lines,
     /// That of the next row.
     weight: f64,
@@ -97,6 +101,7 @@ impl Trainer {
             engine: None,
             spool: None,
             is_recurrent,
+            identity: Arc::default(),
             lines: Lines::default(),
             weight: 1.0,
             row: Vec::new(),
@@ -136,9 +141,7 @@ impl Trainer {
     pub fn learn(&mut self, inputs: &[Value<'_>], targets: &[Value<'_>]) -> Result<(), Error> {
         let mut row = std::mem::take(&mut self.row);
         if self.admit(inputs, targets, &mut row)? {
-            self.context.census.count(&row);
-            self.spool.take_if(|spool| !spool.push(&row));
-            self.hold(&mut row)?;
+            self.take(&mut row)?;
         }
         self.row = row;
         Ok(())
@@ -166,7 +169,10 @@ impl Trainer {
         Ok(labelled)
     }
 
-    fn hold(&mut self, row: &mut [f64]) -> Result<(), Error> {
+    /// Takes a stored row that has a target.
+    pub(super) fn take(&mut self, row: &mut [f64]) -> Result<(), Error> {
+        self.context.census.count(row);
+        self.spool.take_if(|spool| !spool.push(row));
         let order = self.context.options.order;
         let buffers = order == Order::Shuffled || (order == Order::AsGiven && self.engine.is_none());
         if buffers && !self.deck.is_full() {

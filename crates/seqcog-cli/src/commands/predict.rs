@@ -3,16 +3,19 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use seqcog::evaluation::label_order;
-use seqcog::{Batch, Doubts, Model, Positive, Prediction, Task};
-use table::{Cell, Writer};
+use seqcog::{Batch, Doubts, Model, Positive, Prediction, Sequence, Task, Value};
+use table::{Cell, Row, Writer};
 
 use crate::args::{FormatArgs, PlaceArgs, PositiveArgs, ReadArgs};
 use crate::layout::{select, select_names};
 use crate::output::{self, note};
-use crate::source::Source;
+use crate::source::{Consumer, Familiar, ParsedRow, Reading, Source};
 
 /// Rows stop waiting for others once the cells that they keep take this much.
 const MOST_KEPT_BYTES: usize = 8 << 20;
+/// The most rows that a thread answers at a time, and the most numbers that they may take.
+const STRETCH_ROWS: usize = 512;
+const STRETCH_CELLS: usize = 1 << 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,48 +102,11 @@ pub fn run(args: &Args) -> Result<()> {
     names.extend(args.interval.iter().flat_map(|_| interval_names(model.targets())));
     names.extend(args.novelty.then(|| "novelty".into()));
 
-    let writer = output::rows(&names, &args.format)?;
-    let (batch, waiting) = (model.batch(), Vec::new());
-    let mut answers = Answers {
-        args,
-        model: &model,
-        answering: &model,
-        classes,
-        positive,
-        batch,
-        waiting,
-        kept_bytes: 0,
-        writer,
-        doubts: Doubts::default(),
-    };
-    let (mut sequence, rows_together) = (model.sequence(), model.batch().rows_wanted());
-    let outcome = source.for_each_row(|record, reading| {
-        if args.no_lags {
-            sequence = model.sequence();
-        }
-        let row = match &record {
-            Ok(record) => {
-                let (answering, inputs) = sequence.next(record.machine, record.inputs)?;
-                if !std::ptr::eq(answering, answers.answering) {
-                    answers.write()?;
-                    (answers.answering, answers.batch) = (answering, answering.batch());
-                }
-                answers.batch.push(&inputs).map(|()| record.row)?
-            }
-            Err(row) => row,
-        };
-        answers
-            .waiting
-            .push((record.is_ok(), kept.iter().map(|&column| row.raw(column).to_owned()).collect()));
-        if !reading.is_ready {
-            answers.write()?;
-            answers.writer.flush()?;
-        }
-        answers.kept_bytes +=
-            kept.iter().map(|&column| row.raw(column).len() + size_of::<String>()).sum::<usize>();
-        let is_full = answers.waiting.len() >= rows_together || answers.kept_bytes > MOST_KEPT_BYTES;
-        if is_full { answers.write() } else { Ok(()) }
-    });
+    let job = Job { args, model: &model, kept, classes, positive };
+    let answers = Answers::new(&job, output::rows(&names, &args.format)?);
+    let mut run = Run { answers, sequence: model.sequence(), columns: names.len() };
+    let outcome = source.feed(&mut run);
+    let Run { mut answers, .. } = run;
     // The rows before a bad one are still answered.
     answers.write()?;
     answers.writer.flush()?;
@@ -155,15 +121,81 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-struct Answers<'a, W: Write> {
+/// What is to be written for each row.
+struct Job<'a> {
     args: &'a Args,
     model: &'a Model,
-    /// That whose batch it is: the same, or one within it.
-    answering: &'a Model,
+    /// The positions of the cells that are copied.
+    kept: Vec<usize>,
     /// The classes whose probabilities are written.
     classes: Vec<usize>,
     positive: Positive,
+}
+
+struct Run<'a, W: Write> {
+    answers: Answers<'a, W>,
+    sequence: Sequence<'a>,
+    /// Those of the output.
+    columns: usize,
+}
+
+impl<W: Write> Consumer for Run<'_, W> {
+    type Part = (Writer<Vec<u8>>, Doubts);
+
+    fn take_row(&mut self, record: Result<ParsedRow<'_>, &Row>, reading: Reading) -> Result<()> {
+        let Self { answers, sequence, .. } = self;
+        if answers.job.args.no_lags {
+            *sequence = answers.job.model.sequence();
+        }
+        match record {
+            Ok(record) => {
+                let (answering, inputs) = sequence.next(record.machine, record.inputs)?;
+                if !std::ptr::eq(answering, answers.answering) {
+                    answers.write()?;
+                    (answers.answering, answers.batch) = (answering, answering.batch());
+                }
+                answers.push(record.row, Some(&inputs))?;
+            }
+            Err(row) => answers.push(row, None)?,
+        }
+        let is_full = answers.waiting.len() >= answers.rows_together || answers.kept_bytes > MOST_KEPT_BYTES;
+        if is_full || !reading.is_ready {
+            answers.write()?;
+        }
+        Ok(if reading.is_ready { Ok(()) } else { answers.writer.flush() }?)
+    }
+
+    fn most_rows(&self) -> Option<usize> {
+        let Job { model, args, .. } = self.answers.job;
+        let has_past = model.lagged().is_some() || model.network().is_recurrent();
+        let cells = self.columns + model.labels().len() + model.network().shape().inputs;
+        (model.machines().is_empty() && (args.no_lags || !has_past))
+            .then(|| (STRETCH_CELLS / cells).clamp(1, STRETCH_ROWS))
+    }
+
+    fn gatherer(&self) -> impl Fn(&mut Familiar<'_, '_>) -> Option<Self::Part> + Sync {
+        let (job, draft) = (self.answers.job, self.answers.writer.drafts());
+        move |rows| {
+            let mut answers = Answers::new(job, draft());
+            rows.offer(|record| answers.push(record.row, Some(record.inputs)).is_ok());
+            answers.write().ok().map(|()| (answers.writer, answers.doubts))
+        }
+    }
+
+    fn take_part(&mut self, (draft, doubts): Self::Part, _: u64, _: Option<f64>) -> Result<()> {
+        self.answers.write()?;
+        self.answers.doubts.repairs += doubts.repairs;
+        self.answers.doubts.novel += doubts.novel;
+        Ok(self.answers.writer.append(draft)?)
+    }
+}
+
+struct Answers<'a, W: Write> {
+    job: &'a Job<'a>,
+    /// That whose batch it is: the job's model, or one within it.
+    answering: &'a Model,
     batch: Batch<'a>,
+    rows_together: usize,
     /// For each row not yet written: whether it is in the batch, and its kept cells.
     waiting: Vec<(bool, Vec<String>)>,
     kept_bytes: usize,
@@ -171,11 +203,35 @@ struct Answers<'a, W: Write> {
     doubts: Doubts,
 }
 
-impl<W: Write> Answers<'_, W> {
+impl<'a, W: Write> Answers<'a, W> {
+    fn new(job: &'a Job<'a>, writer: Writer<W>) -> Self {
+        let batch = job.model.batch();
+        Self {
+            job,
+            answering: job.model,
+            rows_together: batch.rows_wanted(),
+            batch,
+            waiting: Vec::new(),
+            kept_bytes: 0,
+            writer,
+            doubts: Doubts::default(),
+        }
+    }
+
+    /// Adds a row, which has no `inputs` if it was skipped. After an error it has not.
+    fn push(&mut self, row: &Row, inputs: Option<&[Value<'_>]>) -> Result<(), seqcog::Error> {
+        inputs.map(|inputs| self.batch.push(inputs)).transpose()?;
+        let kept = Vec::from_iter(self.job.kept.iter().map(|&column| row.raw(column).to_owned()));
+        self.kept_bytes += kept.iter().map(|cell| cell.len() + size_of::<String>()).sum::<usize>();
+        self.waiting.push((inputs.is_some(), kept));
+        Ok(())
+    }
+
     fn write(&mut self) -> Result<()> {
+        let Job { args, model, classes, positive, .. } = self.job;
         let (mut predictions, targets) = (
-            if self.args.no_lags { self.batch.predict_apart()? } else { self.batch.predict()? }.into_iter(),
-            self.model.targets().len(),
+            if args.no_lags { self.batch.predict_apart()? } else { self.batch.predict()? }.into_iter(),
+            model.targets().len(),
         );
         self.kept_bytes = 0;
         for (answered, kept) in self.waiting.drain(..) {
@@ -184,13 +240,13 @@ impl<W: Write> Answers<'_, W> {
                 self.writer.write_row(kept)?;
                 continue;
             };
-            let mut prediction = self.model.renumbered(self.answering, prediction);
-            self.positive.apply(self.model, &mut prediction);
+            let mut prediction = model.renumbered(self.answering, prediction);
+            positive.apply(model, &mut prediction);
             self.doubts.add(&prediction);
             let intervals =
-                self.args.interval.map(|level| self.answering.intervals(&prediction, level)).transpose()?;
+                args.interval.map(|level| self.answering.intervals(&prediction, level)).transpose()?;
             let cells = (kept.chain(answer_cells(&prediction, targets)))
-                .chain(self.classes.iter().map(|&class| Cell::Number(prediction.probabilities[class])))
+                .chain(classes.iter().map(|&class| Cell::Number(prediction.probabilities[class])))
                 .chain(intervals.iter().flat_map(|intervals| interval_cells(intervals, targets)))
                 .chain([Cell::Number(prediction.novelty)]);
             self.writer.write_row(cells)?;

@@ -3,15 +3,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use seqcog::file::File;
 use seqcog::learner::Action;
-use seqcog::{Decision, DiskShuffle, Model, Options, Order, Trainer};
-use table::Cell;
+use seqcog::{Decision, DiskShuffle, Model, Options, Order, Staged, Trainer};
+use table::{Cell, Row};
 
 use crate::args::TrainingArgs;
 use crate::checkpoint::CheckpointArgs;
 use crate::layout::Layout;
 use crate::output::{Product, Progress, check_destination, note, say, sheet, write_file};
-use crate::source::{Source, name_of};
-use crate::{seen, summary, text};
+use crate::seen::{self, Seen};
+use crate::source::{Consumer, Familiar, ParsedRow, Reading, Source, name_of};
+use crate::{summary, text};
+
+/// The most rows that a thread stages at a time, and the rows between two reports of progress.
+const STRETCH_ROWS: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -88,28 +92,12 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     // A pipe may never end, so it is not written to disk.
-    let (progress, mut disk) =
-        (Progress::new(), (args.data.is_file() || args.data.is_dir()).then(DiskShuffle::default));
-    let layout = source.parser.layout.clone();
-    source.for_each_row(|record, reading| {
-        if let Ok(record) = &record {
-            trainer.at_line(record.row.line());
-            trainer.weigh(record.weight);
-            match &mut disk {
-                Some(disk) => disk.learn(&mut trainer, record.inputs, record.targets)?,
-                None => trainer.learn(record.inputs, record.targets)?,
-            }
-        }
-        if let Some(checkpoint) = &mut checkpoint {
-            checkpoint.seen.add(seen::hash(record.map_or_else(|row| row, |record| record.row), &layout));
-        }
-        if trainer.rows_taken() % 1024 == 0 {
-            progress
-                .show(reading.progress, format_args!("{} read", text::counted(trainer.rows_taken(), "row")));
-            progress.notes(trainer.take_notes());
-        }
-        Ok(())
-    })?;
+    let disk = (args.data.is_file() || args.data.is_dir()).then(DiskShuffle::default);
+    let (progress, layout) = (Progress::new(), source.parser.layout.clone());
+    let seen = checkpoint.as_mut().map(|checkpoint| &mut checkpoint.seen);
+    let mut intake = Intake { args, trainer: &mut trainer, disk, seen, layout, progress: &progress };
+    source.feed(&mut intake)?;
+    let Intake { disk, .. } = intake;
     let learning = |share| {
         progress.show(Some(share), "learning");
         true
@@ -137,6 +125,74 @@ pub fn run(args: &Args) -> Result<()> {
         write_file(path, decisions(&trainer.take_decisions())?)?;
     }
     save(&model, Some(&source.parser.layout), args.output.as_deref())
+}
+
+/// Hands a table's rows to a trainer.
+struct Intake<'a> {
+    args: &'a Args,
+    trainer: &'a mut Trainer,
+    disk: Option<DiskShuffle>,
+    seen: Option<&'a mut Seen>,
+    layout: Layout,
+    progress: &'a Progress,
+}
+
+impl Intake<'_> {
+    fn report(&mut self, share: Option<f64>) {
+        self.progress.show(share, format_args!("{} read", text::counted(self.trainer.rows_taken(), "row")));
+        self.progress.notes(self.trainer.take_notes());
+    }
+}
+
+impl Consumer for Intake<'_> {
+    /// With their hashes, if there is a checkpoint.
+    type Part = (Staged, Vec<u32>);
+
+    fn take_row(&mut self, record: Result<ParsedRow<'_>, &Row>, reading: Reading) -> Result<()> {
+        if let Ok(record) = &record {
+            self.trainer.at_line(record.row.line());
+            self.trainer.weigh(record.weight);
+            match &mut self.disk {
+                Some(disk) => disk.learn(self.trainer, record.inputs, record.targets)?,
+                None => self.trainer.learn(record.inputs, record.targets)?,
+            }
+        }
+        let row = record.map_or_else(|row| row, |record| record.row);
+        self.seen.iter_mut().for_each(|seen| seen.add(seen::hash(row, &self.layout)));
+        if self.trainer.rows_taken().is_multiple_of(STRETCH_ROWS as u64) {
+            self.report(reading.progress);
+        }
+        Ok(())
+    }
+
+    fn most_rows(&self) -> Option<usize> {
+        Some(STRETCH_ROWS)
+    }
+
+    fn gatherer(&self) -> impl Fn(&mut Familiar<'_, '_>) -> Option<Self::Part> + Sync {
+        let (stager, layout) = (self.trainer.stager(), self.seen.as_ref().map(|_| &self.layout));
+        move |rows| {
+            let (mut staged, mut hashes) = (stager.start(), Vec::new());
+            rows.offer(|ParsedRow { inputs, targets, weight, row, .. }| {
+                let is_staged = stager.push(&mut staged, inputs, targets, weight);
+                hashes.extend(layout.filter(|_| is_staged).map(|layout| seen::hash(row, layout)));
+                is_staged
+            });
+            Some((staged, hashes))
+        }
+    }
+
+    fn take_part(&mut self, (staged, hashes): Self::Part, line: u64, progress: Option<f64>) -> Result<()> {
+        self.trainer.at_line(line);
+        let outcome = match &mut self.disk {
+            Some(disk) => disk.learn_staged(self.trainer, staged),
+            None => self.trainer.learn_staged(staged),
+        };
+        outcome.map_err(|error| anyhow!("{}: {error}", name_of(&self.args.data)))?;
+        self.seen.iter_mut().for_each(|seen| hashes.iter().for_each(|&hash| seen.add(hash)));
+        self.report(progress);
+        Ok(())
+    }
 }
 
 fn train_within(args: &Args, order: Order, bytes: usize) -> Result<()> {

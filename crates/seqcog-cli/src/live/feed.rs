@@ -9,11 +9,13 @@ use std::time::Duration;
 use table::{Row, Table};
 
 use crate::output::note;
-use crate::source::Run;
 
 /// Rows, or runs of a file's rows, that are read ahead. They are taken all at once, so that the reader is not woken for each.
 const ROWS_AHEAD: usize = 128;
 const RUNS_AHEAD: usize = 2;
+/// A run ends at so many rows or bytes.
+const RUN_ROWS: usize = 2048;
+const RUN_BYTES: usize = 1 << 20;
 
 pub struct Feed {
     runs: Receiver<Vec<Result<Row, table::Error>>>,
@@ -35,15 +37,13 @@ impl Feed {
     pub fn start(mut table: Table, stopped: Arc<AtomicBool>) -> Self {
         let (sender, runs) = sync_channel(if table.is_whole() { RUNS_AHEAD } else { ROWS_AHEAD });
         std::thread::spawn(move || {
-            let (mut run, mut notes_shown) = (Run::default(), table.notes().len());
-            while !run.is_last {
-                run.refill(&mut table);
+            let (mut notes_shown, mut has_ended) = (table.notes().len(), false);
+            while !has_ended {
+                let run;
+                (run, has_ended) = read_run(&mut table);
                 table.notes().iter().skip(notes_shown).for_each(note);
                 notes_shown = table.notes().len();
-                let error = run.error.take().map(Err);
-                if sender.send(run.rows().iter().cloned().map(Ok).chain(error).collect()).is_err() {
-                    break;
-                }
+                has_ended |= sender.send(run).is_err();
             }
         });
         Self { runs, taken: VecDeque::new(), stopped, quiet: false }
@@ -70,4 +70,25 @@ impl Feed {
         self.quiet = false;
         self.taken.pop_front().map_or(Event::Lull, Event::Row)
     }
+}
+
+/// The next rows, and whether they are the last. From a pipe it takes one, since the next may be long in coming.
+fn read_run(table: &mut Table) -> (Vec<Result<Row, table::Error>>, bool) {
+    let (most, mut run, mut row, mut bytes) = (if table.is_whole() { RUN_ROWS } else { 1 }, Vec::new(), Row::default(), 0);
+    while run.len() < most && bytes < RUN_BYTES {
+        match table.read_row(&mut row) {
+            Ok(false) => return (run, true),
+            Ok(true) => {
+                row.read_numbers();
+                bytes += row.bytes();
+                run.push(Ok(row.clone()));
+            }
+            Err(error) => {
+                let is_last = !error.is_bad_row();
+                run.push(Err(error));
+                return (run, is_last);
+            }
+        }
+    }
+    (run, false)
 }

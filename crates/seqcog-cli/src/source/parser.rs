@@ -5,7 +5,7 @@ use seqcog::file::File;
 use seqcog::{Kind, Task, Value};
 use table::{Na, Row};
 
-use super::na::NaCensus;
+use super::na::{Labels, NaCensus};
 use crate::args::ReadArgs;
 use crate::layout::Layout;
 use crate::output::note;
@@ -94,17 +94,14 @@ impl Parser {
             let hint = if in_open_target { "; if the target is classes, pass --task classify" } else { "" };
             return self.skip(error.is_bad_row(), anyhow!("{error}{hint}")).map(|()| false);
         }
-        let weight = match self.layout.weight.as_ref().map(|(at, _)| row.number(*at)) {
-            Some(Err(error)) => return self.skip(error.is_bad_row(), error.into()).map(|()| false),
-            Some(Ok(weight)) => weight.unwrap_or(f64::NAN),
-            None => 1.0,
+        let record = match self.parsed(row, &values) {
+            Ok(record) => record,
+            Err(error) => return self.skip(error.is_bad_row(), error.into()).map(|()| false),
         };
         if self.is_stream {
             self.check_na(false)?;
         }
-        let (inputs, targets) = values.split_at(self.layout.inputs.len());
-        let machine = self.layout.by.as_ref().map_or("", |(at, _)| row.raw(*at).trim());
-        if let Err(error) = visit(ParsedRow { inputs, targets, row, machine, weight }) {
+        if let Err(error) = visit(record) {
             let Some(is_bad_row) = error.downcast_ref().map(seqcog::Error::is_bad_row) else {
                 return Err(error);
             };
@@ -112,64 +109,129 @@ impl Parser {
                 .skip(is_bad_row, anyhow!("{}, line {}: {error}", self.name, row.line()))
                 .map(|()| false);
         }
-        values.clear();
-        // Collecting an empty list reuses its allocation, under a longer lifetime.
-        self.spare = values.into_iter().map(|_| Value::Missing).collect();
+        self.spare = recycled(values);
         Ok(true)
     }
 
+    /// The row whose inputs and targets are these `values`.
+    #[inline]
+    pub(super) fn parsed<'a>(&self, row: &'a Row, values: &'a [Value<'a>]) -> Result<ParsedRow<'a>, table::Error> {
+        let (inputs, targets) = values.split_at(self.layout.inputs.len());
+        let machine = self.layout.by.as_ref().map_or("", |(at, _)| row.raw(*at).trim());
+        let weight = self.layout.weight.as_ref().map_or(Ok(Some(1.0)), |(at, _)| row.number(*at))?;
+        Ok(ParsedRow { inputs, targets, row, machine, weight: weight.unwrap_or(f64::NAN) })
+    }
+
+    /// The kind of an input or target, and its position if it is to be read. `index` counts the inputs, then the targets.
+    #[inline]
+    fn column(&self, index: usize, row: &Row) -> (Kind, Option<usize>) {
+        let Some(target) = index.checked_sub(self.layout.inputs.len()) else {
+            return (self.layout.inputs[index].0.kind, self.layout.inputs[index].1);
+        };
+        let (column, position) = &self.layout.targets[target];
+        let kind = self.layout.task.map(|task| if task == Task::Classify { Kind::Text } else { Kind::Number });
+        (kind.unwrap_or(column.kind), position.filter(|_| self.reads_targets && !row.is_doubtful()))
+    }
+
+    fn width(&self) -> usize {
+        self.layout.inputs.len() + self.layout.targets.len()
+    }
+
+    /// The position of an input whose numbers need no look, in this row or any other of its conventions.
+    #[inline]
+    fn bare_number(&self, index: usize, row: &Row) -> Option<usize> {
+        let (column, position) = self.layout.inputs.get(index)?;
+        position.filter(|&at| column.kind == Kind::Number && self.layout.units.is_as_learnt(index, row.unit(at)))
+    }
+
+    pub(super) fn bare_numbers(&self, row: &Row) -> Vec<Option<usize>> {
+        (0..self.width()).map(|index| self.bare_number(index, row)).collect()
+    }
+
     fn read<'a>(&mut self, row: &'a Row, values: &mut Vec<Value<'a>>) -> Result<()> {
-        let Layout { inputs, targets, task, units, .. } = &mut self.layout;
-        let first_target = inputs.len();
-        let reads_targets = self.reads_targets && !row.is_doubtful();
-        for (index, (column, position)) in inputs.iter_mut().chain(targets).enumerate() {
-            let is_target = index >= first_target;
-            let Some(position) = position.filter(|_| reads_targets || !is_target) else {
-                values.push(Value::Missing);
-                continue;
-            };
-            if let (false, Kind::Number, Some(number)) = (is_target, column.kind, row.known_number(position))
-                && units.is_as_learnt(index, row.unit(position))
-            {
+        for index in 0..self.width() {
+            if let Some(number) = self.bare_number(index, row).and_then(|at| row.known_number(at)) {
                 values.push(Value::Number(number));
                 continue;
             }
-            match task {
-                Some(Task::Classify) if is_target => column.kind = Kind::Text,
-                Some(Task::Regress) if is_target => column.kind = Kind::Number,
-                _ => {}
-            }
-            let value = match cell(row, position, &mut column.kind)? {
-                Value::Number(number) => {
-                    let number = (units.admit(index, &column.name, row, position, number))
-                        .map_err(|error| anyhow!("{}, line {}: {error}", self.name, row.line()))?;
-                    // A target's spelling matters only if it may be a label.
-                    let is_quantity = row.is_stored_as_number(position) && number.fract() != 0.0;
-                    match (is_target && !is_quantity).then(|| row.text(position)).flatten() {
-                        Some(text) => Value::Written(number, text),
-                        None => Value::Number(number),
-                    }
-                }
-                Value::Time(_) if is_target => row.text(position).map_or(Value::Missing, Value::Text),
-                Value::Missing if column.kind == Kind::Text => {
-                    let written = row.raw(position).trim();
-                    let is_level = |words: &Vec<String>| words.iter().any(|word| word == written);
-                    if self.odd_levels.get(index).is_some_and(is_level) {
-                        Value::Text(written)
-                    } else {
-                        Value::Missing
-                    }
-                }
-                value => value,
+            let (kind, Some(position)) = self.column(index, row) else {
+                values.push(Value::Missing);
+                continue;
             };
-            match (&mut self.na, column.kind, value) {
-                (Some(census), Kind::Number, Value::Missing) => census.see_missing_number(row, position),
-                (Some(census), ..) if is_target => census.see_target(row, position, value),
-                _ => {}
+            let kind = if kind == Kind::Unknown { kind_of(row, position) } else { kind };
+            let value = self.value(index, kind, row, position);
+            let Layout { inputs, targets, units, .. } = &mut self.layout;
+            let (column, _) = match index.checked_sub(inputs.len()) {
+                Some(target) => &mut targets[target],
+                None => &mut inputs[index],
+            };
+            column.kind = kind;
+            let mut value = value?;
+            if let Value::Number(number) | Value::Written(number, _) = &mut value {
+                *number = (units.admit(index, &column.name, row, position, *number))
+                    .map_err(|error| anyhow!("{}, line {}: {error}", self.name, row.line()))?;
             }
+            self.na.iter_mut().for_each(|census| census.see(row, position, kind, index >= inputs.len(), value));
             values.push(value);
         }
         Ok(())
+    }
+
+    /// As [`Parser::read`], for a row that would change nothing but the counts of labels, which it gives.
+    #[inline]
+    pub(super) fn read_familiar<'a>(
+        &self,
+        row: &'a Row,
+        bare_numbers: &[Option<usize>],
+        values: &mut Vec<Value<'a>>,
+    ) -> Option<Labels> {
+        let mut labels = Labels::default();
+        for (index, bare) in bare_numbers.iter().enumerate() {
+            if let Some(number) = bare.and_then(|at| row.known_number(at)) {
+                values.push(Value::Number(number));
+                continue;
+            }
+            values.push(match self.column(index, row) {
+                (_, None) => Value::Missing,
+                (Kind::Unknown, Some(at)) => row.raw(at).is_empty().then_some(Value::Missing)?,
+                (kind, Some(at)) => {
+                    let value = self.value(index, kind, row, at).ok()?;
+                    (value.kind() != Kind::Number || self.layout.units.is_as_learnt(index, row.unit(at))).then_some(())?;
+                    if let Some(census) = &self.na {
+                        labels += census.weigh(row, at, kind, index >= self.layout.inputs.len(), value)?;
+                    }
+                    value
+                }
+            });
+        }
+        Some(labels)
+    }
+
+    pub(super) fn count_labels(&mut self, labels: Labels) {
+        self.na.iter_mut().for_each(|census| census.labels += labels);
+    }
+
+    fn value<'a>(&self, index: usize, kind: Kind, row: &'a Row, at: usize) -> Result<Value<'a>, table::Error> {
+        let is_target = index >= self.layout.inputs.len();
+        let value = match kind {
+            Kind::Number => row.number(at)?.map(|number| {
+                // A target's spelling matters only if it may be a label.
+                let may_be_label = is_target && !(row.is_stored_as_number(at) && number.fract() != 0.0);
+                let text = may_be_label.then(|| row.text(at)).flatten();
+                text.map_or(Value::Number(number), |text| Value::Written(number, text))
+            }),
+            Kind::Time if is_target => row.time(at)?.and(row.text(at)).map(Value::Text),
+            Kind::Time => row.time(at)?.map(Value::Time),
+            Kind::Text => {
+                let odd_level = || {
+                    let written = row.raw(at).trim();
+                    self.odd_levels.get(index)?.iter().any(|word| word == written).then_some(written)
+                };
+                row.text(at).or_else(odd_level).map(Value::Text)
+            }
+            Kind::Unknown => row.text(at).filter(|text| !table::is_missing(text)).map(Value::Text),
+        };
+        Ok(value.unwrap_or(Value::Missing))
     }
 
     /// Counts a bad row if those are being skipped, and otherwise stops with its error.
@@ -193,25 +255,21 @@ impl Parser {
     }
 }
 
-/// A column of unknown kind takes that of its first value.
-fn cell<'a>(row: &'a Row, position: usize, kind: &mut Kind) -> Result<Value<'a>, table::Error> {
-    // `NA` may be a level, or a gap among numbers, so it settles nothing.
-    if *kind == Kind::Unknown && row.text(position).is_some_and(table::is_missing) {
-        return Ok(Value::Missing);
-    } else if *kind == Kind::Unknown && row.text(position).is_some() && !row.is_doubtful() {
-        let fits = |read: Result<_, table::Error>| {
-            read.map_or_else(|error| !error.is_bad_row(), |value: Option<f64>| value.is_some())
-        };
-        *kind = match (fits(row.number(position)), fits(row.time(position))) {
-            (true, _) => Kind::Number,
-            (_, true) => Kind::Time,
-            _ => Kind::Text,
-        };
-    }
-    let value = match kind {
-        Kind::Number => row.number(position)?.map(Value::Number),
-        Kind::Time => row.time(position)?.map(Value::Time),
-        Kind::Text | Kind::Unknown => row.text(position).map(Value::Text),
+/// Empties a list, and keeps its allocation for values of another lifetime.
+pub(super) fn recycled(mut values: Vec<Value<'_>>) -> Vec<Value<'static>> {
+    values.clear();
+    values.into_iter().map(|_| Value::Missing).collect()
+}
+
+/// A column of unknown kind takes that of its first value. `NA` may be a level, or a gap among numbers, so it settles nothing.
+fn kind_of(row: &Row, position: usize) -> Kind {
+    let fits = |read: Result<Option<f64>, table::Error>| {
+        read.map_or_else(|error| !error.is_bad_row(), |value| value.is_some())
     };
-    Ok(value.unwrap_or(Value::Missing))
+    match row.text(position) {
+        text if text.is_none_or(table::is_missing) || row.is_doubtful() => Kind::Unknown,
+        _ if fits(row.number(position)) => Kind::Number,
+        _ if fits(row.time(position)) => Kind::Time,
+        _ => Kind::Text,
+    }
 }

@@ -73,11 +73,11 @@ impl Units {
         }
     }
 
-    /// Whether a column's numbers need no look, since they have no unit and were learnt with none.
+    /// Whether a column's numbers need no look, since they have the unit that they were learnt in.
     #[inline]
     pub fn is_as_learnt(&self, index: usize, unit: &str) -> bool {
-        unit.is_empty()
-            && self.learnt.get(index).is_none_or(|learnt| learnt.as_ref().is_some_and(String::is_empty))
+        let is_same = |learnt: &String| learnt.len() == unit.len() && (unit.is_empty() || learnt == unit);
+        self.learnt.get(index).is_none_or(|learnt| learnt.as_ref().is_some_and(is_same))
     }
 
     /// Checks the `number` that was read at `position` for column `index`, and gives it as the model takes it.

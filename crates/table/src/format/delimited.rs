@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use super::split::{Separator, Split};
+use crate::ahead::{Ahead, PARTS};
 use crate::grid::{self, Layout, Spacing, usual_width};
-use crate::limits::MAX_QUOTED_LINES;
-use crate::lines::{Lines, has_comment_mark, is_substantial};
+use crate::limits::{MAX_LINE_BYTES, MAX_QUOTED_LINES};
+use crate::lines::{Lines, first_line, has_comment_mark, is_substantial};
 use crate::record::Record;
 use crate::source::{Opened, Source};
 use crate::value::{is_missing, is_value, trim};
@@ -23,6 +24,8 @@ const CANDIDATES: [Separator; 6] = [
 const SEPARATING: [char; 4] = ['\t', ';', ',', '|'];
 /// A separator is scored on this many lines from each end of the head, and on this many cells of each.
 const SCORED: usize = 40;
+/// The text that a thread reads ahead at a time.
+const PART_BYTES: usize = 64 << 10;
 
 pub(super) fn open(
     mut lines: Lines,
@@ -207,5 +210,33 @@ impl Source for Delimited {
 
     fn is_ready(&self) -> bool {
         self.lines.is_ready()
+    }
+
+    fn ahead(&mut self, most_rows: usize) -> Option<Ahead<'_>> {
+        let ((first, window), separator) = (self.lines.window(PARTS * PART_BYTES), self.separator);
+        let end_of_part = |&start: &usize| {
+            let mut ends = memchr::memchr_iter(b'\n', &window[start..]).map(|end| start + end + 1).zip(1..);
+            let end = ends.find(|&(end, rows)| end - start >= PART_BYTES || rows == most_rows);
+            (start < window.len()).then(|| end.map_or(window.len(), |(end, _)| end))
+        };
+        let bounds = std::iter::successors(Some(0), end_of_part).take(PARTS + 1);
+        let read = move |place: u64, record: &mut Record| {
+            let (length, line) = first_line(&window[(place - first) as usize..]);
+            let is_row = |line: &str| {
+                line.len() <= MAX_LINE_BYTES
+                    && separator.start(0, line, record) == Split::Complete
+                    && record.check_limits().is_ok()
+            };
+            (place + length as u64, line.is_some_and(is_row))
+        };
+        Some(Ahead { bounds: bounds.map(|bound| first + bound as u64).collect(), read: Box::new(read) })
+    }
+
+    fn place(&self) -> Option<u64> {
+        self.lines.place()
+    }
+
+    fn pass(&mut self, place: u64, rows: u64) -> u64 {
+        self.lines.pass(place, rows)
     }
 }

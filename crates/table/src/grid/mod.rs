@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 pub(crate) use layout::{Layout, Spacing, usual_width};
 
+use crate::ahead::Ahead;
 use crate::error::excerpt;
 use crate::limits::{MAX_BLANK_BYTES, MAX_BLANK_LINES, SAMPLE_ROWS};
 use crate::lines::is_fence;
@@ -84,6 +85,23 @@ impl<S: Source> Source for Grid<S> {
     fn progress(&self) -> Option<f64> {
         self.rows.progress()
     }
+
+    fn ahead(&mut self, most_rows: usize) -> Option<Ahead<'_>> {
+        let (layout, may_have_total) = (&self.layout, self.may_have_total);
+        Some(self.rows.ahead(most_rows)?.then(move |record| {
+            !(record.is_blank() || layout.is_comment(record) || is_furniture(layout, record))
+                && cut_to_columns(layout, record).is_ok()
+                && !(may_have_total && is_total(record))
+        }))
+    }
+
+    fn place(&self) -> Option<u64> {
+        self.rows.place().filter(|_| self.held.is_empty())
+    }
+
+    fn pass(&mut self, place: u64, rows: u64) -> u64 {
+        self.rows.pass(place, rows)
+    }
 }
 
 impl<S: Source> Grid<S> {
@@ -156,36 +174,43 @@ impl<S: Source> Grid<S> {
             }
             record.is_doubtful = layout.is_comment(record);
             if record.is_doubtful && !(self.every_row && layout.could_be_data(record))
-                || is_fence(record.cell(0))
-                || layout.is_header(record)
+                || is_furniture(layout, record)
             {
                 continue;
             }
             if is_sheet && record.len() < columns.end {
                 record.spans.resize(columns.end, Default::default());
             }
-            if record.len() != columns.len() || columns.start > 0 {
-                let mut outside = (0..columns.start).chain(columns.end..record.len());
-                if record.len() < columns.end || outside.any(|column| !record.cell(column).is_empty()) {
-                    let found = if record.len() < columns.end {
-                        record.len()
-                    } else {
-                        record.extent().max(columns.end)
-                    };
-                    let first = record.cells().take(columns.start).take_while(|cell| cell.is_empty()).count();
-                    return Err(
-                        Problem::Ragged { found: found - first, expected: columns.len() }.at(record.line)
-                    );
-                }
-                record.spans.truncate(columns.end);
-                record.spans.drain(..columns.start);
-            }
+            cut_to_columns(layout, record).map_err(|problem| problem.at(record.line))?;
             // Its writer may have meant a row with every value missing, and would then count the rows differently.
             notes.extend(empty_row.and_then(|line| self.note_empty_row("are left out", line)));
             return Ok(true);
         }
         Err(Problem::TooManyBlankLines.at(record.line))
     }
+}
+
+/// Whether a row is a code fence, or the header again.
+#[inline]
+fn is_furniture(layout: &Layout, record: &Record) -> bool {
+    is_fence(record.cell(0)) || layout.is_header(record)
+}
+
+/// Drops the empty cells beside the table.
+#[inline]
+fn cut_to_columns(Layout { columns, .. }: &Layout, record: &mut Record) -> Result<(), Problem> {
+    if record.len() == columns.len() && columns.start == 0 {
+        return Ok(());
+    }
+    let mut outside = (0..columns.start).chain(columns.end..record.len());
+    if record.len() < columns.end || outside.any(|column| !record.cell(column).is_empty()) {
+        let found = if record.len() < columns.end { record.len() } else { record.extent().max(columns.end) };
+        let first = record.cells().take(columns.start).take_while(|cell| cell.is_empty()).count();
+        return Err(Problem::Ragged { found: found - first, expected: columns.len() });
+    }
+    record.spans.truncate(columns.end);
+    record.spans.drain(..columns.start);
+    Ok(())
 }
 
 fn is_total(record: &Record) -> bool {

@@ -1,5 +1,7 @@
 //! A Parquet column's values as cells.
 
+use std::sync::{Mutex, PoisonError};
+
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -7,7 +9,7 @@ use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::page::PageReader;
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
-    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
+    AsBytes, BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
     Int96Type,
 };
 use parquet::errors::{ParquetError, Result};
@@ -21,6 +23,9 @@ use crate::record::{Form, Record};
 /// In nanoseconds.
 pub(super) const SECOND: i128 = 1_000_000_000;
 pub(super) const DAY: i128 = 86_400 * SECOND;
+
+/// The values that are decoded before their size is looked at.
+const STEP_ROWS: usize = 256;
 
 /// What a column's stored values stand for.
 #[derive(Debug, Clone)]
@@ -136,11 +141,11 @@ impl Meaning {
 }
 
 /// One column of a row group.
-pub(super) trait Values: Send {
-    /// Decodes the next `rows` values.
-    fn decode(&mut self, rows: usize) -> Result<()>;
-    /// Appends the next decoded value to a row.
-    fn push_next(&mut self, record: &mut Record);
+pub(super) trait Values: Send + Sync {
+    /// Drops the first `used` rows, and decodes more until it has those `wanted` or so many `bytes`. Gives how many it has.
+    fn decode(&mut self, used: usize, wanted: usize, bytes: usize) -> Result<usize>;
+    /// Appends the value of one of those to its row.
+    fn push(&self, row: usize, record: &mut Record);
 }
 
 pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning: Meaning) -> Box<dyn Values> {
@@ -169,41 +174,51 @@ pub(super) fn values(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning:
 }
 
 struct Batch<T: DataType, P> {
-    reader: ColumnReaderImpl<T>,
+    /// The lock is never taken. It only lets threads share the cells.
+    reader: Mutex<ColumnReaderImpl<T>>,
+    /// The definition level of a row that has a value.
+    present: i16,
+    cells: Vec<Option<T::T>>,
     /// Appends one value to a row.
     push: P,
-    /// Each row's definition level, last row first. Only a row at `present` has one of the `values`.
-    levels: Vec<i16>,
-    present: i16,
-    values: Vec<T::T>,
 }
 
-fn batch<T: DataType>(
+fn batch<T: DataType<T: Sync>>(
     (column, pages): (ColumnDescPtr, Box<dyn PageReader>),
-    push: impl Fn(&mut Record, &T::T) + Send + 'static,
+    push: impl Fn(&mut Record, &T::T) + Send + Sync + 'static,
 ) -> Box<dyn Values> {
     let (present, reader) = (column.max_def_level(), ColumnReaderImpl::<T>::new(column, pages));
-    Box::new(Batch { reader, push, levels: Vec::new(), present, values: Vec::new() })
+    Box::new(Batch { reader: Mutex::new(reader), present, cells: Vec::new(), push })
 }
 
-impl<T: DataType, P: Fn(&mut Record, &T::T) + Send> Values for Batch<T, P> {
-    fn decode(&mut self, rows: usize) -> Result<()> {
-        self.levels.clear();
-        self.values.clear();
-        let (decoded, ..) = self.reader.read_records(rows, Some(&mut self.levels), None, &mut self.values)?;
-        self.levels.reverse();
-        self.values.reverse();
-        if decoded == rows {
-            Ok(())
-        } else {
-            Err(ParquetError::EOF("a column is shorter than its row group".into()))
+impl<T: DataType<T: Sync>, P: Fn(&mut Record, &T::T) + Send + Sync> Values for Batch<T, P> {
+    fn decode(&mut self, used: usize, wanted: usize, bytes: usize) -> Result<usize> {
+        let size = |value: &T::T| value.as_bytes().len();
+        let reader = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.cells.drain(..used);
+        let mut held: usize = self.cells.iter().flatten().map(size).sum();
+        let (mut levels, mut values) = (Vec::new(), Vec::new());
+        while self.cells.len() < wanted && held < bytes {
+            let rows = STEP_ROWS.min(wanted - self.cells.len());
+            if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 < rows {
+                return Err(ParquetError::EOF("a column is shorter than its row group".into()));
+            }
+            held += values.iter().map(size).sum::<usize>();
+            if values.len() == rows {
+                self.cells.extend(values.drain(..).map(Some));
+            } else {
+                let mut values = values.drain(..);
+                self.cells.extend(levels.iter().map(|&level| (level == self.present).then(|| values.next())?));
+            }
+            levels.clear();
         }
+        Ok(self.cells.len())
     }
 
-    fn push_next(&mut self, record: &mut Record) {
-        let is_present = self.levels.pop().is_none_or(|level| level == self.present);
-        match self.values.pop_if(|_| is_present) {
-            Some(value) => (self.push)(record, &value),
+    #[inline]
+    fn push(&self, row: usize, record: &mut Record) {
+        match &self.cells[row] {
+            Some(value) => (self.push)(record, value),
             None => record.push(""),
         }
     }

@@ -8,6 +8,7 @@ use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Parquet;
+use crate::ahead::Ahead;
 use crate::error::excerpt;
 use crate::format::{Container, Input};
 use crate::record::{Form, Record};
@@ -32,7 +33,7 @@ pub(in crate::format) fn open(
     let keys = part.keys.iter().map(|(key, _)| (key.clone(), None));
     let columns = keys.chain(part.file.columns()).collect();
     let names = part.names().map(str::to_owned).collect();
-    let folder = Folder { root: root.into(), paths, options: options.clone(), names, part, done: 0, line: 0 };
+    let folder = Folder { root: root.into(), paths, options: options.clone(), names, part, done: 0, rows_before: 0 };
     Ok(Opened::named(folder, columns))
 }
 
@@ -129,9 +130,9 @@ struct Folder {
     /// The first part's columns.
     names: Vec<String>,
     part: Part,
-    /// The parts before this one.
+    /// The parts before this one, and their rows.
     done: usize,
-    line: u64,
+    rows_before: u64,
 }
 
 impl Source for Folder {
@@ -139,21 +140,43 @@ impl Source for Folder {
         let name = |part: usize| self.paths[part].display().to_string();
         while !self.part.file.read(record, notes).map_err(|error| error.in_file(&name(self.done)))? {
             let Some(path) = self.paths.get(self.done + 1) else { return Ok(false) };
-            self.done += 1;
+            (self.done, self.rows_before) = (self.done + 1, self.rows_before + self.part.file.place);
             // The first part's notes stand for all.
             self.part = Part::open(&self.root, path, &self.options, &mut Vec::new())?;
             self.part.arrange(&self.names).map_err(|column| {
                 Error::from(Problem::OtherColumns { first: name(0), column }).in_file(&name(self.done))
             })?;
         }
-        self.line += 1;
-        record.line = self.line;
-        self.part.keys.iter().for_each(|(_, value)| record.push_as(value, Form::Literal));
-        record.spans.rotate_right(self.part.keys.len());
+        record.line += self.rows_before;
+        prepend(&self.part.keys, record);
         Ok(true)
     }
 
     fn progress(&self) -> Option<f64> {
         Some((self.done as f64 + self.part.file.progress()?) / self.paths.len() as f64)
     }
+
+    fn ahead(&mut self, most_rows: usize) -> Option<Ahead<'_>> {
+        let (keys, before) = (&self.part.keys, self.rows_before);
+        let Ahead { bounds, read } = self.part.file.ahead(most_rows)?;
+        let read = move |place: u64, record: &mut Record| {
+            let (next, is_plain) = read(place - before, record);
+            prepend(keys, record);
+            (before + next, is_plain)
+        };
+        Some(Ahead { bounds: bounds.iter().map(|bound| before + bound).collect(), read: Box::new(read) })
+    }
+
+    fn place(&self) -> Option<u64> {
+        Some(self.rows_before + self.part.file.place)
+    }
+
+    fn pass(&mut self, place: u64, rows: u64) -> u64 {
+        self.rows_before + self.part.file.pass(place - self.rows_before, rows)
+    }
+}
+
+fn prepend(keys: &[(String, String)], record: &mut Record) {
+    keys.iter().for_each(|(_, value)| record.push_as(value, Form::Literal));
+    record.spans.rotate_right(keys.len());
 }

@@ -8,6 +8,7 @@ mod pages;
 mod period;
 mod schema;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
@@ -19,14 +20,16 @@ use self::pages::Pages;
 use self::schema::Leaf;
 use super::Input;
 use super::packed::{Seekable, contain, invalid, push_number};
+use crate::ahead::{Ahead, PARTS, share};
 use crate::limits::MAX_LINE_BYTES;
 use crate::record::Record;
 use crate::source::{Opened, Source};
 use crate::{Error, Kind, Options, Problem};
 
 const FORMAT: &str = "Parquet";
-/// Cells decoded at once, over all columns.
-const BATCH_CELLS: usize = 1 << 16;
+/// The cells that are decoded at once, over all columns, and about the most bytes of those.
+const BATCH_CELLS: usize = 1 << 18;
+const BATCH_BYTES: usize = 16 << 20;
 
 pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
     let file = Parquet::open(input, options, notes)?;
@@ -54,10 +57,11 @@ struct Parquet {
     leaves: Vec<Leaf>,
     next_group: usize,
     values: Vec<Box<dyn Values>>,
-    /// Rows of the group that are not yet decoded, and rows of the batch that are not yet handed over.
+    /// The group's rows after the batch.
     in_group: usize,
-    in_batch: usize,
-    line: u64,
+    /// The places of the rows that every column has decoded. A row's place is the number of those before it.
+    batch: Range<u64>,
+    place: u64,
 }
 
 impl Parquet {
@@ -76,8 +80,8 @@ impl Parquet {
             next_group: 0,
             values: Vec::new(),
             in_group: 0,
-            in_batch: 0,
-            line: 0,
+            batch: 0..0,
+            place: 0,
         })
     }
 
@@ -86,12 +90,12 @@ impl Parquet {
         range.chain(self.leaves.iter().map(|leaf| (leaf.name.clone(), leaf.kind)))
     }
 
-    /// Decodes the next rows; `false` at the end.
-    fn next_batch(&mut self) -> Result<bool, ParquetError> {
+    /// Opens the next group that has rows; `false` at the end.
+    fn next_group(&mut self) -> Result<bool, ParquetError> {
         while self.in_group == 0 {
             let Some(group) = self.metadata.row_groups().get(self.next_group) else { return Ok(false) };
             self.next_group += 1;
-            self.in_group = group.num_rows().try_into()?;
+            (self.in_group, self.batch) = (group.num_rows().try_into()?, self.place..self.place);
             let budget = Arc::default();
             self.values.clear();
             for leaf in &self.leaves {
@@ -103,36 +107,67 @@ impl Parquet {
                 self.values.push(column::values(chunk.column_descr_ptr(), pages, leaf.meaning.clone()));
             }
         }
-        self.in_batch = self.in_group.min((BATCH_CELLS / self.leaves.len()).clamp(1, 256));
-        self.in_group -= self.in_batch;
-        self.values.iter_mut().try_for_each(|values| values.decode(self.in_batch)).map(|()| true)
+        Ok(true)
+    }
+
+    /// Decodes the next rows; `false` at the end.
+    fn next_batch(&mut self) -> Result<bool, Error> {
+        if !contain(FORMAT, || self.next_group().map_err(explain))? {
+            return Ok(false);
+        }
+        let (columns, used) = (self.leaves.len(), (self.batch.end - self.batch.start) as usize);
+        let wanted = self.in_group.min(BATCH_CELLS.div_ceil(columns));
+        let decoded = share(self.values.iter_mut().collect(), |values| {
+            contain(FORMAT, || values.decode(used, wanted, BATCH_BYTES / columns).map_err(explain))
+        });
+        let rows = decoded.into_iter().try_fold(wanted, |fewest, rows| rows.map(|rows| rows.min(fewest)))?;
+        (self.in_group, self.batch) = (self.in_group - rows, self.place..self.place + rows as u64);
+        Ok(true)
+    }
+
+    /// Reads the row of the batch at that `place`.
+    #[inline]
+    fn read_at(&self, place: u64, record: &mut Record) -> Result<(), Error> {
+        record.clear(place + 1);
+        if let Some((_, start, step)) = self.range {
+            push_number(record, i128::from(start) + i128::from(step) * i128::from(place));
+        }
+        contain(FORMAT, || {
+            for values in &self.values {
+                values.push((place - self.batch.start) as usize, record);
+                if record.text.len() > MAX_LINE_BYTES {
+                    break;
+                }
+            }
+            record.check_limits().map_err(|problem| problem.at(place + 1))
+        })
     }
 }
 
 impl Source for Parquet {
     fn read(&mut self, record: &mut Record, _: &mut Vec<String>) -> Result<bool, Error> {
-        contain(FORMAT, || {
-            if self.in_batch == 0 && !self.next_batch().map_err(explain)? {
-                return Ok(false);
-            }
-            self.in_batch -= 1;
-            self.line += 1;
-            record.clear(self.line);
-            if let Some((_, start, step)) = self.range {
-                push_number(record, i128::from(start) + i128::from(step) * i128::from(self.line - 1));
-            }
-            for values in &mut self.values {
-                values.push_next(record);
-                if record.text.len() > MAX_LINE_BYTES {
-                    break;
-                }
-            }
-            record.check_limits().map_err(|problem| problem.at(self.line))?;
-            Ok(true)
-        })
+        if self.place == self.batch.end && !self.next_batch()? {
+            return Ok(false);
+        }
+        self.place += 1;
+        self.read_at(self.place - 1, record).map(|()| true)
     }
 
     fn progress(&self) -> Option<f64> {
-        Some((self.line as f64 / self.metadata.file_metadata().num_rows().max(1) as f64).min(1.0))
+        Some((self.place as f64 / self.metadata.file_metadata().num_rows().max(1) as f64).min(1.0))
+    }
+
+    fn ahead(&mut self, most_rows: usize) -> Option<Ahead<'_>> {
+        let rows = (self.batch.end - self.place).div_ceil(PARTS as u64).min(most_rows as u64);
+        let bounds = (0..=PARTS as u64).map(|part| (self.place + part * rows).min(self.batch.end)).collect();
+        Some(Ahead { bounds, read: Box::new(|place, record| (place + 1, self.read_at(place, record).is_ok())) })
+    }
+
+    fn place(&self) -> Option<u64> {
+        Some(self.place)
+    }
+
+    fn pass(&mut self, place: u64, _: u64) -> u64 {
+        std::mem::replace(&mut self.place, place) + 1
     }
 }

@@ -10,7 +10,15 @@ pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     }
 }
 
-/// The same, where each value stands for as many as its weight, in units of the least weight if that is under 1.
+/// In the order of [`f64::total_cmp`]. Sorting the keys that it compares takes half the time.
+pub(crate) fn sorted(values: Vec<f64>) -> Vec<f64> {
+    let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+    let mut keys = Vec::from_iter(values.into_iter().map(|value| flip(value.to_bits() as i64)));
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f64::from_bits(flip(key) as u64)).collect()
+}
+
+/// As [`quantile`], where each value stands for as many as its weight, in units of the least weight if that is under 1.
 pub(crate) fn weighted_quantile(values: &mut [(f64, f64)], share: f64) -> f64 {
     let order = |a: &(f64, f64), b: &(f64, f64)| a.0.total_cmp(&b.0);
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
@@ -53,4 +61,12 @@ pub(crate) fn check_level(level: f64) -> Result<(), learner::Error> {
 /// The ends of an interval, kept finite.
 pub fn around(value: f64, half_width: f64) -> (f64, f64) {
     ((value - half_width).max(f64::MIN), (value + half_width).min(f64::MAX))
+}
+
+#[test]
+fn sorting_by_keys_gives_the_total_order() {
+    let mut values = vec![3.5, -0.0, f64::MAX, 0.0, -1e-310, -2.0, f64::MIN, 1e-310, -2.5, 3.5];
+    let by_keys = sorted(values.clone());
+    values.sort_by(f64::total_cmp);
+    assert!(by_keys.iter().map(|value| value.to_bits()).eq(values.iter().map(|value| value.to_bits())));
 }

@@ -82,9 +82,9 @@ impl Survey {
         self.open.iter().any(|&column| self.is_evidence(record, column))
     }
 
-    #[inline]
+    /// A column of whole numbers stays open for ever, as does any of Parquet's, so this is hot.
+    #[inline(always)]
     fn is_evidence(&self, record: &Record, column: usize) -> bool {
-        // A column of whole numbers stays open for ever, so this path is hot.
         let has_mark = || {
             !matches!(record.form(column), Form::Number | Form::Percent)
                 && record.raw(column).bytes().any(|byte| matches!(byte, b'.' | b','))

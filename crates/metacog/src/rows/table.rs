@@ -28,16 +28,19 @@ impl Rows {
     }
 
     /// How many rows of this width fit in `bytes`, from 1 to `most`.
+    #[inline]
     pub fn fitting(&self, bytes: usize, most: usize) -> usize {
         (bytes / (8 * self.width)).clamp(1, most.max(1))
     }
 
     /// The number of rows.
+    #[inline]
     pub fn len(&self) -> usize {
         self.cells.len() / self.width
     }
 
     /// Whether there are none.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.cells.is_empty()
     }
@@ -48,6 +51,7 @@ impl Rows {
     }
 
     /// One row.
+    #[inline]
     pub fn row(&self, index: usize) -> &[f64] {
         &self.cells[index * self.width..][..self.width]
     }
@@ -57,12 +61,26 @@ impl Rows {
         self.cells.chunks_exact(self.width)
     }
 
+    /// All the cells, row after row.
+    pub fn cells(&self) -> &[f64] {
+        &self.cells
+    }
+
+    /// Appends so many rows of zeros, to write to.
+    pub fn grow(&mut self, count: usize) -> &mut [f64] {
+        let start = self.cells.len();
+        self.cells.resize(start + count * self.width, 0.0);
+        &mut self.cells[start..]
+    }
+
     /// Appends a row.
+    #[inline]
     pub fn push(&mut self, row: &[f64]) {
         self.cells.extend_from_slice(row);
     }
 
     /// Overwrites a row, or appends one if `index` is past the end.
+    #[inline]
     pub fn put(&mut self, index: usize, row: &[f64]) {
         if index < self.len() {
             self.cells[index * self.width..][..self.width].copy_from_slice(row);
@@ -72,6 +90,7 @@ impl Rows {
     }
 
     /// One row, to write to. If `index` is the length, a row is added, and room is made for no more than `most`.
+    #[inline]
     pub fn place(&mut self, index: usize, most: usize) -> &mut [f64] {
         if index * self.width == self.cells.len() {
             if self.cells.len() == self.cells.capacity() {

@@ -124,16 +124,23 @@ impl Schema {
     /// Stores the inputs of a row to predict, leaving the schema as it is.
     pub fn read_inputs(&self, inputs: &[Value<'_>], row: &mut Vec<f64>) -> Result<(), Error> {
         check_length("inputs", self.inputs.len(), inputs)?;
-        row.clear();
-        for ((column, levels), &value) in self.inputs.iter().zip(&self.levels).zip(inputs) {
-            row.push(match (column.kind, value) {
-                (Kind::Number, Value::Number(number)) if number.abs() <= LARGEST => number,
-                (Kind::Text, _) | (Kind::Unknown, Value::Text(_)) => spelling(value)
-                    .map_or(f64::NAN, |text| levels.find(&text).map_or(UNLISTED, |level| level as f64)),
-                _ => value.number(&column.name)?,
-            });
+        row.resize(inputs.len(), 0.0);
+        for (index, ((column, value), cell)) in self.inputs.iter().zip(inputs).zip(row).enumerate() {
+            *cell = match (column.kind, value) {
+                (Kind::Number, &Value::Number(number)) if number.abs() <= LARGEST => number,
+                _ => self.stored(index, *value)?,
+            };
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn stored(&self, input: usize, value: Value<'_>) -> Result<f64, Error> {
+        match (self.inputs[input].kind, value) {
+            (Kind::Text, _) | (Kind::Unknown, Value::Text(_)) => Ok(spelling(value)
+                .map_or(f64::NAN, |text| self.levels[input].find(&text).map_or(UNLISTED, |level| level as f64))),
+            _ => value.number(&self.inputs[input].name),
+        }
     }
 
     /// Stores a row to learn, and takes in its new levels, label and column kinds.
@@ -229,7 +236,9 @@ impl Schema {
             if self.inputs[index].kind == Kind::Unknown {
                 self.inputs[index].kind = value.kind();
             }
-            if let (Kind::Text, Some(text)) = (self.inputs[index].kind, self.text_of(index, value)) {
+            if self.inputs[index].kind == Kind::Text
+                && let Some(text) = spelling(value)
+            {
                 if row[index] != UNLISTED {
                     self.note_joined(index, row[index] as usize, &text);
                 } else if let Some(level) = self.add_level(index, &text) {
@@ -245,10 +254,6 @@ impl Schema {
             self.total_levels += 1;
             self.levels[input].add(level)
         })
-    }
-
-    fn text_of<'a>(&self, input: usize, value: Value<'a>) -> Option<std::borrow::Cow<'a, str>> {
-        (self.inputs[input].kind == Kind::Text).then(|| spelling(value)).flatten()
     }
 
     fn has_room_for(&self, input: usize, level: &str) -> bool {

@@ -20,18 +20,25 @@ fn stir(hash: u64, word: u64) -> u64 {
 
 /// The hash of some cells, however their numbers are spelled. It is the same on every machine and in every release.
 pub fn hash_of<'a>(cells: impl IntoIterator<Item = impl Borrow<Value<'a>>>) -> u64 {
-    let cell = |hash: u64, &value: &Value<'_>| match value {
-        _ if value.is_missing() => hash,
-        Value::Number(number) | Value::Written(number, _) | Value::Time(number) => {
-            stir(hash, (number + 0.0).to_bits())
-        }
-        Value::Text(text) => match text.trim().parse::<f64>() {
-            Ok(number) => stir(hash, (number + 0.0).to_bits()),
-            Err(_) => text.trim().bytes().fold(hash, |hash, byte| stir(hash, byte.into())),
-        },
-        Value::Missing => hash,
-    };
-    cells.into_iter().fold(0, |hash, value| stir(cell(hash, value.borrow()), 1))
+    let mut hash = 0;
+    for value in cells {
+        hash = match *value.borrow() {
+            Value::Number(number) | Value::Written(number, _) | Value::Time(number) if !number.is_nan() => {
+                stir(hash, (number + 0.0).to_bits())
+            }
+            Value::Text(text) => stir_text(hash, text.trim()),
+            _ => hash,
+        };
+        hash = stir(hash, 1);
+    }
+    hash
+}
+
+fn stir_text(hash: u64, text: &str) -> u64 {
+    match text.parse::<f64>() {
+        Ok(number) => stir(hash, (number + 0.0).to_bits()),
+        Err(_) => text.bytes().fold(hash, |hash, byte| stir(hash, byte.into())),
+    }
 }
 
 impl Sketch {

@@ -169,9 +169,9 @@ pub(crate) fn ranges(encoder: &Encoder, census: &Census) -> impl Iterator<Item =
 
 /// How far the most extreme number of a stored row lies from the middle of its column's range.
 pub(crate) fn beyond_range(row: &[f64], encoder: &Encoder, census: &Census) -> f64 {
-    let ratios = ranges(encoder, census)
-        .map(|(column, middle, reach)| ((row[column] - middle).abs() / reach).clamp(0.0, 1e12));
-    ratios.fold(0.0, f64::max)
+    let ratios = ranges(encoder, census).map(|(column, middle, reach)| (row[column] - middle).abs() / reach);
+    // A comparison with a missing cell is false.
+    ratios.fold(0.0, |most: f64, ratio| if ratio > most { ratio } else { most }).min(1e12)
 }
 
 /// Moves `probabilities` towards the class `frequencies`: half way at a novelty of 3.

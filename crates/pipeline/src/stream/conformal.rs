@@ -15,18 +15,22 @@ const ERRORS: usize = 300;
 /// γ.
 const STEP: f64 = 0.01;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Conformal {
-    /// Absolute errors in the target's own units, oldest first, and the same in ascending order.
+    /// Absolute errors in the target's own units, oldest first, and the same in ascending order if intervals are wanted.
     errors: VecDeque<f64>,
-    sorted: Vec<f64>,
+    sorted: Option<Vec<f64>>,
     /// What is added to the wanted level.
     correction: f64,
 }
 
 impl Conformal {
+    pub fn new(gives_intervals: bool) -> Self {
+        Self { errors: VecDeque::new(), sorted: gives_intervals.then(Vec::new), correction: 0.0 }
+    }
+
     pub fn half_width(&self, wanted: f64) -> Option<f64> {
-        conformal_quantile(&self.sorted, self.sorted.len(), (wanted + self.correction).clamp(0.0, 1.0))
+        conformal_quantile(self.sorted.as_ref()?, self.errors.len(), (wanted + self.correction).clamp(0.0, 1.0))
     }
 
     /// `promise` is the level and half-width of the interval that was given, if one was.
@@ -35,13 +39,12 @@ impl Conformal {
             self.correction += STEP * (f64::from(error > half_width) - (1.0 - wanted));
             self.correction = self.correction.clamp(-wanted, 1.0);
         }
-        if self.errors.len() == ERRORS
-            && let Some(oldest) = self.errors.pop_front()
-        {
-            self.sorted.remove(self.sorted.partition_point(|&size| size < oldest));
-        }
+        let oldest = (self.errors.len() == ERRORS).then(|| self.errors.pop_front()).flatten();
         self.errors.push_back(error);
-        self.sorted.insert(self.sorted.partition_point(|&size| size < error), error);
+        if let Some(sorted) = &mut self.sorted {
+            oldest.inspect(|&oldest| _ = sorted.remove(sorted.partition_point(|&size| size < oldest)));
+            sorted.insert(sorted.partition_point(|&size| size < error), error);
+        }
     }
 
     pub fn save(&self, to: &mut Writer<'_>) {
@@ -50,11 +53,11 @@ impl Conformal {
     }
 
     /// A checkpoint of format 1 has none for spreads.
-    pub fn load(from: &Reader<'_>) -> Result<Self, Error> {
+    pub fn load(from: &Reader<'_>, gives_intervals: bool) -> Result<Self, Error> {
         if !from.has("errors") {
-            return Ok(Self::default());
+            return Ok(Self::new(gives_intervals));
         }
-        let mut conformal = Self { correction: from.real("correction")?, ..Self::default() };
+        let mut conformal = Self { correction: from.real("correction")?, ..Self::new(gives_intervals) };
         from.all_reals("errors")?.into_iter().for_each(|error| conformal.observe(error, None));
         Ok(conformal)
     }

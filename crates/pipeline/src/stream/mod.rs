@@ -119,7 +119,7 @@ impl Stream {
         if let Some(engine) = &mut trainer.engine {
             engine.set_tracking(&trainer.context, options.track, options.last_label)?;
         }
-        let conformal = vec![Conformal::default(); 2 * trainer.targets().len()];
+        let conformal = vec![Conformal::new(options.interval.is_some()); 2 * trainer.targets().len()];
         let Context { schema, options: learning, .. } = &trainer.context;
         // A label that is chosen for balance is not the most probable, so it cannot be mixed.
         let has_lags = options.track

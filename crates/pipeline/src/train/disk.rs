@@ -4,7 +4,7 @@
 //! with an equal share of every run, so each of those is a fair sample of the whole table.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 
 use super::deck::gather;
 use super::spool::{Spool, read_rows};
@@ -100,11 +100,7 @@ impl DiskShuffle {
             None => self.file.insert(tempfile::tempfile()?),
         };
         let order = trainer.deck.mixed();
-        let mut writer = BufWriter::with_capacity(1 << 16, file);
-        gather(&trainer.deck.rows, &order, |_, rows| {
-            rows.iter().try_for_each(|row| writer.write_all(bytemuck::cast_slice(row)))
-        })?;
-        writer.flush()?;
+        gather(&trainer.deck.rows, &order, |_, rows| file.write_all(bytemuck::cast_slice(rows.cells())))?;
         self.runs.push(trainer.deck.rows.len() as u64);
         self.width = trainer.context.schema.width();
         trainer.deck.clear();
@@ -122,16 +118,13 @@ impl DiskShuffle {
         let deals =
             runs.iter().sum::<u64>().div_ceil(trainer.deck.capacity.saturating_sub(runs.len()).max(1) as u64);
         for deal in 0..deals {
-            trainer.drain_while(&mut |share| go_on(((deal as f64 - 1.0 + share) / deals as f64).max(0.0)))?;
+            // Its memory is kept, since fresh pages are slow to come.
+            trainer.deck.rows = trainer.drain_while(&mut |share| go_on(((deal as f64 - 1.0 + share) / deals as f64).max(0.0)))?;
             let mut run_start = 0;
             for &rows in &runs {
                 let [first, end] = [deal, deal + 1].map(|deal| rows * deal / deals);
                 file.seek(SeekFrom::Start((run_start + first) * 8 * width as u64))?;
-                read_rows(
-                    &mut io::BufReader::with_capacity(1 << 16, &mut file),
-                    (end - first) as usize,
-                    &mut trainer.deck.rows,
-                )?;
+                read_rows(&mut file, (end - first) as usize, &mut trainer.deck.rows)?;
                 run_start += rows;
             }
         }

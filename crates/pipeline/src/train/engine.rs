@@ -246,7 +246,7 @@ impl Engine {
         if is_settling || self.champion.tracker.is_busy() || steward.succession.is_busy() {
             return Ok(());
         }
-        if steward.review_is_due(rows) {
+        if steward.review_is_due(rows, self.screen.shuffled_to_come()) {
             let tainted = self.rescreen(context);
             let remembered = self.believed(context);
             steward.review(context, &mut self.champion, &remembered, rows, tainted)?;

@@ -1,6 +1,6 @@
 //! A copy of every row of a finite table, on which a model's rules are counted at the end.
 
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 
 use metacog::rows::Rows;
 use tempfile::SpooledTempFile;
@@ -33,11 +33,10 @@ impl Spool {
         mut visit: impl FnMut(&Rows) -> Result<(), E>,
     ) -> Result<(), E> {
         self.file.rewind()?;
-        let (mut reader, mut rows) =
-            (BufReader::with_capacity(1 << 16, self.file.get_mut()), Rows::new(self.width));
+        let mut rows = Rows::new(self.width);
         for first in (0..self.rows).step_by(BLOCK as usize) {
             rows.clear();
-            read_rows(&mut reader, BLOCK.min(self.rows - first) as usize, &mut rows)?;
+            read_rows(self.file.get_mut(), BLOCK.min(self.rows - first) as usize, &mut rows)?;
             visit(&rows)?;
         }
         Ok(())
@@ -46,6 +45,5 @@ impl Spool {
 
 /// Appends so many rows, which were written as native doubles.
 pub(super) fn read_rows(reader: &mut impl Read, count: usize, rows: &mut Rows) -> io::Result<()> {
-    (0..count)
-        .try_for_each(|_| reader.read_exact(bytemuck::cast_slice_mut(rows.place(rows.len(), usize::MAX))))
+    reader.read_exact(bytemuck::cast_slice_mut(rows.grow(count)))
 }

@@ -78,8 +78,10 @@ impl Steward {
         (since > 1 && since.is_power_of_two()) || since == RECENT as u64
     }
 
-    pub fn review_is_due(&mut self, rows: u64) -> bool {
-        let is_due = rows >= self.reviewed_at + (rows / REVIEW_SHARE).clamp(REVIEW_ROWS.0, REVIEW_ROWS.1);
+    /// So many rows to come were shuffled with the latest, and so are `alike`. The more they are, the longer it waits.
+    pub fn review_is_due(&mut self, rows: u64, alike: u64) -> bool {
+        let wait = (rows / REVIEW_SHARE).clamp(REVIEW_ROWS.0, REVIEW_ROWS.1.max(alike / 2));
+        let is_due = rows >= self.reviewed_at + wait;
         self.reviewed_at = if is_due { rows } else { self.reviewed_at };
         is_due
     }

@@ -190,10 +190,10 @@ impl Trainer {
         Ok(())
     }
 
-    /// Hands every buffered row to the engine.
-    pub(crate) fn drain_while(&mut self, go_on: &mut dyn FnMut(f64) -> bool) -> Result<(), Error> {
+    /// Hands every buffered row to the engine, and gives the room that they took.
+    pub(crate) fn drain_while(&mut self, go_on: &mut dyn FnMut(f64) -> bool) -> Result<Rows, Error> {
         if self.deck.rows.is_empty() {
-            return Ok(());
+            return Ok(self.deck.rows.take());
         }
         let engine = ready(&mut self.engine, &mut self.context, &self.deck)?;
         if let Some(column) = self.deck.sorted_column(&self.context.schema, &engine.champion.encoder) {
@@ -202,7 +202,7 @@ impl Trainer {
                 "the rows seem to be sorted by `{name}`, and one pass could mix them only in part; a whole table, such as a file, is mixed in full"
             ));
         }
-        let (rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
+        let (mut rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
         gather(&rows, &order, |first, next| {
             for (row, done) in (0..next.len()).zip(first..) {
                 if done % 64 == 63 && !go_on(done as f64 / order.len() as f64) {
@@ -212,7 +212,9 @@ impl Trainer {
                 engine.take(&mut self.context, next.place(row, 0), Timing::Later)?;
             }
             Ok(())
-        })
+        })?;
+        rows.clear();
+        Ok(rows)
     }
 
     /// Learns the rows still in the buffer, lets the learner finish, and returns the model.

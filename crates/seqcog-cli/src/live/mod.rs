@@ -179,12 +179,12 @@ impl<'a> Session<'a> {
                     {
                         skipping.remark(&checkpoint.seen).into_iter().for_each(note);
                         (skipper, unsaved) = (None, true);
-                        new.into_iter().try_for_each(|row| self.take(follower, row, parser, output))?;
+                        new.into_iter().try_for_each(|row| self.take(follower, row, parser, output).map(drop))?;
                     }
                 }
                 (Event::Row(row), None) => {
                     unsaved = true;
-                    self.take(follower, row, parser, output)?;
+                    feed.give_back(self.take(follower, row, parser, output)?);
                 }
             }
             if unsaved && self.checkpoint.is_some() && last_saved.elapsed() >= self.args.checkpoint_every {
@@ -204,7 +204,7 @@ impl<'a> Session<'a> {
         row: Result<Row, table::Error>,
         parser: &mut Parser,
         output: &mut Output,
-    ) -> Result<()> {
+    ) -> Result<Row> {
         let (answered, row) = parser.parse_read(row, |record| follower.answer(&record, output))?;
         if !answered {
             output.write(&row, []);
@@ -212,7 +212,7 @@ impl<'a> Session<'a> {
         if let Some(checkpoint) = self.checkpoint.as_mut().filter(|_| !row.is_doubtful()) {
             checkpoint.seen.add(seen::hash(&row, &parser.layout));
         }
-        Ok(())
+        Ok(row)
     }
 
     fn save(&self, follower: &impl Follower, parser: &Parser) -> Result<()> {

@@ -103,6 +103,18 @@ impl Part {
     fn waves(cycle: Cycle) -> [Self; 2] {
         [Self::Sine(cycle), Self::Cosine(cycle)]
     }
+
+    /// The input for a `cell`, if that is neither a scaled number nor one level. Apart, it leaves the loop over those short.
+    #[inline(never)]
+    fn of_other(self, code: &Code, cell: f64) -> f64 {
+        match (self, code) {
+            (Self::Value, Code::Time(Some(scale), _)) => scale.apply(cell).clamp(-1.0, 1.0),
+            (Self::Either(first, second), _) => f64::from(cell == second as f64) - f64::from(cell == first as f64),
+            (Self::Sine(cycle), _) if !cell.is_nan() => (TAU * cycle.phase(cell)).sin(),
+            (Self::Cosine(cycle), _) if !cell.is_nan() => (TAU * cycle.phase(cell)).cos(),
+            _ => 0.0,
+        }
+    }
 }
 
 /// A period of the calendar.
@@ -265,7 +277,7 @@ impl Encoder {
 
     /// Appends the learner's inputs for a stored row.
     pub fn encode(&self, row: &[f64], x: &mut Vec<f64>) -> Repairs {
-        let (limit, mut repairs) = (self.limit(), Repairs::default());
+        let (limit, mut repairs, start) = (self.limit(), Repairs::default(), x.len());
         for (code, &cell) in self.codes.iter().zip(row) {
             match code {
                 _ if cell.is_nan() => repairs.filled += u64::from(code.is_used()),
@@ -274,30 +286,20 @@ impl Encoder {
                 _ => {}
             }
         }
-        x.extend(self.inputs.iter().map(|&Input { column, part }| {
-            match (part, &self.codes[column], row[column]) {
-                (Part::Value, Code::Number(scale), cell) => match scale.apply(cell) {
+        x.resize(start + self.inputs.len(), 0.0);
+        for (x, &Input { column, part }) in x[start..].iter_mut().zip(&self.inputs) {
+            *x = match (part, &self.codes[column]) {
+                (Part::Value, Code::Number(scale)) => match scale.apply(row[column]) {
                     near if near.abs() <= limit => near,
                     far => {
                         repairs.clipped += 1;
-                        let excess = if self.clip && self.tail > 0.0 {
-                            (far.abs().min(1e300) - limit) / self.tail
-                        } else {
-                            0.0
-                        };
-                        (limit + self.tail * excess.ln_1p()).copysign(far)
+                        self.compressed(far)
                     }
                 },
-                (Part::Value, Code::Time(Some(scale), _), time) => scale.apply(time).clamp(-1.0, 1.0),
-                (Part::Level(level), _, cell) => f64::from(cell == level as f64),
-                (Part::Either(first, second), _, cell) => {
-                    f64::from(cell == second as f64) - f64::from(cell == first as f64)
-                }
-                (Part::Sine(cycle), _, time) if !time.is_nan() => (TAU * cycle.phase(time)).sin(),
-                (Part::Cosine(cycle), _, time) if !time.is_nan() => (TAU * cycle.phase(time)).cos(),
-                _ => 0.0,
-            }
-        }));
+                (Part::Level(level), _) => f64::from(row[column] == level as f64),
+                (_, code) => part.of_other(code, row[column]),
+            };
+        }
         if self.gives_cells {
             let cell = |(code, cell): (&Code, &f64)| {
                 if *code == Code::Identifier { f64::NAN } else { cell.clamp(-MAX_INPUT, MAX_INPUT) }
@@ -305,6 +307,13 @@ impl Encoder {
             x.extend(self.codes.iter().zip(row).map(cell));
         }
         repairs
+    }
+
+    #[cold]
+    fn compressed(&self, far: f64) -> f64 {
+        let limit = self.limit();
+        let excess = if self.clip && self.tail > 0.0 { (far.abs().min(1e300) - limit) / self.tail } else { 0.0 };
+        (limit + self.tail * excess.ln_1p()).copysign(far)
     }
 
     /// Appends the scaled regression targets of a stored row.

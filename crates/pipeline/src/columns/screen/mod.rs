@@ -121,6 +121,11 @@ impl Screen {
         self.previewed > 0
     }
 
+    /// How many of those there are, if they come in a random order.
+    pub fn shuffled_to_come(&self) -> u64 {
+        if self.is_ordered { 0 } else { self.previewed }
+    }
+
     /// Forgets which values proved real, for rows so few that the proof was weak.
     pub fn reopen(&mut self) {
         self.real.fill(NOTHING_REAL);
@@ -139,7 +144,7 @@ impl Screen {
         let tails =
             linalg_core::parallel::map(0..self.tails.len(), |column| tail_of(schema, task, column, sample));
         tails.into_iter().enumerate().for_each(|(column, tail)| self.set_tail(column, tail));
-        if rows.iter().any(|row| (0..self.fences.len()).any(|column| self.is_far(column, row[column]))) {
+        if rows.iter().any(|row| self.has_far(row)) {
             rows.sort_by_key(|row| Schema::number(row));
             for (row, clock) in rows.into_iter().zip(start.unwrap_or(0) + 1..) {
                 let mut columns = 0..self.fences.len();
@@ -179,10 +184,11 @@ impl Screen {
                 row[column] = f64::NAN;
             }
         }
+        if !self.has_far(row) {
+            return true;
+        }
         let mut columns = 0..self.fences.len();
-        let mut is_far = false;
         while let Some(column) = columns.find(|&column| self.is_far(column, row[column])) {
-            is_far = true;
             if !is_previewed || self.find(column, row[column]).is_none() {
                 self.observe(column, row, self.clock);
                 let is_due =
@@ -194,7 +200,7 @@ impl Screen {
                 }
             }
         }
-        if !is_far || !self.note_codes(row) {
+        if !self.note_codes(row) {
             return true;
         }
         let is_held = self.rejects(schema, row);
@@ -209,6 +215,9 @@ impl Screen {
 
     /// Blanks the codes among the inputs of a row, which teaches the screen nothing.
     pub fn blank(&self, inputs: &mut [f64]) {
+        if self.inherited.is_empty() && !self.has_far(inputs) {
+            return;
+        }
         for (column, cell) in inputs.iter_mut().enumerate() {
             let is_judged =
                 self.is_far(column, *cell) && (self.is_code(column, *cell) || is_surely_code(*cell));
@@ -278,6 +287,11 @@ impl Screen {
 
     fn is_far(&self, column: usize, cell: f64) -> bool {
         cell < self.fences[column][0] || cell > self.fences[column][1]
+    }
+
+    /// Most rows have no such cell, and with no branch for each the search is vectorised.
+    fn has_far(&self, cells: &[f64]) -> bool {
+        self.fences.iter().zip(cells).fold(false, |any, ([low, high], cell)| any | (cell < low) | (cell > high))
     }
 
     fn find(&self, column: usize, value: f64) -> Option<&Suspect> {

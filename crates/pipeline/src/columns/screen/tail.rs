@@ -88,9 +88,8 @@ impl Tail {
         is_never_negative: false,
     };
 
-    pub fn fit(mut values: Vec<f64>) -> Self {
-        let count = values.len();
-        values.sort_unstable_by(f64::total_cmp);
+    pub fn fit(values: Vec<f64>) -> Self {
+        let (count, mut values) = (values.len(), crate::quantile::sorted(values));
         values.dedup();
         let codes = |outermost: &mut dyn Iterator<Item = &f64>| {
             outermost.take(MOST_APART).take_while(|&&value| looks_like_code(value)).count()

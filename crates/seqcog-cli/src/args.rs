@@ -195,7 +195,7 @@ pub struct LearnArgs {
     /// Start from the rules in this file, which `inspect --rules` can write. They choose the learner, unless it is named
     #[arg(long, value_name = "FILE", value_parser = rule_file)]
     pub rules: Option<String>,
-    /// What to predict [default: text, or a few distinct whole numbers, means classes]
+    /// What to predict [default: text, or a few distinct whole numbers that are no count, means classes]
     #[arg(long, value_parser = one_of(TASKS))]
     task: Option<Task>,
     /// Make rare classes count as much as common ones in the choice of a label

@@ -83,11 +83,12 @@ fn columns(model: &Model) -> Vec<(&'static str, String)> {
     };
     let mut lines = vec![("target", format!("{}: {task}", listed(model.targets())))];
     let roles = model.roles();
-    // Trees are given every name, and leave out those that are too rare to learn from.
+    // Learners that read cells are given every name, and leave out those that are too rare to learn from.
     let is_name = |(&role, input): (&Role, &seqcog::Column)| {
         role != Role::Identifier || input.kind == seqcog::Kind::Text
     };
-    let is_final = model.auto().is_some() && roles.iter().zip(model.inputs()).all(is_name);
+    let is_final = model.learner().inputs == seqcog::registry::InputRange::Cells
+        && roles.iter().zip(model.inputs()).all(is_name);
     for (role, name, what) in [
         (Role::Number, "inputs", "numeric"),
         (Role::Category, "inputs", "categorical"),

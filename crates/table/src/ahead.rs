@@ -48,7 +48,8 @@ impl<'a> Ahead<'a> {
         let stretch = |gathered, places, rows| Stretch { gathered, places, rows, dialect: dialect.clone() };
         let read_part = |part: &[u64]| {
             let row = Row { record: Record::default(), dialect: dialect.clone() };
-            let mut rows = PlainRows { read: &self.read, row, left: part[0]..part[1], taken: (0, 0), bytes: 0 };
+            let mut rows =
+                PlainRows { read: &self.read, row, left: part[0]..part[1], taken: (0, 0), bytes: 0 };
             let next = |_| {
                 let start = rows.left.start;
                 rows.taken = (0, start);

@@ -177,7 +177,9 @@ impl Table {
         gather: impl Fn(&mut PlainRows<'_>) -> Option<T> + Sync,
     ) -> Vec<Stretch<T>> {
         let (survey, can) = (&self.survey, self.is_whole && self.place().is_some());
-        let Some(ahead) = can.then(|| self.source.ahead(most_rows.max(1))).flatten() else { return Vec::new() };
+        let Some(ahead) = can.then(|| self.source.ahead(most_rows.max(1))).flatten() else {
+            return Vec::new();
+        };
         ahead.then(|record| !survey.could_learn_from(record)).stretches(&self.dialect, gather)
     }
 
@@ -194,7 +196,8 @@ impl Table {
     ///
     /// It stays where it is if the rows before have reached into the stretch, or have settled how a column is written.
     pub fn pass<T>(&mut self, stretch: Stretch<T>) -> Option<(u64, T)> {
-        let holds = self.place() == Some(stretch.places.start) && Arc::ptr_eq(&stretch.dialect, &self.dialect);
+        let holds =
+            self.place() == Some(stretch.places.start) && Arc::ptr_eq(&stretch.dialect, &self.dialect);
         let gathered = stretch.gathered.filter(|_| holds)?;
         Some((self.source.pass(stretch.places.end, stretch.rows), gathered))
     }

@@ -138,7 +138,9 @@ impl Schema {
     fn stored(&self, input: usize, value: Value<'_>) -> Result<f64, Error> {
         match (self.inputs[input].kind, value) {
             (Kind::Text, _) | (Kind::Unknown, Value::Text(_)) => Ok(spelling(value)
-                .map_or(f64::NAN, |text| self.levels[input].find(&text).map_or(UNLISTED, |level| level as f64))),
+                .map_or(f64::NAN, |text| {
+                    self.levels[input].find(&text).map_or(UNLISTED, |level| level as f64)
+                })),
             _ => value.number(&self.inputs[input].name),
         }
     }
@@ -200,7 +202,8 @@ impl Schema {
         weight: f64,
         row: &mut Vec<f64>,
     ) -> bool {
-        if self.read_inputs(inputs, row).is_err() || !self.read_targets(targets, weight, row).unwrap_or(false) {
+        if self.read_inputs(inputs, row).is_err() || !self.read_targets(targets, weight, row).unwrap_or(false)
+        {
             return false;
         }
         let is_familiar = |(index, (column, &value)): (usize, (&Column, &Value<'_>))| match column.kind {

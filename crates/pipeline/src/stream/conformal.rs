@@ -30,7 +30,11 @@ impl Conformal {
     }
 
     pub fn half_width(&self, wanted: f64) -> Option<f64> {
-        conformal_quantile(self.sorted.as_ref()?, self.errors.len(), (wanted + self.correction).clamp(0.0, 1.0))
+        conformal_quantile(
+            self.sorted.as_ref()?,
+            self.errors.len(),
+            (wanted + self.correction).clamp(0.0, 1.0),
+        )
     }
 
     /// `promise` is the level and half-width of the interval that was given, if one was.

@@ -58,8 +58,9 @@ impl Stream {
             return Self::from_trainer(trainer, options);
         }
         let delayed = waiting::load(&from.section("waiting"), &trainer.deck.rows.take())?;
-        let conformal = (0..2 * trainer.targets().len())
-            .map(|target| Conformal::load(&from.section(&format!("conformal.{target}")), options.interval.is_some()));
+        let conformal = (0..2 * trainer.targets().len()).map(|target| {
+            Conformal::load(&from.section(&format!("conformal.{target}")), options.interval.is_some())
+        });
         let mut stream = Self {
             conformal: conformal.collect::<Result<_, _>>()?,
             sharpness: RunningSharpness::load(&from)?,

@@ -119,7 +119,8 @@ impl DiskShuffle {
             runs.iter().sum::<u64>().div_ceil(trainer.deck.capacity.saturating_sub(runs.len()).max(1) as u64);
         for deal in 0..deals {
             // Its memory is kept, since fresh pages are slow to come.
-            trainer.deck.rows = trainer.drain_while(&mut |share| go_on(((deal as f64 - 1.0 + share) / deals as f64).max(0.0)))?;
+            trainer.deck.rows = trainer
+                .drain_while(&mut |share| go_on(((deal as f64 - 1.0 + share) / deals as f64).max(0.0)))?;
             let mut run_start = 0;
             for &rows in &runs {
                 let [first, end] = [deal, deal + 1].map(|deal| rows * deal / deals);

@@ -26,7 +26,7 @@ pub fn run(args: &Args) -> Result<()> {
     if args.rules {
         let advice = || {
             format!(
-                "this model of `{}` has no rules that can be read back; learn with `scorecard`, `rules` or `kbann`",
+                "this model of `{}` has no rules that can be read back; learn with `scorecard`, `rules`, `kbann` or `tree`",
                 model.learner().name
             )
         };

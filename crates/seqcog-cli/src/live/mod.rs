@@ -179,7 +179,8 @@ impl<'a> Session<'a> {
                     {
                         skipping.remark(&checkpoint.seen).into_iter().for_each(note);
                         (skipper, unsaved) = (None, true);
-                        new.into_iter().try_for_each(|row| self.take(follower, row, parser, output).map(drop))?;
+                        new.into_iter()
+                            .try_for_each(|row| self.take(follower, row, parser, output).map(drop))?;
                     }
                 }
                 (Event::Row(row), None) => {

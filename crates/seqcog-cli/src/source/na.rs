@@ -61,7 +61,14 @@ impl NaCensus {
     }
 
     /// What a cell of that `kind` adds to the counts, or `None` if it has more to tell.
-    pub fn weigh(&self, row: &Row, at: usize, kind: Kind, is_target: bool, value: Value<'_>) -> Option<Labels> {
+    pub fn weigh(
+        &self,
+        row: &Row,
+        at: usize,
+        kind: Kind,
+        is_target: bool,
+        value: Value<'_>,
+    ) -> Option<Labels> {
         match value {
             Value::Text(class) if is_target => Some(Labels::of(class, row.is_quoted(at)))
                 .filter(|labels| labels.coded == 0 || !self.example.is_empty()),

@@ -115,7 +115,11 @@ impl Parser {
 
     /// The row whose inputs and targets are these `values`.
     #[inline]
-    pub(super) fn parsed<'a>(&self, row: &'a Row, values: &'a [Value<'a>]) -> Result<ParsedRow<'a>, table::Error> {
+    pub(super) fn parsed<'a>(
+        &self,
+        row: &'a Row,
+        values: &'a [Value<'a>],
+    ) -> Result<ParsedRow<'a>, table::Error> {
         let (inputs, targets) = values.split_at(self.layout.inputs.len());
         let machine = self.layout.by.as_ref().map_or("", |(at, _)| row.raw(*at).trim());
         let weight = self.layout.weight.as_ref().map_or(Ok(Some(1.0)), |(at, _)| row.number(*at))?;
@@ -129,7 +133,8 @@ impl Parser {
             return (self.layout.inputs[index].0.kind, self.layout.inputs[index].1);
         };
         let (column, position) = &self.layout.targets[target];
-        let kind = self.layout.task.map(|task| if task == Task::Classify { Kind::Text } else { Kind::Number });
+        let kind =
+            self.layout.task.map(|task| if task == Task::Classify { Kind::Text } else { Kind::Number });
         (kind.unwrap_or(column.kind), position.filter(|_| self.reads_targets && !row.is_doubtful()))
     }
 
@@ -141,7 +146,8 @@ impl Parser {
     #[inline]
     fn bare_number(&self, index: usize, row: &Row) -> Option<usize> {
         let (column, position) = self.layout.inputs.get(index)?;
-        position.filter(|&at| column.kind == Kind::Number && self.layout.units.is_as_learnt(index, row.unit(at)))
+        position
+            .filter(|&at| column.kind == Kind::Number && self.layout.units.is_as_learnt(index, row.unit(at)))
     }
 
     pub(super) fn bare_numbers(&self, row: &Row) -> Vec<Option<usize>> {
@@ -171,7 +177,9 @@ impl Parser {
                 *number = (units.admit(index, &column.name, row, position, *number))
                     .map_err(|error| anyhow!("{}, line {}: {error}", self.name, row.line()))?;
             }
-            self.na.iter_mut().for_each(|census| census.see(row, position, kind, index >= inputs.len(), value));
+            self.na
+                .iter_mut()
+                .for_each(|census| census.see(row, position, kind, index >= inputs.len(), value));
             values.push(value);
         }
         Ok(())
@@ -196,7 +204,8 @@ impl Parser {
                 (Kind::Unknown, Some(at)) => row.raw(at).is_empty().then_some(Value::Missing)?,
                 (kind, Some(at)) => {
                     let value = self.value(index, kind, row, at).ok()?;
-                    (value.kind() != Kind::Number || self.layout.units.is_as_learnt(index, row.unit(at))).then_some(())?;
+                    (value.kind() != Kind::Number || self.layout.units.is_as_learnt(index, row.unit(at)))
+                        .then_some(())?;
                     if let Some(census) = &self.na {
                         labels += census.weigh(row, at, kind, index >= self.layout.inputs.len(), value)?;
                     }
@@ -211,7 +220,13 @@ impl Parser {
         self.na.iter_mut().for_each(|census| census.labels += labels);
     }
 
-    fn value<'a>(&self, index: usize, kind: Kind, row: &'a Row, at: usize) -> Result<Value<'a>, table::Error> {
+    fn value<'a>(
+        &self,
+        index: usize,
+        kind: Kind,
+        row: &'a Row,
+        at: usize,
+    ) -> Result<Value<'a>, table::Error> {
         let is_target = index >= self.layout.inputs.len();
         let value = match kind {
             Kind::Number => row.number(at)?.map(|number| {

@@ -178,7 +178,7 @@ class Estimator(SettingsAsAttributes, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         text = self._model.rule_file()
         if text is None:
-            raise ValueError("only `scorecard`, `rules` and `kbann` have rules that can be read back")
+            raise ValueError("only `scorecard`, `rules`, `kbann` and `tree` have rules that can be read back")
         return text
 
     def export(self, format: str, name: str = "model") -> bytes:

@@ -1,5 +1,6 @@
 //! The crate as its users see it.
 
+mod ahead;
 mod arff;
 mod forms;
 mod layouts;

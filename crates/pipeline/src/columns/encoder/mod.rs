@@ -109,7 +109,9 @@ impl Part {
     fn of_other(self, code: &Code, cell: f64) -> f64 {
         match (self, code) {
             (Self::Value, Code::Time(Some(scale), _)) => scale.apply(cell).clamp(-1.0, 1.0),
-            (Self::Either(first, second), _) => f64::from(cell == second as f64) - f64::from(cell == first as f64),
+            (Self::Either(first, second), _) => {
+                f64::from(cell == second as f64) - f64::from(cell == first as f64)
+            }
             (Self::Sine(cycle), _) if !cell.is_nan() => (TAU * cycle.phase(cell)).sin(),
             (Self::Cosine(cycle), _) if !cell.is_nan() => (TAU * cycle.phase(cell)).cos(),
             _ => 0.0,
@@ -312,7 +314,8 @@ impl Encoder {
     #[cold]
     fn compressed(&self, far: f64) -> f64 {
         let limit = self.limit();
-        let excess = if self.clip && self.tail > 0.0 { (far.abs().min(1e300) - limit) / self.tail } else { 0.0 };
+        let excess =
+            if self.clip && self.tail > 0.0 { (far.abs().min(1e300) - limit) / self.tail } else { 0.0 };
         (limit + self.tail * excess.ln_1p()).copysign(far)
     }
 

@@ -291,7 +291,10 @@ impl Screen {
 
     /// Most rows have no such cell, and with no branch for each the search is vectorised.
     fn has_far(&self, cells: &[f64]) -> bool {
-        self.fences.iter().zip(cells).fold(false, |any, ([low, high], cell)| any | (cell < low) | (cell > high))
+        self.fences
+            .iter()
+            .zip(cells)
+            .fold(false, |any, ([low, high], cell)| any | (cell < low) | (cell > high))
     }
 
     fn find(&self, column: usize, value: f64) -> Option<&Suspect> {

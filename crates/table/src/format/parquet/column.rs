@@ -9,8 +9,8 @@ use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::page::PageReader;
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
-    AsBytes, BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
-    Int96Type,
+    AsBytes, BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
+    Int64Type, Int96Type,
 };
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
@@ -208,7 +208,8 @@ impl<T: DataType<T: Sync>, P: Fn(&mut Record, &T::T) + Send + Sync> Values for B
                 self.cells.extend(values.drain(..).map(Some));
             } else {
                 let mut values = values.drain(..);
-                self.cells.extend(levels.iter().map(|&level| (level == self.present).then(|| values.next())?));
+                self.cells
+                    .extend(levels.iter().map(|&level| (level == self.present).then(|| values.next())?));
             }
             levels.clear();
         }

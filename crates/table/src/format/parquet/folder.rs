@@ -33,7 +33,8 @@ pub(in crate::format) fn open(
     let keys = part.keys.iter().map(|(key, _)| (key.clone(), None));
     let columns = keys.chain(part.file.columns()).collect();
     let names = part.names().map(str::to_owned).collect();
-    let folder = Folder { root: root.into(), paths, options: options.clone(), names, part, done: 0, rows_before: 0 };
+    let folder =
+        Folder { root: root.into(), paths, options: options.clone(), names, part, done: 0, rows_before: 0 };
     Ok(Opened::named(folder, columns))
 }
 

@@ -160,7 +160,10 @@ impl Source for Parquet {
     fn ahead(&mut self, most_rows: usize) -> Option<Ahead<'_>> {
         let rows = (self.batch.end - self.place).div_ceil(PARTS as u64).min(most_rows as u64);
         let bounds = (0..=PARTS as u64).map(|part| (self.place + part * rows).min(self.batch.end)).collect();
-        Some(Ahead { bounds, read: Box::new(|place, record| (place + 1, self.read_at(place, record).is_ok())) })
+        Some(Ahead {
+            bounds,
+            read: Box::new(|place, record| (place + 1, self.read_at(place, record).is_ok())),
+        })
     }
 
     fn place(&self) -> Option<u64> {

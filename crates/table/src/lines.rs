@@ -209,7 +209,14 @@ impl Scanner {
     #[inline]
     fn next(&mut self, wait: bool) -> Result<Option<&str>, Problem> {
         let line = loop {
-            if self.after_return && self.start < self.end {
+            if self.after_return && !self.ended && self.buffer[self.start..self.end] == *b"\r" {
+                // The next byte tells whether this CR ends a line of its own.
+                if !wait {
+                    return Ok(None);
+                }
+                self.refill()?;
+                continue;
+            } else if self.after_return && self.start < self.end {
                 (self.start, self.after_return) = (self.line_start(), false);
                 self.searched = self.start;
             }

@@ -199,7 +199,8 @@ impl Lags {
                 let same = present
                     .as_ref()
                     .map_or(needs_gaussians.then(Vec::new), |lags| is_whole.then(|| lags.clone()));
-                let lags = may_start.then(|| review.better_lags(present.as_deref()).or(same)).flatten();
+                let better = || review.better_lags(present.as_deref().unwrap_or_default(), is_whole).or(same);
+                let lags = may_start.then(better).flatten();
                 Findings { number: log.latest_number(), task, arx, lags }
             });
         });

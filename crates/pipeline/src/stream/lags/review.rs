@@ -28,6 +28,9 @@ const SERIAL: f64 = 0.5;
 
 /// Lags are tried if they leave a linear model less than this share of its squared error.
 const WORTH_TRYING: f64 = 0.85;
+/// Lags in use give way to those that leave less than this share, since the new ones were fitted to these very rows,
+/// and their learner will know no others.
+const WORTH_REPLACING: f64 = 0.7;
 
 /// The candidates are the present inputs, the lags, the lags' squares, and the past targets.
 pub(super) struct Review {
@@ -121,13 +124,14 @@ impl Review {
         Ok(Some(arx))
     }
 
-    /// Lags for a learner, if they do clearly better than the `present` ones, or than none.
-    pub fn better_lags(mut self, present: Option<&[Lag]>) -> Option<Vec<Lag>> {
+    /// Lags for a learner, if they do clearly better than the `present` ones, or than none. If a learner is to
+    /// start `anew` in any case, they need only do better than the present ones, which were chosen on fewer rows.
+    pub fn better_lags(mut self, present: &[Lag], anew: bool) -> Option<Vec<Lag>> {
         // With these taken, the square of a lag cannot stand in for a curve in the present input.
         let count = self.lags.len();
         (0..self.present).for_each(|input| self.selection.take(count + input));
         let mut so_far = self.selection.clone();
-        for at in (0..count).filter(|&at| present.is_some_and(|lags| lags.contains(&self.lags[at].0))) {
+        for at in (0..count).filter(|&at| present.contains(&self.lags[at].0)) {
             [at, count + at].into_iter().for_each(|candidate| so_far.take(candidate));
         }
         let mut lags: Vec<_> = self
@@ -138,6 +142,11 @@ impl Review {
             .collect();
         lags.sort_unstable();
         lags.dedup();
-        (self.selection.squares() < WORTH_TRYING * so_far.squares()).then_some(lags)
+        let share = match (present, anew) {
+            ([], _) => WORTH_TRYING,
+            (_, true) => 1.0,
+            (_, false) => WORTH_REPLACING,
+        };
+        (self.selection.squares() < share * so_far.squares()).then_some(lags)
     }
 }

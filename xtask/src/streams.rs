@@ -21,6 +21,8 @@ pub struct Args {
 }
 
 const LEVEL: f64 = 0.9;
+/// The RMSE of one synthetic stream varies twofold with its seed.
+const SEEDS: u64 = 20;
 
 pub fn run(args: &Args) -> Result<()> {
     let folder = args.data.clone().unwrap_or_else(shipped);
@@ -59,7 +61,7 @@ pub fn run(args: &Args) -> Result<()> {
     println!("\n| Drift | RMSE | With `--no-tracking` | 90% intervals hold |\n|---|--:|--:|--:|");
     for (name, generate) in [("move", moving as fn(usize, f64, u64) -> Dataset), ("flip", flip)] {
         let mut means = [0.0; 3];
-        for data in (0..5).map(|seed| generate(6000, 0.05, seed)) {
+        for data in (0..SEEDS).map(|seed| generate(6000, 0.05, seed)) {
             let (tracked, alone) =
                 (follow(&data, with_intervals)?, follow(&data, StreamOptions { track: false, ..defaults })?);
             let rmse = |run: &Run| {
@@ -68,7 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
             means
                 .iter_mut()
                 .zip([rmse(&tracked), rmse(&alone), tracked.coverage])
-                .for_each(|(mean, one)| *mean += one / 5.0);
+                .for_each(|(mean, one)| *mean += one / SEEDS as f64);
         }
         println!("| {name} | {:.3} | {:.3} | {:.1}% |", means[0], means[1], 100.0 * means[2]);
     }

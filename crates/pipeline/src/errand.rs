@@ -15,7 +15,7 @@ use crate::parallel::{STACK_BYTES, threads};
 /// A job is given a row for each such slice of its expected time, and no row but the last waits longer for its thread.
 const SLICE: Duration = Duration::from_millis(10);
 
-/// The machines of a fleet may all start jobs at once. Beyond this many for each thread, the caller does them.
+/// The machines of a fleet may all search for lags at once. Beyond this many for each thread, the caller does them.
 const JOBS_PER_THREAD: usize = 4;
 static JOBS: AtomicUsize = AtomicUsize::new(0);
 

@@ -17,7 +17,7 @@ use learner::{
 
 pub use self::model::Revised;
 use crate::calibration::{copies, fit_sharpness};
-use crate::rows::Rows;
+use crate::rows::{Rows, read_sample, write_sample};
 
 /// The most bytes of remembered rows. A wide table keeps fewer rows than were asked for.
 const MOST_BYTES: usize = 64_000_000;
@@ -182,13 +182,7 @@ impl<R: Revise> Revision<R> {
     }
 
     fn sample<'a>(&self, row: &'a [f64]) -> Sample<'a> {
-        let (x, y) = row[..row.len() - 1].split_at(self.kinds.len());
-        let y = if self.shape().task == Task::Classify {
-            Target::Class(y[0] as usize)
-        } else {
-            Target::Values(y)
-        };
-        Sample { x, y, weight: row[row.len() - 1] }
+        read_sample(row, Shape { inputs: self.kinds.len(), ..self.shape() })
     }
 
     fn with_evidence<T>(&self, work: impl FnOnce(Evidence<'_>) -> T) -> T {
@@ -228,14 +222,10 @@ impl<R: Revise> Revision<R> {
         }
         let slot = self.random.reservoir_slot(self.seen, capacity);
         if let Some(slot) = slot {
-            let (own, rest) =
-                self.memory.place(slot.min(self.memory.len()), capacity).split_at_mut(cells.len());
-            own.copy_from_slice(cells);
-            match sample.y {
-                Target::Class(class) => rest[0] = class as f64,
-                Target::Values(values) => rest[..values.len()].copy_from_slice(values),
-            }
-            rest[rest.len() - 1] = sample.weight;
+            write_sample(
+                Sample { x: cells, ..sample },
+                self.memory.place(slot.min(self.memory.len()), capacity),
+            );
         }
         self.seen += 1;
         Step::new(

@@ -6,5 +6,5 @@
 mod samples;
 mod table;
 
-pub use samples::{Reservoir, Samples};
+pub use samples::{Reservoir, Samples, read_sample, sample_width, write_sample};
 pub use table::Rows;

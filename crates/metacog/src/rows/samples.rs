@@ -7,8 +7,6 @@ use learner::{Error, Random, Reader, Sample, Shape, Target, Task, Writer};
 use super::Rows;
 
 /// A queue of copied samples that drops its oldest when full. Once full it allocates nothing.
-///
-/// Each row is the inputs, then the class or the target values, then the weight.
 #[derive(Debug, Clone)]
 pub struct Samples {
     rows: Rows,
@@ -19,19 +17,39 @@ pub struct Samples {
     oldest: usize,
 }
 
-fn width(shape: Shape) -> usize {
+/// The cells that a sample of that `shape` takes.
+pub fn sample_width(shape: Shape) -> usize {
     shape.inputs + if shape.task == Task::Classify { 1 } else { shape.outputs } + 1
+}
+
+/// Writes the inputs, then the class or the target values, then the weight.
+pub fn write_sample(Sample { x, y, weight }: Sample<'_>, row: &mut [f64]) {
+    let (inputs, rest) = row.split_at_mut(x.len());
+    inputs.copy_from_slice(x);
+    match y {
+        Target::Class(class) => rest[0] = class as f64,
+        Target::Values(values) => rest[..values.len()].copy_from_slice(values),
+    }
+    rest[rest.len() - 1] = weight;
+}
+
+/// Reads what [`write_sample`] wrote.
+#[inline]
+pub fn read_sample(row: &[f64], shape: Shape) -> Sample<'_> {
+    let (x, y) = row[..row.len() - 1].split_at(shape.inputs);
+    let y = if shape.task == Task::Classify { Target::Class(y[0] as usize) } else { Target::Values(y) };
+    Sample { x, y, weight: row[row.len() - 1] }
 }
 
 impl Samples {
     /// An empty queue for up to `capacity` samples that have passed [`Shape::check`].
     pub fn new(shape: Shape, capacity: usize) -> Self {
-        Self { rows: Rows::new(width(shape)), shape, capacity, len: 0, oldest: 0 }
+        Self { rows: Rows::new(sample_width(shape)), shape, capacity, len: 0, oldest: 0 }
     }
 
     /// The size of `capacity` rows, for [`learner::require::fits_in_memory`].
     pub fn reals(capacity: usize, shape: Shape) -> f64 {
-        capacity as f64 * width(shape) as f64
+        capacity as f64 * sample_width(shape) as f64
     }
 
     /// The number of rows held.
@@ -57,21 +75,13 @@ impl Samples {
 
     #[inline]
     pub(crate) fn at(&self, index: usize) -> Sample<'_> {
-        self.read(self.rows.row(self.slot(index)))
+        read_sample(self.rows.row(self.slot(index)), self.shape)
     }
 
     #[inline]
     fn slot(&self, index: usize) -> usize {
         let slot = self.oldest + index;
         if self.oldest > 0 && slot >= self.len { slot - self.len } else { slot }
-    }
-
-    #[inline]
-    fn read<'a>(&self, row: &'a [f64]) -> Sample<'a> {
-        let (x, y) = row[..row.len() - 1].split_at(self.shape.inputs);
-        let y =
-            if self.shape.task == Task::Classify { Target::Class(y[0] as usize) } else { Target::Values(y) };
-        Sample { x, y, weight: row[row.len() - 1] }
     }
 
     /// Adds a copy of the sample.
@@ -85,15 +95,8 @@ impl Samples {
     }
 
     /// Overwrites a row, or adds one if `index` is the length and there is room.
-    fn put(&mut self, index: usize, Sample { x, y, weight }: Sample<'_>) {
-        let row = self.rows.place(self.slot(index), self.capacity);
-        let (inputs, rest) = row.split_at_mut(x.len());
-        inputs.copy_from_slice(x);
-        match y {
-            Target::Class(class) => rest[0] = class as f64,
-            Target::Values(values) => rest[..values.len()].copy_from_slice(values),
-        }
-        rest[rest.len() - 1] = weight;
+    fn put(&mut self, index: usize, sample: Sample<'_>) {
+        write_sample(sample, self.rows.place(self.slot(index), self.capacity));
         self.len = self.len.max(index + 1);
     }
 
@@ -150,7 +153,7 @@ impl Samples {
     /// Takes what [`Samples::save`] wrote, if each row is one that a learner of `shape` has accepted.
     pub fn restore(&mut self, from: &Reader<'_>, shape: Shape) -> Result<(), Error> {
         let (weights, labelled) = (from.all_reals("weights")?, usize::from(shape.task == Task::Classify));
-        let width = width(shape) - 1 - labelled;
+        let width = sample_width(shape) - 1 - labelled;
         let numbers = from.reals("rows", weights.len() * width)?;
         let classes = from.counts("classes", labelled * weights.len(), shape.outputs)?;
         let samples = numbers.chunks_exact(width).zip(weights).enumerate().map(|(at, (numbers, weight))| {
@@ -171,9 +174,8 @@ impl Samples {
     }
 
     pub(crate) fn restore_flat(&mut self, from: &Reader<'_>, shape: Shape) -> Result<(), Error> {
-        let numbers = from.reals("rows", from.count("count", self.capacity)? * width(shape))?;
-        let layout = Self::new(shape, 0);
-        self.refill(from, shape, numbers.chunks_exact(width(shape)).map(|row| layout.read(row)))
+        let numbers = from.reals("rows", from.count("count", self.capacity)? * sample_width(shape))?;
+        self.refill(from, shape, numbers.chunks_exact(sample_width(shape)).map(|row| read_sample(row, shape)))
     }
 
     fn refill<'a>(

@@ -10,4 +10,5 @@ pub mod encoder;
 pub mod schema;
 pub mod screen;
 pub mod sketch;
+mod task;
 pub mod value;

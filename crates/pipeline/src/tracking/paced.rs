@@ -3,8 +3,8 @@
 //! While it is away on one, an understudy answers and learns. The new rows also wait for the learner, which so
 //! learns the same rows in the same order, and answers again once it has caught up.
 
-use learner::{Action, Learner, Predictor, Reader, Sample, Step, Target, Task, Writer};
-use metacog::rows::Rows;
+use learner::{Action, Learner, Predictor, Reader, Sample, Step, Writer};
+use metacog::rows::{Rows, read_sample, sample_width, write_sample};
 
 use crate::Error;
 use crate::errand::{Errand, rows_for};
@@ -24,7 +24,6 @@ pub(super) struct Paced {
     understudy: Option<Box<dyn Learner>>,
     /// The rows that are left of its term.
     term: u64,
-    /// Each row is the inputs, the class or the targets, and the weight.
     waiting: Rows,
     /// Those of the rows learnt, until the caller takes them.
     pub steps: Vec<Step>,
@@ -74,25 +73,19 @@ impl Paced {
         };
         understudy.begin(sample)?;
         self.term = self.term.saturating_sub(1);
-        let class = [if let Target::Class(class) = sample.y { class as f64 } else { 0.0 }];
-        let y = if let Target::Values(values) = sample.y { values } else { &class };
-        self.waiting.push(&[sample.x, y, &[sample.weight]].concat());
+        write_sample(sample, self.waiting.grow(1));
         if self.learner.tick() {
             self.catch_up(CATCH_UP_ROWS);
         }
         Ok(())
     }
 
-    fn width(&self) -> usize {
-        let shape = self.predictor().shape();
-        shape.inputs + if shape.task == Task::Classify { 1 } else { shape.outputs } + 1
-    }
-
     fn begin(&mut self, sample: Sample<'_>) -> Result<(), Error> {
         let (step, effort) = self.learner.finish().0.begin(sample)?;
         let rows = rows_for(effort).min(self.term);
         if rows > 0 && !self.is_busy() {
-            (self.understudy, self.waiting) = (self.get().understudy(), Rows::new(self.width()));
+            (self.understudy, self.waiting) =
+                (self.get().understudy(), Rows::new(sample_width(self.get().shape())));
         }
         if rows > 0 && self.is_busy() {
             self.learner.start(rows, move |(learner, done)| *done = Some(learner.complete(step)));
@@ -107,12 +100,8 @@ impl Paced {
         self.steps.extend(self.learner.finish().1.take());
         let (mut waiting, shape, mut learnt) = (self.waiting.take(), self.predictor().shape(), 0);
         while learnt < rows.min(waiting.len()) && !self.learner.is_busy() {
-            let row = waiting.row(learnt);
-            let (x, y) = row[..row.len() - 1].split_at(shape.inputs);
-            let y =
-                if shape.task == Task::Classify { Target::Class(y[0] as usize) } else { Target::Values(y) };
             // The understudy took it, so only a row from a damaged checkpoint can be refused.
-            if self.begin(Sample { x, y, weight: row[row.len() - 1] }).is_err() {
+            if self.begin(read_sample(waiting.row(learnt), shape)).is_err() {
                 self.steps.push(Step::new(Action::Skipped, 0.0));
             }
             learnt += 1;
@@ -152,7 +141,7 @@ impl Paced {
         understudy.restore(&from.section("understudy"))?;
         from.ensure("understudy", self.get().shape().admits(understudy.shape()), "does not fit the learner")?;
         (self.waiting, self.understudy) =
-            (Rows::load(from, "waiting", self.width(), |_| true)?, Some(understudy));
+            (Rows::load(from, "waiting", sample_width(self.get().shape()), |_| true)?, Some(understudy));
         if from.has("action") {
             let (action, error) = (ACTIONS[from.count("action", ACTIONS.len() - 1)?], from.real("error")?);
             let units = from.counts("units", 2, u32::MAX as usize)?;
@@ -165,7 +154,7 @@ impl Paced {
 
 #[cfg(test)]
 mod tests {
-    use learner::Archive;
+    use learner::{Archive, Task};
     use testkit::synthetic::{blobs, flip};
 
     use super::*;

@@ -67,6 +67,15 @@ fn a_lag_is_found_named_and_carried_down_a_file() {
 }
 
 #[test]
+fn a_weak_lag_that_the_first_rows_cannot_show_is_taken_up_later() {
+    let mut random = Random::new(1);
+    let x = Vec::from_iter((0..3030).map(|_| random.normal()));
+    let row = |at: usize| format!("{},{}", x[at], x[at - 2] + 0.3 * x[at - 25] + 0.7 * random.normal() > 0.0);
+    let ran = Shell::new().pipe(&table("x,y", (30..x.len()).map(row)), "stream - --learner linear").ok();
+    assert_says(&ran.stderr, &["x at 2, 25\n"]);
+}
+
+#[test]
 fn rows_without_a_target_feed_the_lags_and_classes_have_them_too() {
     let (shell, rows) = (Shell::new(), plant(1600, 3, 1));
     let label = |y: f64| if y > 10.0 { "high" } else { "low" };

@@ -18,6 +18,8 @@ pub(crate) const PARTS: usize = 32;
 /// The rest of a part is left to be read in turn after so many stretches, or so many bytes of cells.
 const MOST_STRETCHES: usize = 32;
 const MOST_BYTES: usize = 1 << 20;
+/// The lines that are searched for the plain row after one that is not.
+const MOST_SKIPPED: usize = 4;
 
 /// Reads the row at a place. Gives the place of the next, and whether this one is plain.
 type ReadAt<'a> = Box<dyn Fn(u64, &mut Record) -> (u64, bool) + Sync + 'a>;
@@ -59,15 +61,23 @@ impl<'a> Ahead<'a> {
             Vec::from_iter((0..MOST_STRETCHES).filter_map(next))
         };
         let end = self.bounds.last().map(|&end| stretch(None, end..end, 0));
-        share(self.bounds.windows(2).collect(), read_part).into_iter().flatten().chain(end).collect()
+        share(self.bounds.len() > 2, self.bounds.windows(2).collect(), read_part)
+            .into_iter()
+            .flatten()
+            .chain(end)
+            .collect()
     }
 }
 
-/// Does `work` on each of the `items`, on the threads of the caller's rayon pool if it is in one.
-pub(crate) fn share<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    match rayon::current_thread_index() {
-        Some(_) => items.into_par_iter().map(&work).collect(),
-        None => items.into_iter().map(work).collect(),
+/// Does `work` on each of the `items`, on the threads of the caller's rayon pool if it is in one and that `is_worth_it`.
+pub(crate) fn share<T: Send, R: Send>(
+    is_worth_it: bool,
+    items: Vec<T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    match is_worth_it && rayon::current_thread_index().is_some() {
+        true => items.into_par_iter().map(&work).collect(),
+        false => items.into_iter().map(work).collect(),
     }
 }
 
@@ -84,19 +94,27 @@ pub struct PlainRows<'a> {
 impl PlainRows<'_> {
     /// Offers each row in turn, until one is not plain or `take` refuses it. Call it once. The rows have no [line](Row::line) yet.
     pub fn offer(&mut self, mut take: impl FnMut(&Row) -> bool) {
-        while !self.left.is_empty() {
-            let (next, is_plain) = (self.read)(self.left.start, &mut self.row.record);
-            self.bytes += self.row.record.text.len();
-            self.left.start = if self.bytes > MOST_BYTES { self.left.end } else { next };
-            if !is_plain {
-                return;
-            }
+        while self.read_next() {
             self.row.read_numbers();
             if !take(&self.row) {
                 return;
             }
-            self.taken = (self.taken.0 + 1, next);
+            self.taken = (self.taken.0 + 1, self.left.start);
         }
+        // The table passes over blank lines and comments in reading the row after them, so that starts no stretch.
+        (0..MOST_SKIPPED).any(|_| self.read_next());
+    }
+
+    /// Says whether there was a row, and it was plain.
+    #[inline]
+    fn read_next(&mut self) -> bool {
+        if self.left.is_empty() {
+            return false;
+        }
+        let (next, is_plain) = (self.read)(self.left.start, &mut self.row.record);
+        self.bytes += self.row.record.text.len();
+        self.left.start = if self.bytes > MOST_BYTES { self.left.end } else { next };
+        is_plain && self.bytes <= MOST_BYTES
     }
 }
 

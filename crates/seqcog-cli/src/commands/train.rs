@@ -14,8 +14,10 @@ use crate::seen::{self, Seen};
 use crate::source::{Consumer, Familiar, ParsedRow, Reading, Source, name_of};
 use crate::{summary, text};
 
-/// The most rows that a thread stages at a time, and the rows between two reports of progress.
+/// The most rows that a thread stages at a time.
 const STRETCH_ROWS: usize = 1024;
+/// Progress and notes are shown after each stretch, or after so many single rows.
+const REPORT_ROWS: u64 = 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -159,7 +161,7 @@ impl Consumer for Intake<'_> {
         }
         let row = record.map_or_else(|row| row, |record| record.row);
         self.seen.iter_mut().for_each(|seen| seen.add(seen::hash(row, &self.layout)));
-        if self.trainer.rows_taken().is_multiple_of(STRETCH_ROWS as u64) {
+        if self.trainer.rows_taken().is_multiple_of(REPORT_ROWS) {
             self.report(reading.progress);
         }
         Ok(())
@@ -184,11 +186,13 @@ impl Consumer for Intake<'_> {
 
     fn take_part(&mut self, (staged, hashes): Self::Part, line: u64, progress: Option<f64>) -> Result<()> {
         self.trainer.at_line(line);
+        let first = self.trainer.rows_taken();
         let outcome = match &mut self.disk {
             Some(disk) => disk.learn_staged(self.trainer, staged),
             None => self.trainer.learn_staged(staged),
         };
-        outcome.map_err(|error| anyhow!("{}: {error}", name_of(&self.args.data)))?;
+        let last = line + (self.trainer.rows_taken() - first).saturating_sub(1);
+        outcome.map_err(|error| anyhow!("{}, line {last}: {error}", name_of(&self.args.data)))?;
         self.seen.iter_mut().for_each(|seen| hashes.iter().for_each(|&hash| seen.add(hash)));
         self.report(progress);
         Ok(())

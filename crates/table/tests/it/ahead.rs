@@ -96,8 +96,9 @@ fn untidy_text_reads_as_it_does_in_turn() {
 
 #[test]
 fn nearly_all_of_a_tidy_file_is_read_ahead_and_none_of_a_pipe() {
-    let text =
-        (0..200_000).fold("a,b,day\n".to_owned(), |text, row| text + &format!("{row}0,0.5,2024-01-31\n"));
+    let text = (0..200_000).fold("a,b,day\n".to_owned(), |text, row| {
+        text + &format!("{row}0,0.5,2024-01-31\n") + if row % 500 == 0 { "\n# a remark\n" } else { "" }
+    });
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, &text).unwrap();
     assert!(compare(file.path(), &Options::default(), 1024) > 0.99);

@@ -57,6 +57,18 @@ fn a_page_that_lies_about_its_size_is_refused_in_every_codec() {
 }
 
 #[test]
+fn rows_well_before_a_damaged_page_are_read() {
+    let file = std::fs::File::open(path("codecs.parquet")).unwrap();
+    let (start, length) =
+        ParquetMetaDataReader::new().parse_and_finish(&file).unwrap().row_group(0).column(1).byte_range();
+    let mut bytes = std::fs::read(path("codecs.parquet")).unwrap();
+    // The checksum of the page that starts at row 200.
+    bytes[(start + length) as usize - 8..][..4].fill(0);
+    let found = read(bytes);
+    assert!((100..203).contains(&found.split(" / ").count()) && found.contains("Parquet"), "{found}");
+}
+
+#[test]
 fn an_index_comes_first_or_not_at_all() {
     assert_eq!(plainly("named-index.parquet"), "day shop x y / @86400 'a' 1 2");
     assert_eq!(plainly("range.parquet"), "year y / 1930 7 / 1935 8");

@@ -25,7 +25,7 @@ pub(super) const SECOND: i128 = 1_000_000_000;
 pub(super) const DAY: i128 = 86_400 * SECOND;
 
 /// The values that are decoded before their size is looked at.
-const STEP_ROWS: usize = 256;
+const STEP_ROWS: usize = 128;
 
 /// What a column's stored values stand for.
 #[derive(Debug, Clone)]
@@ -142,8 +142,10 @@ impl Meaning {
 
 /// One column of a row group.
 pub(super) trait Values: Send + Sync {
-    /// Drops the first `used` rows, and decodes more until it has those `wanted` or so many `bytes`. Gives how many it has.
-    fn decode(&mut self, used: usize, wanted: usize, bytes: usize) -> Result<usize>;
+    /// Drops the first `used` rows, and decodes more until it has those `wanted` or so many `bytes`.
+    fn decode(&mut self, used: usize, wanted: usize, bytes: usize) -> Result<()>;
+    /// How many it has. An error leaves it those before the fault.
+    fn rows(&self) -> usize;
     /// Appends the value of one of those to its row.
     fn push(&self, row: usize, record: &mut Record);
 }
@@ -192,7 +194,7 @@ fn batch<T: DataType<T: Sync>>(
 }
 
 impl<T: DataType<T: Sync>, P: Fn(&mut Record, &T::T) + Send + Sync> Values for Batch<T, P> {
-    fn decode(&mut self, used: usize, wanted: usize, bytes: usize) -> Result<usize> {
+    fn decode(&mut self, used: usize, wanted: usize, bytes: usize) -> Result<()> {
         let size = |value: &T::T| value.as_bytes().len();
         let reader = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner);
         self.cells.drain(..used);
@@ -213,7 +215,11 @@ impl<T: DataType<T: Sync>, P: Fn(&mut Record, &T::T) + Send + Sync> Values for B
             }
             levels.clear();
         }
-        Ok(self.cells.len())
+        Ok(())
+    }
+
+    fn rows(&self) -> usize {
+        self.cells.len()
     }
 
     #[inline]

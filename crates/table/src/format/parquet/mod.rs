@@ -30,6 +30,8 @@ const FORMAT: &str = "Parquet";
 /// The cells that are decoded at once, over all columns, and about the most bytes of those.
 const BATCH_CELLS: usize = 1 << 18;
 const BATCH_BYTES: usize = 16 << 20;
+/// The cells that are worth handing to a thread.
+const PART_CELLS: usize = BATCH_CELLS / PARTS;
 
 pub(super) fn open(input: Input, options: &Options, notes: &mut Vec<String>) -> Result<Opened, Error> {
     let file = Parquet::open(input, options, notes)?;
@@ -62,6 +64,8 @@ struct Parquet {
     /// The places of the rows that every column has decoded. A row's place is the number of those before it.
     batch: Range<u64>,
     place: u64,
+    /// What cut the batch short.
+    failure: Option<Error>,
 }
 
 impl Parquet {
@@ -82,6 +86,7 @@ impl Parquet {
             in_group: 0,
             batch: 0..0,
             place: 0,
+            failure: None,
         })
     }
 
@@ -112,15 +117,17 @@ impl Parquet {
 
     /// Decodes the next rows; `false` at the end.
     fn next_batch(&mut self) -> Result<bool, Error> {
+        self.failure.take().map_or(Ok(()), Err)?;
         if !contain(FORMAT, || self.next_group().map_err(explain))? {
             return Ok(false);
         }
         let (columns, used) = (self.leaves.len(), (self.batch.end - self.batch.start) as usize);
         let wanted = self.in_group.min(BATCH_CELLS.div_ceil(columns));
-        let decoded = share(self.values.iter_mut().collect(), |values| {
-            contain(FORMAT, || values.decode(used, wanted, BATCH_BYTES / columns).map_err(explain))
+        let failures = share(wanted * columns > PART_CELLS, self.values.iter_mut().collect(), |values| {
+            contain(FORMAT, || values.decode(used, wanted, BATCH_BYTES / columns).map_err(explain)).err()
         });
-        let rows = decoded.into_iter().try_fold(wanted, |fewest, rows| rows.map(|rows| rows.min(fewest)))?;
+        self.failure = failures.into_iter().flatten().next();
+        let rows = self.values.iter().map(|values| values.rows()).fold(wanted, usize::min);
         (self.in_group, self.batch) = (self.in_group - rows, self.place..self.place + rows as u64);
         Ok(true)
     }
@@ -146,8 +153,10 @@ impl Parquet {
 
 impl Source for Parquet {
     fn read(&mut self, record: &mut Record, _: &mut Vec<String>) -> Result<bool, Error> {
-        if self.place == self.batch.end && !self.next_batch()? {
-            return Ok(false);
+        while self.place == self.batch.end {
+            if !self.next_batch()? {
+                return Ok(false);
+            }
         }
         self.place += 1;
         self.read_at(self.place - 1, record).map(|()| true)
@@ -158,8 +167,9 @@ impl Source for Parquet {
     }
 
     fn ahead(&mut self, most_rows: usize) -> Option<Ahead<'_>> {
-        let rows = (self.batch.end - self.place).div_ceil(PARTS as u64).min(most_rows as u64);
-        let bounds = (0..=PARTS as u64).map(|part| (self.place + part * rows).min(self.batch.end)).collect();
+        let starts =
+            (self.place..self.batch.end).step_by(most_rows.min(PART_CELLS.div_ceil(self.leaves.len())));
+        let bounds = starts.chain([self.batch.end]).take(PARTS + 1).collect();
         Some(Ahead {
             bounds,
             read: Box::new(|place, record| (place + 1, self.read_at(place, record).is_ok())),

@@ -66,11 +66,10 @@ impl Rows {
         &self.cells
     }
 
-    /// Appends so many rows of zeros, to write to.
-    pub fn grow(&mut self, count: usize) -> &mut [f64] {
-        let start = self.cells.len();
-        self.cells.resize(start + count * self.width, 0.0);
-        &mut self.cells[start..]
+    /// Keeps or adds rows until there are `count`, and gives all their cells to write to.
+    pub fn resize(&mut self, count: usize) -> &mut [f64] {
+        self.cells.resize(count * self.width, 0.0);
+        &mut self.cells
     }
 
     /// Appends a row.

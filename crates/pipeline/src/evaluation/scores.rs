@@ -197,8 +197,8 @@ impl ValueScorer {
         self.mean += gap * share;
         self.mae += (error - self.mae) * share;
         let (kept, new) = ((1.0 - share).sqrt(), share.sqrt());
-        self.rmse = (kept * self.rmse).hypot(new * error);
-        self.deviation = kept * self.deviation.hypot(new * gap);
+        self.rmse = hypot(kept * self.rmse, new * error);
+        self.deviation = kept * hypot(self.deviation, new * gap);
     }
 
     /// The scores so far.
@@ -206,4 +206,9 @@ impl ValueScorer {
         let nrmse = if self.deviation > 0.0 { (self.rmse / self.deviation).min(1e100) } else { f64::NAN };
         ValueScores { rmse: self.rmse, mae: self.mae, r2: 1.0 - nrmse * nrmse, nrmse }
     }
+}
+
+/// [`f64::hypot`] is slow, and is needed only where the squares overflow or vanish.
+fn hypot(a: f64, b: f64) -> f64 {
+    Some(a * a + b * b).filter(|sum| sum.is_normal()).map_or_else(|| a.hypot(b), f64::sqrt)
 }

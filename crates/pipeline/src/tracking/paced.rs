@@ -73,7 +73,7 @@ impl Paced {
         };
         understudy.begin(sample)?;
         self.term = self.term.saturating_sub(1);
-        write_sample(sample, self.waiting.grow(1));
+        write_sample(sample, self.waiting.place(self.waiting.len(), usize::MAX));
         if self.learner.tick() {
             self.catch_up(CATCH_UP_ROWS);
         }

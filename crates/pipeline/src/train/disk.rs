@@ -4,10 +4,10 @@
 //! with an equal share of every run, so each of those is a fair sample of the whole table.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::deck::gather;
-use super::spool::{Spool, read_rows};
+use super::spool::Spool;
 
 use crate::{Error, Order, Staged, Trainer, Value};
 
@@ -119,15 +119,18 @@ impl DiskShuffle {
             runs.iter().sum::<u64>().div_ceil(trainer.deck.capacity.saturating_sub(runs.len()).max(1) as u64);
         for deal in 0..deals {
             // Its memory is kept, since fresh pages are slow to come.
-            trainer.deck.rows = trainer
+            let mut bufferful = trainer
                 .drain_while(&mut |share| go_on(((deal as f64 - 1.0 + share) / deals as f64).max(0.0)))?;
+            let share = |rows: u64| rows * deal / deals..rows * (deal + 1) / deals;
+            let mut cells = bufferful.resize(runs.iter().map(|&rows| share(rows).count()).sum());
             let mut run_start = 0;
             for &rows in &runs {
-                let [first, end] = [deal, deal + 1].map(|deal| rows * deal / deals);
-                file.seek(SeekFrom::Start((run_start + first) * 8 * width as u64))?;
-                read_rows(&mut file, (end - first) as usize, &mut trainer.deck.rows)?;
+                file.seek(SeekFrom::Start((run_start + share(rows).start) * 8 * width as u64))?;
+                let cells = cells.split_off_mut(..share(rows).count() * width).unwrap_or_default();
+                file.read_exact(bytemuck::cast_slice_mut(cells))?;
                 run_start += rows;
             }
+            trainer.deck.rows = bufferful;
         }
         Ok(())
     }

@@ -35,15 +35,11 @@ impl Spool {
         self.file.rewind()?;
         let mut rows = Rows::new(self.width);
         for first in (0..self.rows).step_by(BLOCK as usize) {
-            rows.clear();
-            read_rows(self.file.get_mut(), BLOCK.min(self.rows - first) as usize, &mut rows)?;
+            self.file
+                .get_mut()
+                .read_exact(bytemuck::cast_slice_mut(rows.resize(BLOCK.min(self.rows - first) as usize)))?;
             visit(&rows)?;
         }
         Ok(())
     }
-}
-
-/// Appends so many rows, which were written as native doubles.
-pub(super) fn read_rows(reader: &mut impl Read, count: usize, rows: &mut Rows) -> io::Result<()> {
-    reader.read_exact(bytemuck::cast_slice_mut(rows.grow(count)))
 }

@@ -190,7 +190,7 @@ impl Trainer {
         Ok(())
     }
 
-    /// Hands every buffered row to the engine, and gives the room that they took.
+    /// Hands every buffered row to the engine, and gives them back for the room that they take.
     pub(crate) fn drain_while(&mut self, go_on: &mut dyn FnMut(f64) -> bool) -> Result<Rows, Error> {
         if self.deck.rows.is_empty() {
             return Ok(self.deck.rows.take());
@@ -202,7 +202,7 @@ impl Trainer {
                 "the rows seem to be sorted by `{name}`, and one pass could mix them only in part; a whole table, such as a file, is mixed in full"
             ));
         }
-        let (mut rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
+        let (rows, order) = self.deck.deal(self.context.options.order == Order::Shuffled);
         gather(&rows, &order, |first, next| {
             for (row, done) in (0..next.len()).zip(first..) {
                 if done % 64 == 63 && !go_on(done as f64 / order.len() as f64) {
@@ -213,7 +213,6 @@ impl Trainer {
             }
             Ok(())
         })?;
-        rows.clear();
         Ok(rows)
     }
 

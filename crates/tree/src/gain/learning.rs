@@ -9,7 +9,7 @@ use learner::{
     Writer, require,
 };
 use linalg_core::{parallel, with_scratch};
-use metacog::rows::Rows;
+use metacog::rows::{Rows, write_sample};
 
 use super::boost::Budget;
 use super::config::{GainTreesConfig, LOAN, Limits, row_width};
@@ -331,7 +331,7 @@ impl GainTrees {
     }
 
     /// Once the memory is full it is a random sample, leaning to recent rows.
-    fn remember(&mut self, Sample { x, y, weight }: Sample<'_>, loss: f64) {
+    fn remember(&mut self, sample: Sample<'_>, loss: f64) {
         let (capacity, number) = (self.limits.rows, self.seen);
         self.seen += 1;
         let slot = if self.memory.len() < capacity {
@@ -340,10 +340,10 @@ impl GainTrees {
             self.random.reservoir_slot(number.min(TURNOVER * capacity as u64), capacity)
         };
         if let Some(slot) = slot {
-            let class = [if let Target::Class(class) = y { class as f64 } else { 0.0 }];
-            let y = if let Target::Values(values) = y { values } else { &class };
-            let cells = x.iter().chain(y).copied().chain([weight, number as f64, loss]);
-            self.memory.place(slot, capacity).iter_mut().zip(cells).for_each(|(cell, value)| *cell = value);
+            let row = self.memory.place(slot, capacity);
+            let (own, rest) = row.split_at_mut(row.len() - 2);
+            write_sample(sample, own);
+            rest.copy_from_slice(&[number as f64, loss]);
         }
     }
 

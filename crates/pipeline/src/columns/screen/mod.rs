@@ -144,7 +144,8 @@ impl Screen {
         let tails =
             linalg_core::parallel::map(0..self.tails.len(), |column| tail_of(schema, task, column, sample));
         tails.into_iter().enumerate().for_each(|(column, tail)| self.set_tail(column, tail));
-        if rows.iter().any(|row| self.has_far(row)) {
+        let has_far = |rows: &[&[f64]]| rows.iter().any(|row| self.has_far(row));
+        if linalg_core::parallel::map(rows.chunks(SAMPLE_ROWS), has_far).contains(&true) {
             rows.sort_by_key(|row| Schema::number(row));
             for (row, clock) in rows.into_iter().zip(start.unwrap_or(0) + 1..) {
                 let mut columns = 0..self.fences.len();

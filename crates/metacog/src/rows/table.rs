@@ -16,6 +16,11 @@ pub struct Rows {
 /// Archives hold only finite numbers, and no stored cell is this large.
 const SAVED_MISSING: f64 = f64::MAX;
 
+/// Moving more cells than this would stall a stream, so their room then grows by this factor instead of doubling.
+/// Room that is never written to takes no memory.
+const LARGE_CELLS: usize = 1 << 17;
+const LARGE_GROWTH: usize = 64;
+
 impl Rows {
     /// No rows yet.
     pub fn new(width: usize) -> Self {
@@ -93,7 +98,8 @@ impl Rows {
     pub fn place(&mut self, index: usize, most: usize) -> &mut [f64] {
         if index * self.width == self.cells.len() {
             if self.cells.len() == self.cells.capacity() {
-                self.cells.reserve_exact(index.min(most.saturating_sub(index)).max(1) * self.width);
+                let more = if self.cells.len() < LARGE_CELLS { index } else { LARGE_GROWTH * index };
+                self.cells.reserve_exact(more.min(most.saturating_sub(index)).max(1) * self.width);
             }
             self.cells.resize(self.cells.len() + self.width, 0.0);
         }

@@ -64,7 +64,8 @@ impl Paced {
 
     /// Learns the row that follows so many others.
     pub fn learn(&mut self, sample: Sample<'_>, rows: u64) -> Result<(), Error> {
-        if self.waiting.len() >= self.waiting.fitting(MOST_WAITING_BYTES, usize::MAX) {
+        let most_waiting = self.waiting.fitting(MOST_WAITING_BYTES, usize::MAX);
+        if self.waiting.len() >= most_waiting {
             self.get_mut();
         }
         let Some(understudy) = &mut self.understudy else {
@@ -73,7 +74,7 @@ impl Paced {
         };
         understudy.begin(sample)?;
         self.term = self.term.saturating_sub(1);
-        write_sample(sample, self.waiting.place(self.waiting.len(), usize::MAX));
+        write_sample(sample, self.waiting.place(self.waiting.len(), most_waiting));
         if self.learner.tick() {
             self.catch_up(CATCH_UP_ROWS);
         }

@@ -207,6 +207,7 @@ def test_other_threads_run_and_ctrl_c_stops_a_fit():
     """The fit would take minutes, and only a thread that runs during it can send the signal."""
     X = np.random.default_rng(0).normal(size=(200_000, 10))
     y, model = np.sin(9 * X).sum(axis=1), Regressor("os-elm", nodes=1500, forgetting=0.9999)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

@@ -33,6 +33,8 @@ fn each_row_is_answered_before_the_next_is_sent() {
 #[cfg(unix)]
 #[test]
 fn a_signal_saves_the_checkpoint_and_one_process_holds_it() {
+    // Under `nohup` the command would inherit an ignored SIGHUP. One that is handled here is the default there.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default()).unwrap();
     for signal in ["-INT", "-TERM", "-HUP"] {
         let shell = Shell::new();
         let text = shell.case("plain.csv");

@@ -45,7 +45,6 @@ pub(crate) enum Form {
     /// It was stored as a number, so it has a decimal point whatever the column's other cells have.
     Number,
     /// It was stored as a fraction, and is written as the percentage that a sheet shows: `73%`.
-    #[cfg_attr(not(feature = "xlsx"), expect(dead_code))]
     Percent,
 }
 

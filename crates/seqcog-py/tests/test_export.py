@@ -190,6 +190,7 @@ def test_every_kind_of_test_in_a_rule_file_agrees(command, tmp_path):
         "hour(when) is below 9",
         "day_of_year(when) is at least 200",
         "when is at least 2024-03-01 (±30 days)",
+        "when is " + " or ".join(sorted({str(time)[:10] for time in questions()["when"].dropna()[:8]})),
     ]
     for conclusion in ["+{} crop", "crop is {}.5"]:
         rules = [f"IF {test} THEN {conclusion.format(at + 1)}" for at, test in enumerate(tests)]

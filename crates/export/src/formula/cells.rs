@@ -24,6 +24,8 @@ pub enum Reading {
     DayOfMeanYear,
     /// By the calendar, from 1.
     DayOfYear,
+    /// The start of the day.
+    Date,
 }
 
 impl From<Measure> for Reading {
@@ -44,6 +46,7 @@ impl From<Part> for Reading {
             Part::Weekday => Self::Weekday,
             Part::Hour => Self::Hour,
             Part::DayOfYear => Self::DayOfYear,
+            Part::Date => Self::Date,
         }
     }
 }
@@ -134,7 +137,7 @@ impl<'a> Cells<'a> {
 
     /// What a `reading` of a column has had taken off it.
     pub fn origin(&self, (column, reading): (usize, Reading)) -> f64 {
-        if reading == Reading::Value { self.origins[column] } else { 0.0 }
+        if matches!(reading, Reading::Value | Reading::Date) { self.origins[column] } else { 0.0 }
     }
 
     /// The least float whose reading `passes` a test, which changes at about this `edge`. Rows often lie just on an edge,
@@ -162,6 +165,7 @@ impl<'a> Cells<'a> {
                 };
                 match reading {
                     Reading::Value => cells,
+                    Reading::Date => day() * DAY,
                     Reading::Weekday => (day() + 3.0).modulo(7.0),
                     Reading::TimeOfDay => cells.modulo(DAY),
                     Reading::Hour => (cells.modulo(DAY) / 3600.0).floor(),

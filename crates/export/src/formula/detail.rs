@@ -50,7 +50,7 @@ pub fn check_curves(trees: &Ensemble, cells: &Cells<'_>) -> Result<(), Error> {
 
 /// An edge has no more digits than it needs, so a float must hold them all.
 pub fn check_tests(tests: &[&Test], cells: &Cells<'_>) -> Result<(), Error> {
-    tests.iter().filter(|test| test.part == Part::Value).try_for_each(|test| {
+    tests.iter().filter(|test| matches!(test.part, Part::Value | Part::Date)).try_for_each(|test| {
         let origin = cells.origins[test.input];
         let is_lost = |value: f64| {
             let held = origin + super::cells::decimal(single(value - origin));

@@ -99,6 +99,7 @@ impl System {
         let column = &model.inputs()[first.input].name;
         let subject = match first.part {
             Part::Value => column.clone(),
+            Part::Date => format!("date({column})"),
             Part::Weekday => format!("weekday({column})"),
             Part::Hour => format!("hour({column})"),
             Part::DayOfYear => format!("day_of_year({column})"),

@@ -36,6 +36,8 @@ pub(super) struct Table {
     pub classifies: bool,
     pub outputs: usize,
     pub features: Vec<Feature>,
+    /// Each time's date, which only a given rule tests.
+    dates: Vec<Feature>,
     /// Their mean is 1.
     pub weights: Vec<f64>,
     pub classes: Vec<usize>,
@@ -56,12 +58,14 @@ impl Table {
         };
         // A table of a few dozen rows is no secret from whoever has its rules, and could not spare five.
         let least = (rows.len() / 200).clamp((rows.len() / 10).clamp(1, FEWEST_TO_SHOW), 20);
-        let mut features = Vec::new();
+        let (mut features, mut dates) = (Vec::new(), Vec::new());
         for (input, &kind) in kinds.iter().enumerate() {
-            for &part in &Part::ALL[..if kind == CellKind::Time { Part::ALL.len() } else { 1 }] {
+            let feature = |&part: &Part| {
                 let values = padded(&mut rows.iter().map(|row| part.of(row.x[input])), f64::NAN);
-                features.push(Feature::new(input, part, kind, values, rows.len(), least.min(FEWEST_TO_SHOW)));
-            }
+                Feature::new(input, part, kind, values, rows.len(), least.min(FEWEST_TO_SHOW))
+            };
+            features.extend(Part::searched(kind).iter().map(feature));
+            dates.extend((kind == CellKind::Time).then(|| feature(&Part::Date)));
         }
         let mean_weight = rows.iter().map(|row| row.weight).sum::<f64>() / rows.len() as f64;
         let weights = padded(&mut rows.iter().map(|row| row.weight / mean_weight), 0.0);
@@ -88,6 +92,7 @@ impl Table {
             classes: (0..weights.len()).map(class).collect(),
             least: least as f64,
             features,
+            dates,
             weights,
             targets,
             units,
@@ -99,14 +104,15 @@ impl Table {
         self.weights.len().min(most.next_multiple_of(LANES))
     }
 
-    /// The position of the feature that a test reads. A calendar part of what is no time reads the cell itself.
+    /// The position of the feature that a test reads. It is the cell's own for a date, and for a calendar part of what is no time.
     pub fn position(&self, test: &Test) -> usize {
         let first = self.features.partition_point(|feature| feature.input < test.input);
-        first + if self.features[first].is_time { test.part as usize } else { 0 }
+        first + if self.features[first].is_time && test.part != Part::Date { test.part as usize } else { 0 }
     }
 
     pub fn feature(&self, test: &Test) -> &Feature {
-        &self.features[self.position(test)]
+        let date = self.dates.iter().find(|date| (date.input, date.part) == (test.input, test.part));
+        date.unwrap_or_else(|| &self.features[self.position(test)])
     }
 
     /// Writes the product of the tests' [fits](Test::fit) for the first rows, or if `crisp`, whether they all hold.
@@ -189,7 +195,9 @@ impl Feature {
         let has_blanks = sorted.len() < rows;
         let mut runs: Vec<_> = sorted.chunk_by(|a, b| a == b).collect();
         let is_time = kind == CellKind::Time && part == Part::Value;
-        let is_ordered = kind != CellKind::Level && part != Part::Weekday && (runs.len() > 2 || is_time);
+        let is_ordered = kind != CellKind::Level
+            && !matches!(part, Part::Weekday | Part::Date)
+            && (runs.len() > 2 || is_time);
         let (marks, bins);
         if is_ordered {
             let tails = TAILS.iter().flat_map(|&tail| [tail, 1.0 - tail]);

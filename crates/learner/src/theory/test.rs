@@ -4,6 +4,8 @@
 use crate::prelude::*;
 use serde::Serialize;
 
+use crate::CellKind;
+
 const DAY: f64 = 86_400.0;
 
 /// Among rules that compete, a test that fails still fits this much, so the rule that fails fewest wins.
@@ -24,11 +26,18 @@ pub enum Part {
     Hour,
     /// 1 to 366.
     DayOfYear,
+    /// The seconds of the day's start, for a given rule that lists dates.
+    Date,
 }
 
 impl Part {
     /// Every part, in the order of their numbers.
-    pub const ALL: [Self; 4] = [Self::Value, Self::Weekday, Self::Hour, Self::DayOfYear];
+    pub const ALL: [Self; 5] = [Self::Value, Self::Weekday, Self::Hour, Self::DayOfYear, Self::Date];
+
+    /// The parts of a cell that a learner searches for tests. A date never returns, so it is not one of them.
+    pub fn searched(kind: CellKind) -> &'static [Self] {
+        &Self::ALL[..if kind == CellKind::Time { Self::Date as usize } else { 1 }]
+    }
 
     /// NaN for a blank.
     ///
@@ -36,12 +45,13 @@ impl Part {
     /// use learner::theory::Part;
     ///
     /// let last_evening_of_2024 = 1_735_675_200.0;
-    /// assert_eq!(Part::ALL.map(|part| part.of(last_evening_of_2024))[1..], [1.0, 20.0, 366.0]);
+    /// assert_eq!(Part::ALL.map(|part| part.of(last_evening_of_2024))[1..], [1.0, 20.0, 366.0, 1_735_603_200.0]);
     /// ```
     pub fn of(self, cell: f64) -> f64 {
         let day = || (cell / DAY).floor();
         match self {
             Self::Value => cell,
+            Self::Date => day() * DAY,
             Self::Weekday => (day() + 3.0).rem_euclid(7.0),
             Self::Hour => (cell.rem_euclid(DAY) / 3600.0).floor(),
             Self::DayOfYear => {

@@ -108,6 +108,11 @@ fn time(text: &str) -> Option<f64> {
     moment.map(|moment| moment.as_duration().as_secs_f64()).or_else(|| number(text.strip_suffix('s')?))
 }
 
+/// Whether a time is written with no time of day, and so stands for its whole day.
+fn is_bare_date(text: &str) -> bool {
+    text.parse::<jiff::civil::Date>().is_ok() && !text.contains([':', 'T', 't', ' '])
+}
+
 fn duration(text: &str) -> Option<f64> {
     let (figure, unit) = text.split_once(' ')?;
     let seconds =
@@ -184,9 +189,8 @@ impl Binding<'_> {
                     "`{name}` holds text, so test it for levels, and put any that looks like a comparison in double quotes"
                 ));
             }
-            // A date stands for its whole day.
             (Words::Edge(side @ (Side::AtMost | Side::Above), at), _)
-                if is_date && width.is_none() && !at.contains([':', 's']) =>
+                if is_date && width.is_none() && is_bare_date(at) =>
             {
                 let side = if *side == Side::Above { Side::AtLeast } else { Side::Below };
                 Check::Edge { side, at: figure(at)? + 86_400.0, width: 0.0, or_blank }
@@ -221,6 +225,17 @@ impl Binding<'_> {
                 blank: or_blank,
                 negated: *negated,
             },
+        };
+        let part = match &test.words {
+            Words::Among { levels, .. } if is_date && levels.iter().any(|level| is_bare_date(level)) => {
+                if !levels.iter().all(|level| is_bare_date(level)) {
+                    return Err(format!(
+                        "a list for `{name}` takes whole dates or times of day, but not both"
+                    ));
+                }
+                Part::Date
+            }
+            _ => part,
         };
         let mut bound = Test { input, part, check, floor: 0.0 };
         if bound.width() == 0.0 {

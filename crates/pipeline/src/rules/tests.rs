@@ -37,23 +37,26 @@ fn figure(random: &mut Random) -> f64 {
 
 fn test(random: &mut Random) -> Test {
     let (input, blank) = (random.below(3), random.below(2) == 0);
-    let part = if input == 2 { Part::ALL[random.below(4)] } else { Part::Value };
+    let part = if input == 2 { Part::ALL[random.below(Part::ALL.len())] } else { Part::Value };
     let value = |random: &mut Random| match (input, part) {
         (1, _) | (_, Part::Weekday) => random.below(4) as f64,
         (2, Part::Value) => [86_400.0, 1.0, 0.37][random.below(3)] * random.below(20_000) as f64,
+        (_, Part::Date) => 86_400.0 * random.below(20_000) as f64,
         _ => figure(random),
     };
+    let (is_ordered, needs_value) =
+        (input != 1 && !matches!(part, Part::Weekday | Part::Date), !blank || part == Part::Date);
     let (at, width) = (value(random), value(random).abs());
     let check = match random.below(3) {
-        0 if input != 1 && part != Part::Weekday => Check::Edge {
+        0 if is_ordered => Check::Edge {
             side: Side::ALL[random.below(4)],
             at,
             width: width * random.below(2) as f64,
             or_blank: blank,
         },
-        1 if input != 1 && part != Part::Weekday && width > 0.0 => Check::About { centre: at, width },
+        1 if is_ordered && width > 0.0 => Check::About { centre: at, width },
         _ => Check::Among {
-            values: (0..random.below(3) + usize::from(!blank)).map(|_| value(random)).collect(),
+            values: (0..random.below(3) + usize::from(needs_value)).map(|_| value(random)).collect(),
             blank,
             negated: random.below(2) == 0,
         },

@@ -82,7 +82,11 @@ impl Wording<'_> {
     /// A value of what a test reads, before any quoting.
     pub fn value(&self, test: &Test, value: f64) -> String {
         // After these words, a bare date would stand for its whole day.
-        let needs_clock = matches!(test.check, Check::Edge { side: Side::Above | Side::AtMost, .. });
+        let needs_clock = test.part == Part::Value
+            && matches!(
+                test.check,
+                Check::Edge { side: Side::Above | Side::AtMost, .. } | Check::Among { .. }
+            );
         let date = || {
             let moment = jiff::Timestamp::from_second(value as i64)
                 .ok()
@@ -103,7 +107,7 @@ impl Wording<'_> {
                 .get(value as usize)
                 .map_or("?", |level| level)
                 .to_owned(),
-            (Kind::Time, Part::Value) => date().unwrap_or_else(|| exact(value) + "s"),
+            (Kind::Time, Part::Value | Part::Date) => date().unwrap_or_else(|| exact(value) + "s"),
             (_, Part::Weekday) => WEEKDAYS[(value as usize).min(WEEKDAYS.len() - 1)].to_owned(),
             _ => exact(value),
         }

@@ -588,6 +588,10 @@ fn a_rule_is_read_as_it_was_meant_or_refused() {
             &["FIXED IF util", "log odds of bad"][..],
         ),
         ("IF applied <= 2024-01-05 THEN +1 bad", &["below 2024-01-06", "# 50 rows"]),
+        ("IF applied is 2024-01-05 or 2024-01-07 THEN +1 bad", &["is 2024-01-05 or 2024-01-07", "# 20 rows"]),
+        ("IF applied is not 2024-01-05 THEN +1 bad", &["is not 2024-01-05", "# 190 rows"]),
+        ("IF applied is 2024-01-05T08:00 THEN +1 bad", &["is 2024-01-05T08:00:00", "# 10 rows"]),
+        ("IF applied is not 2024-01-05T00:00 THEN +1 bad", &["is not 2024-01-05T00:00:00", "# 200 rows"]),
     ] {
         shell.write("file", rules);
         shell.run(command);
@@ -597,6 +601,7 @@ fn a_rule_is_read_as_it_was_meant_or_refused() {
         ("IF age < 30 THEN status is not good", "", "has one in it"),
         ("IF age < 30 THEN +2 status", "", "one of its labels"),
         ("IF age < 30 THEN cost is high", "--target cost", "is a number"),
+        ("IF applied is 2024-01-05 or 2024-01-07T08:00 THEN +2 bad", "", "not both"),
         ("IF util > 80% THEN +2 bad", "", "fractions"),
     ] {
         shell.write("file", rules);
@@ -606,4 +611,24 @@ fn a_rule_is_read_as_it_was_meant_or_refused() {
     assert_says(&shell.pipe("", command).stderr, &["expected points"]);
     shell.write("file", "IF age < 30 THEN +2 bda");
     assert_says(&shell.run("stream loans.csv --rules file").stderr, &["`bda`"]);
+}
+
+#[test]
+fn a_given_date_is_learnt_as_its_whole_day() {
+    let shell = Shell::new();
+    let row = |row: usize, random: &mut Random| {
+        let (day, hour) = (1 + row % 20, random.below(24));
+        let sales = 10.0 + 50.0 * f64::from(day == 5 || day == 12) + random.normal();
+        format!("2024-01-{day:02} {hour:02}:30,{sales:.1}")
+    };
+    shell.write("sales.csv", crate::table("when,sales", 400, row));
+    shell.write("days.csv", "when\n2024-01-05 23:59\n2024-01-06 00:00\n2024-01-12 00:00\n");
+    for conclusion in ["+40 sales", "sales is 50.5"] {
+        shell.write("file", format!("IF when is 2024-01-05 or 2024-01-12 THEN {conclusion}"));
+        shell.run("train sales.csv --rules file -o model");
+        assert_says(&shell.run("inspect model --rules").stdout, &["when is 2024-01-05 or 2024-01-12"]);
+        let sales = shell.run("predict model days.csv").numbers("prediction");
+        let is_near = sales.iter().zip([60.0, 10.0, 60.0]).all(|(sales, truth)| (sales - truth).abs() < 3.0);
+        assert!(sales.len() == 3 && is_near, "{conclusion}: {sales:?}");
+    }
 }

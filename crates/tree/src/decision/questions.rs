@@ -47,9 +47,7 @@ pub(super) enum Cut {
 impl Questions {
     pub fn of(Evidence { shape, kinds, .. }: Evidence<'_>, rows: &[Sample<'_>]) -> Self {
         let parts = |(input, &kind): (usize, &CellKind)| {
-            Part::ALL[..if kind == CellKind::Time { Part::ALL.len() } else { 1 }]
-                .iter()
-                .map(move |&part| Column::of(rows, input, part, kind))
+            Part::searched(kind).iter().map(move |&part| Column::of(rows, input, part, kind))
         };
         let mean = rows.iter().map(|row| row.weight).sum::<f64>() / rows.len() as f64;
         Self {

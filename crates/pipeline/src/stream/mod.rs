@@ -152,6 +152,10 @@ impl Stream {
         let (prediction, promise) = self.ask(&row[..inputs.len()], number, labelled)?;
         if labelled {
             self.trainer.context.census.count(&row);
+            if self.options.delay == 0 && self.delayed.is_empty() {
+                self.deliver(number, Waiting { row, promise })?;
+                return self.advance_lags().map(|()| prediction);
+            }
             self.withhold(number, Waiting { row, promise });
         }
         if !self.deliver_delayed(number.saturating_sub(self.options.delay as u64))? {

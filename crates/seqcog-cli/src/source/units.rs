@@ -76,8 +76,9 @@ impl Units {
     /// Whether a column's numbers need no look, since they have the unit that they were learnt in.
     #[inline]
     pub fn is_as_learnt(&self, index: usize, unit: &str) -> bool {
-        let is_same = |learnt: &String| learnt.len() == unit.len() && (unit.is_empty() || learnt == unit);
-        self.learnt.get(index).is_none_or(|learnt| learnt.as_ref().is_some_and(is_same))
+        self.learnt
+            .get(index)
+            .is_none_or(|learnt| learnt.as_ref().is_some_and(|learnt| is_same(learnt, unit)))
     }
 
     /// Checks the `number` that was read at `position` for column `index`, and gives it as the model takes it.
@@ -97,7 +98,7 @@ impl Units {
                 *learnt = Some(unit.to_owned());
                 Ok(number)
             }
-            Some(Some(learnt)) if learnt == unit => Ok(number),
+            Some(Some(learnt)) if is_same(learnt, unit) => Ok(number),
             Some(Some(learnt)) if !learnt.is_empty() && !unit.is_empty() => bail!(
                 "`{name}` is in {unit} here, but was learnt in {learnt}; convert it to {learnt}, or train again"
             ),
@@ -130,4 +131,10 @@ impl Units {
             }
         }
     }
+}
+
+/// Most units are empty, and glibc's `memcmp` takes some 100 ns over an empty string's dangling pointer.
+#[inline]
+fn is_same(learnt: &str, unit: &str) -> bool {
+    learnt.len() == unit.len() && (unit.is_empty() || learnt == unit)
 }

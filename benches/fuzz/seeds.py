@@ -64,6 +64,16 @@ for second in [0, 1, 2, 7, 8, 9]:
     records += struct.pack("<48h", *samples) + notes.ljust(32, b"\0")
 seed("recording", "six-seconds").write_bytes(header.encode() + records)
 
+RULES = [
+    "IF t is 2001-09-09 or 2024-01-12 THEN +1 y",
+    "IF t is at most 2024-03-01 AND weekday(t) is Saturday or Sunday THEN +0.5 y START -1 y",
+    "FIXED IF n is at least 1.5 (±0.5) or blank AND c is a or b THEN 1 (vote 0.7) or 2 WITH weight 0.5",
+    "IF AT LEAST 2 OF 2 * n is high, NOT c is a, t >= 2024-03-01 (±30 days) THEN f IF f THEN 1 OTHERWISE 2",
+    'IF n is about 2 (+-1) AND "c" is not a (else 0.2) THEN y is 1.5 # note',
+]
+for number, text in enumerate(RULES):
+    seed("rules", str(number)).write_text(text, encoding="utf-8")
+
 if len(sys.argv) < 2:
     sys.exit()
 
